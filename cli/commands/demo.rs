@@ -1,0 +1,83 @@
+//! `ferrowarp demo`: the real commands, on data that the binary carries.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+use ferrowarp::Device;
+use ferrowarp::io::OutputFile;
+
+use super::{files, idw};
+use crate::globals::Globals;
+use crate::report::Report;
+
+#[derive(Args)]
+pub struct Flags {
+    /// The folder for the inputs and the pictures
+    #[arg(short, long, value_name = "DIR", default_value = "ferrowarp-demo")]
+    output: PathBuf,
+}
+
+const INPUTS: [(&str, &[u8]); 2] = [
+    ("soil_zinc.csv", include_bytes!("../../data/soil_zinc.csv")),
+    ("gardens.csv", include_bytes!("../../data/gardens.csv")),
+];
+
+/// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
+const STEPS: [(&str, &str, &str); 3] = [
+    (
+        "idw_map",
+        "A map of zinc in the soil round a smelter (made-up data)",
+        "@soil_zinc.csv --value zinc_ppm --power 3 --cell-size 5 --crs EPSG:32635 -o @zinc.tif --plot @zinc.png",
+    ),
+    (
+        "idw_points",
+        "The zinc to expect in six gardens",
+        "@soil_zinc.csv --value zinc_ppm --power 3 --at @gardens.csv",
+    ),
+    (
+        "idw_validation",
+        "How far to trust it: each sample, predicted from the others",
+        "@soil_zinc.csv --value zinc_ppm --power 3 --cross-validate --plot @validation.png",
+    ),
+];
+
+#[derive(Parser)]
+struct IdwCommand {
+    #[command(flatten)]
+    flags: idw::Flags,
+}
+
+pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report> {
+    let mut report = Report::new();
+    let device = match globals.gpu_if_any()? {
+        Ok(gpu) => {
+            report.set_device(globals.gpu_name().as_deref());
+            gpu
+        }
+        Err(reason) => {
+            report.say(format!("No GPU will be used: {reason}\n"));
+            Device::cpu()
+        }
+    };
+    files::make_folder(folder)?;
+    for (name, bytes) in INPUTS {
+        OutputFile::create(folder.join(name))?.commit_bytes(bytes)?;
+    }
+    for (key, title, arguments) in STEPS {
+        // The dot keeps a folder whose name starts with a dash from reading as a flag.
+        let is_flag_like = folder.as_os_str().as_encoded_bytes().starts_with(b"-");
+        let folder = if is_flag_like { PathBuf::from(".").join(folder) } else { folder.clone() };
+        let expand =
+            |word: &str| word.strip_prefix('@').map_or(word.into(), |name| folder.join(name));
+        let words: Vec<PathBuf> =
+            ["idw"].into_iter().chain(arguments.split(' ')).map(expand).collect();
+        let shown: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+        report.say(format!("{title}\n$ ferrowarp {}", shown.join(" ")));
+        let IdwCommand { flags } = IdwCommand::try_parse_from(&words)?;
+        report.include(key, idw::run(&flags, || Ok(device.clone()))?);
+        report.say("");
+    }
+    report.say(format!("The pictures are in {}", folder.display()));
+    Ok(report)
+}

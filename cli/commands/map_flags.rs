@@ -1,0 +1,160 @@
+//! The flags that say where a map's samples are, and where its values are wanted.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use ferrowarp::io::{Crs, TableFormat};
+use ferrowarp::maps::{Columns, Geometry, Samples};
+use ferrowarp::{Bounds, Error, Grid, Result};
+
+/// The most cells that `--print-grid` prints.
+const PRINTED_CELLS: u64 = 1 << 24;
+
+#[derive(Args)]
+#[command(next_help_heading = "Samples")]
+pub struct SampleFlags {
+    /// A table of places and values: CSV or TSV, perhaps gzipped
+    #[arg(help_heading = "Arguments")]
+    pub samples: PathBuf,
+    /// The column to map [default: `value`, else `z`, else the only other column]
+    #[arg(long, value_name = "COL")]
+    value: Option<String>,
+    /// The column of planar x [default: `x` or `easting`]
+    #[arg(long, value_name = "COL", requires = "y", conflicts_with_all = ["lon", "lat"])]
+    x: Option<String>,
+    /// The column of planar y [default: `y` or `northing`]
+    #[arg(long, value_name = "COL", requires = "x", conflicts_with_all = ["lon", "lat"])]
+    y: Option<String>,
+    /// The column of longitudes, in degrees [default: `lon`, `long`, `lng` or `longitude`]
+    #[arg(long, value_name = "COL", requires = "lat")]
+    lon: Option<String>,
+    /// The column of latitudes, in degrees [default: `lat` or `latitude`]
+    #[arg(long, value_name = "COL", requires = "lon")]
+    lat: Option<String>,
+    /// A value that stands for no reading, such as -999
+    #[arg(long, value_name = "V", allow_hyphen_values = true)]
+    nodata: Option<f64>,
+    /// The encoding of tables with no byte-order mark, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
+    /// Read a comma in a number as the decimal mark, as between semicolons
+    #[arg(long)]
+    decimal_comma: bool,
+}
+
+impl SampleFlags {
+    pub fn format(&self) -> Result<TableFormat> {
+        let format = TableFormat::default().decimal_comma(self.decimal_comma);
+        self.encoding.as_ref().map_or(Ok(format), |label| format.encoding(label))
+    }
+
+    pub fn read(&self) -> Result<Samples> {
+        let mut columns = Columns::default();
+        if let (Some(x), Some(y)) = (&self.x, &self.y) {
+            columns = columns.planar(x, y);
+        }
+        if let (Some(lon), Some(lat)) = (&self.lon, &self.lat) {
+            columns = columns.lon_lat(lon, lat);
+        }
+        if let Some(name) = &self.value {
+            columns = columns.value(name);
+        }
+        if let Some(value) = self.nodata {
+            columns = columns.nodata(value);
+        }
+        Samples::read(&self.samples, &columns, self.format()?)
+    }
+}
+
+const NOT_GRIDS: [&str; 2] = ["at", "cross_validate"];
+
+#[derive(Args)]
+#[command(
+    next_help_heading = "Target",
+    group = ArgGroup::new("target").required(true).args(["at", "size", "cell_size", "cross_validate"]),
+)]
+pub struct TargetFlags {
+    /// Estimate at the places in this table
+    #[arg(long, value_name = "POINTS")]
+    pub at: Option<PathBuf>,
+    /// Estimate on a grid of this many columns and rows
+    #[arg(long, value_name = "WxH", value_parser = parse_size)]
+    size: Option<[usize; 2]>,
+    /// Estimate on a grid of square cells, in the coordinates' unit (degrees for lon/lat)
+    #[arg(long, value_name = "SIDE", allow_negative_numbers = true)]
+    cell_size: Option<f64>,
+    /// Estimate each sample from the others, and report the errors
+    #[arg(long)]
+    pub cross_validate: bool,
+    /// The grid's outer edges [default: the box round the samples]
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = parse_bounds,
+        allow_hyphen_values = true, conflicts_with_all = NOT_GRIDS)]
+    bounds: Option<Bounds>,
+    /// Write the result: a grid as .tif, .asc or .png, and the others as .csv
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// The projection that planar coordinates are in, for a GeoTIFF to carry
+    #[arg(long, value_name = "EPSG:N", requires = "output", conflicts_with_all = NOT_GRIDS,
+        help_heading = "Output")]
+    crs: Option<Crs>,
+    /// Draw a figure with axes and a legend
+    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    pub plot: Option<PathBuf>,
+    /// Print every cell
+    #[arg(long, conflicts_with_all = NOT_GRIDS, help_heading = "Output")]
+    pub print_grid: bool,
+}
+
+impl TargetFlags {
+    pub fn output_extensions(&self) -> &'static [&'static str] {
+        if self.at.is_some() || self.cross_validate {
+            &["csv"]
+        } else {
+            &["tif", "tiff", "asc", "png"]
+        }
+    }
+
+    /// The grid, if the target is one.
+    pub fn grid(&self, samples: &Samples) -> Result<Option<Grid>> {
+        let bounds = self.bounds.unwrap_or_else(|| samples.bounds());
+        let grid = match (self.size, self.cell_size) {
+            (Some([width, height]), _) => Grid::new(width, height, bounds)?,
+            (_, Some(side)) => Grid::with_cell_size(side, bounds)?,
+            _ => return Ok(None),
+        };
+        if self.print_grid && grid.cells() > PRINTED_CELLS {
+            return Err(Error::Invalid(format!(
+                "--print-grid prints at most {PRINTED_CELLS} cells; write a larger grid with -o"
+            )));
+        }
+        Ok(Some(grid))
+    }
+
+    pub fn crs(&self, samples: &Samples) -> Result<Crs> {
+        let refuse = |cause: &str| Err(Error::Invalid(cause.into()));
+        match (samples.geometry(), self.crs) {
+            (Geometry::LonLat, None | Some(Crs::LonLat)) => Ok(Crs::LonLat),
+            (Geometry::LonLat, Some(_)) => refuse(
+                "--crs only labels planar coordinates, and these samples are lon/lat; leave it out, \
+                 or name planar columns with --x and --y",
+            ),
+            (Geometry::Planar, Some(Crs::LonLat)) => refuse(
+                "EPSG:4326 is longitude and latitude; name those columns with --lon and --lat",
+            ),
+            (Geometry::Planar, crs) => Ok(crs.unwrap_or(Crs::Unknown)),
+        }
+    }
+}
+
+fn parse_size(text: &str) -> Result<[usize; 2], &'static str> {
+    let parse = |(width, height): (&str, &str)| {
+        Some([width.trim().parse().ok()?, height.trim().parse().ok()?])
+    };
+    text.split_once(['x', 'X', '×']).and_then(parse).ok_or("give columns and rows, such as 800x600")
+}
+
+fn parse_bounds(text: &str) -> Result<Bounds, &'static str> {
+    let numbers: Option<Vec<f64>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
+    let edges = numbers.and_then(|numbers| <[f64; 4]>::try_from(numbers).ok());
+    edges.map(Bounds::from).ok_or("give four numbers, such as -42.6,-22.5,-42,-22")
+}

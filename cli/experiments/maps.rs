@@ -1,0 +1,72 @@
+//! The maps field's studies and workloads.
+
+use anyhow::Result;
+use ferrowarp::Grid;
+use ferrowarp::io::TableFormat;
+use ferrowarp::maps::{Columns, Idw, IdwOptions, Samples};
+use ferrowarp::unstable::workloads::{self, CITY4};
+
+use super::Settings;
+use super::study::{Case, Study};
+use super::timing::{Job, Run, Setup};
+
+/// The image sizes of the thesis's Table 5.1, with its seconds on the CPU and on the GPU.
+const TABLE_5_1: [([usize; 2], [f64; 2]); 6] = [
+    ([150, 100], [0.017, 0.031]),
+    ([300, 200], [0.065, 0.071]),
+    ([600, 400], [0.268, 0.101]),
+    ([1200, 800], [1.090, 0.167]),
+    ([2400, 1600], [4.415, 0.322]),
+    ([4800, 3200], [17.913, 0.942]),
+];
+
+pub fn pollution_idw(settings: &Settings) -> Result<Study> {
+    let (samples, bounds, input) = match settings.data {
+        Some(file) => {
+            let samples = Samples::read(file, &Columns::default(), TableFormat::default())?;
+            let (bounds, count) = (samples.bounds(), samples.values().len());
+            (samples, bounds, format!("{count} stations from {}", file.display()))
+        }
+        None => {
+            let input = "four made-up stations, since the thesis's readings are not published";
+            (CITY4.samples()?, CITY4.grid()?.bounds(), input.into())
+        }
+    };
+    let case = |&(size @ [width, height], paper): &([usize; 2], [f64; 2])| -> Result<Case> {
+        let (samples, grid) = (samples.clone(), Grid::new(width, height, bounds)?);
+        let job = Job {
+            name: format!("{width}x{height}"),
+            checksum: (settings.data.is_none() && size == CITY4.size).then_some(CITY4.checksum),
+            prepare: Box::new(move |setup| mean_of_map(setup, &samples, grid)),
+        };
+        Ok(Case { job, size: grid.cells() as f64, paper })
+    };
+    let sizes = if settings.quick { &TABLE_5_1[..4] } else { &TABLE_5_1 };
+    Ok(Study {
+        title: "An IDW pollution map: time against size",
+        paper: "Spridon's thesis, Table 5.1, on a Core i7-10750H and a GeForce RTX 2060",
+        input,
+        size_unit: "cells",
+        cases: sizes.iter().map(case).collect::<Result<_>>()?,
+    })
+}
+
+pub fn workloads() -> Vec<Job> {
+    let job = |workload: workloads::MapWorkload| Job {
+        name: workload.name.into(),
+        checksum: Some(workload.checksum),
+        prepare: Box::new(move |setup| mean_of_map(setup, &workload.samples()?, workload.grid()?)),
+    };
+    workloads::IDW.map(job).into()
+}
+
+fn mean_of_map(setup: Setup, samples: &Samples, grid: Grid) -> ferrowarp::Result<Run> {
+    let Setup { device, transfers, listener } = setup;
+    let mut idw = Idw::new(device, samples, IdwOptions::default())?;
+    idw.on_progress(listener);
+    Ok(Box::new(move || {
+        let summary =
+            if transfers { idw.map_in_bands(&grid, |_| Ok(()))? } else { idw.summarize(&grid)? };
+        Ok(summary.mean.unwrap_or(f64::NAN))
+    }))
+}

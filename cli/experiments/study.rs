@@ -1,0 +1,136 @@
+//! The runner of a paper's study: the same jobs on one core, on all cores and on the GPU.
+
+use anyhow::Result;
+use ferrowarp::Device;
+use ferrowarp::unstable::Cell;
+use serde_json::{Map, Value, json};
+
+use super::timing::{Job, SCALED_NOTE, Timing};
+use super::{Findings, Settings};
+use crate::plots::{self, Series};
+use crate::report::{Report, duration};
+
+/// The key and the heading of each column of times. The last two are the paper's.
+const COLUMNS: [(&str, &str); 6] = [
+    ("one_core", "one core"),
+    ("all_cores", "all cores"),
+    ("gpu", "GPU"),
+    ("gpu_with_transfers", "GPU with transfers"),
+    ("paper_cpu", "paper's CPU"),
+    ("paper_gpu", "paper's GPU"),
+];
+
+pub struct Study {
+    pub title: &'static str,
+    /// Where the paper's figures are from, and its hardware.
+    pub paper: &'static str,
+    /// What the jobs run on.
+    pub input: String,
+    /// What a case's size counts.
+    pub size_unit: &'static str,
+    pub cases: Vec<Case>,
+}
+
+pub struct Case {
+    pub job: Job,
+    pub size: f64,
+    /// The paper's seconds on its CPU and on its GPU.
+    pub paper: [f64; 2],
+}
+
+struct Row {
+    name: String,
+    size: f64,
+    checksum: Option<f64>,
+    ours: [Option<Timing>; 4],
+    paper: [f64; 2],
+}
+
+impl Row {
+    fn measure(Case { mut job, size, paper }: Case, settings: &Settings) -> Result<Self> {
+        let (cpu, budget) = (Device::cpu(), settings.budget);
+        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+        let one_core = one_thread.install(|| job.time(&cpu, false, budget))?;
+        let all_cores = job.time(&cpu, false, budget)?;
+        let mut on_gpu = |transfers| {
+            settings.gpu.as_ref().ok().map(|gpu| job.time(gpu, transfers, budget)).transpose()
+        };
+        let ours = [Some(one_core), Some(all_cores), on_gpu(false)?, on_gpu(true)?];
+        let checksum = ours.iter().flatten().find_map(|timing| timing.checksum);
+        Ok(Self { name: job.name, size, checksum, ours, paper })
+    }
+
+    /// In the order of [`COLUMNS`]. NaN is a timing that was not run.
+    fn seconds(&self) -> impl Iterator<Item = f64> {
+        self.ours.into_iter().map(|it| it.map_or(f64::NAN, |it| it.seconds)).chain(self.paper)
+    }
+
+    /// The keys of the columns whose times are scaled up.
+    fn scaled(&self) -> Vec<&'static str> {
+        let columns = COLUMNS.iter().zip(self.ours);
+        columns
+            .filter(|(_, it)| it.is_some_and(|it| it.is_scaled()))
+            .map(|((key, _), _)| *key)
+            .collect()
+    }
+
+    fn text(&self) -> Vec<String> {
+        let ours = self.ours.iter().map(|it| it.map_or("not run".into(), |it| it.text()));
+        [self.name.clone()].into_iter().chain(ours).chain(self.paper.map(duration)).collect()
+    }
+
+    fn json(&self) -> Value {
+        let keys = COLUMNS.iter().map(|(key, _)| key.to_string());
+        let seconds: Map<_, _> = keys.zip(self.seconds().map(Value::from)).collect();
+        json!({
+            "name": self.name,
+            "size": self.size,
+            "seconds": seconds,
+            "scaled": self.scaled(),
+            "checksum": self.checksum,
+        })
+    }
+
+    fn cells(&self) -> Vec<Cell> {
+        let numbers = [self.size].into_iter().chain(self.seconds()).map(Cell::Number);
+        [Cell::from(&*self.name)]
+            .into_iter()
+            .chain(numbers)
+            .chain([Cell::Text(self.scaled().join(" "))])
+            .collect()
+    }
+}
+
+impl Study {
+    pub fn run(self, settings: &Settings, report: &mut Report) -> Result<Findings> {
+        let Self { title, paper, input, size_unit, cases } = self;
+        let cases = settings.select(cases, |case| &case.job)?;
+        let rows = cases.into_iter().map(|case| Row::measure(case, settings));
+        let rows: Vec<Row> = rows.collect::<Result<_>>()?;
+
+        report.say(format!("Input: {input}\nPaper: {paper}\n"));
+        let headings = [size_unit].into_iter().chain(COLUMNS.map(|(_, heading)| heading));
+        let mut table = vec![headings.map(String::from).collect()];
+        table.extend(rows.iter().map(Row::text));
+        report.say_table(&table);
+        if rows.iter().any(|row| !row.scaled().is_empty()) {
+            report.say(SCALED_NOTE);
+        }
+        report.set("input", input);
+        report.set("paper", paper);
+        report.set("rows", rows.iter().map(Row::json).collect::<Value>());
+
+        let mut header = vec![Cell::from("name"), Cell::from(size_unit)];
+        header.extend(COLUMNS.map(|(key, _)| Cell::Text(format!("{key}_seconds"))));
+        header.push(Cell::from("scaled"));
+        let series = COLUMNS.iter().enumerate().map(|(column, &(_, name))| {
+            let point = |row: &Row| Some((row.size, row.seconds().nth(column)?));
+            Series { name, points: rows.iter().filter_map(point).collect() }
+        });
+        let series: Vec<Series> = series.collect();
+        Ok(Findings {
+            rows: [header].into_iter().chain(rows.iter().map(Row::cells)).collect(),
+            draw: Box::new(move |file| plots::times_against_size(file, title, size_unit, &series)),
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! The `ferrowarp` command. It maps flags to the library's solvers, and their results to text, JSON,
+//! files and an exit code.
+
+mod commands;
+mod experiments;
+mod globals;
+mod plots;
+mod progress;
+mod report;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Scientific solvers that run on an NVIDIA GPU or on the CPU
+#[derive(Parser)]
+#[command(name = "ferrowarp", version, after_help = "Example:\n  ferrowarp demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    #[command(flatten)]
+    globals: globals::Globals,
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    // With standard error gone too, the exit code is all that is left to tell.
+    let _ = writeln!(io::stderr(), "ferrowarp: {error:#}");
+    let is_bad_input = error.downcast_ref().is_some_and(ferrowarp::Error::is_bad_input);
+    ExitCode::from(if is_bad_input { 2 } else { 1 })
+}
+
+fn run(Cli { command, globals }: Cli) -> anyhow::Result<()> {
+    globals.start_threads()?;
+    progress::catch_interrupts()?;
+    Ok(command.run(&globals)?.print(globals.json)?)
+}

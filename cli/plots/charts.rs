@@ -1,0 +1,84 @@
+//! Charts of errors and of times.
+
+use anyhow::Result;
+use ferrowarp::io::OutputFile;
+use plotters::prelude::*;
+
+use super::{Axis, FONT, INK, chart, figure, legend};
+
+fn color(index: usize) -> RGBColor {
+    let colorous::Color { r, g, b } = colorous::CATEGORY10[index % 10];
+    RGBColor(r, g, b)
+}
+
+/// A scatter plot round the line on which a prediction is right. NaN predictions are left out.
+pub fn predicted_against_observed(
+    file: OutputFile,
+    title: &str,
+    name: &str,
+    observed: &[f64],
+    predicted: &[f64],
+) -> Result<()> {
+    let axis = Axis::spanning(observed.iter().chain(predicted).copied()).padded();
+    figure(file, title, (640, 640), 0, |area, _| {
+        let (x_label, y_label) = (format!("observed {name}"), format!("predicted {name}"));
+        let mut chart = chart(area, (axis, &x_label), (axis, &y_label))?;
+        let pairs = observed.iter().zip(predicted).filter(|(_, predicted)| !predicted.is_nan());
+        let dot = |at| Circle::new(at, 3, color(0).mix(0.6).filled());
+        (chart.draw_series(pairs.map(|(&x, &y)| dot((x, y))))?.label("a sample"))
+            .legend(|(x, y)| Circle::new((x + 10, y), 3, color(0).filled()));
+        let exact = LineSeries::new([(axis.low, axis.low), (axis.high, axis.high)], INK);
+        (chart.draw_series(exact)?.label("no error"))
+            .legend(|(x, y)| PathElement::new([(x, y), (x + 20, y)], INK));
+        legend(&mut chart)
+    })
+}
+
+/// A line of sizes and seconds. A NaN time is left out.
+pub struct Series {
+    pub name: &'static str,
+    pub points: Vec<(f64, f64)>,
+}
+
+pub fn times_against_size(
+    file: OutputFile,
+    title: &str,
+    size_unit: &str,
+    all: &[Series],
+) -> Result<()> {
+    let points = || all.iter().flat_map(|series| &series.points);
+    let (x, y) =
+        (Axis::logarithmic(points().map(|it| it.0)), Axis::logarithmic(points().map(|it| it.1)));
+    figure(file, title, (800, 560), 0, |area, _| {
+        let mut chart = chart(area, (x, size_unit), (y, "seconds"))?;
+        for (index, Series { name, points }) in all.iter().enumerate() {
+            let known: Vec<_> = points.iter().copied().filter(|(_, time)| !time.is_nan()).collect();
+            if known.is_empty() {
+                continue;
+            }
+            let style = color(index).filled().stroke_width(2);
+            (chart.draw_series(LineSeries::new(known, style).point_size(4))?.label(*name))
+                .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
+        }
+        legend(&mut chart)
+    })
+}
+
+/// A labelled bar for each time, from the top down.
+pub fn time_bars(file: OutputFile, title: &str, bars: &[(String, f64)]) -> Result<()> {
+    let x = Axis::logarithmic(bars.iter().map(|(_, seconds)| *seconds));
+    let y = Axis::spanning([-(bars.len() as f64), 0.0]).without_ticks();
+    figure(file, title, (800, 60 * bars.len() as u32), 0, |area, _| {
+        let mut chart = chart(area, (x, "seconds"), (y, "workload"))?;
+        for (index, (label, seconds)) in bars.iter().enumerate() {
+            let top = -(index as f64);
+            chart.draw_series([Rectangle::new(
+                [(x.low, top - 0.5), (*seconds, top - 0.9)],
+                color(0).filled(),
+            )])?;
+            let text = Text::new(label.clone(), (6, 0), FONT.into_font().color(&INK));
+            chart.draw_series([EmptyElement::at((x.low, top - 0.15)) + text])?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,167 @@
+//! Elementary functions with no branches or tables, so that they suit SIMD lanes and warps alike.
+//!
+//! The usual library versions need a stack frame on a GPU, and do not vectorise on a CPU.
+
+use core::f64::consts::{LN_2, PI};
+
+use crate::simt::math::Real;
+
+/// `coefficients[0] + coefficients[1] · x + ...`, by Horner's rule.
+#[inline(always)]
+pub fn polynomial<R: Real, const N: usize>(x: R, coefficients: [f64; N]) -> R {
+    let mut sum = R::of(coefficients[N - 1]);
+    for step in 2..N + 1 {
+        sum = sum.fma(x, R::of(coefficients[N - step]));
+    }
+    sum
+}
+
+/// `base^exponent` for a positive normal `base`. The result stops at the ends of the normal numbers,
+/// and its relative error is a few ulps times its own binary exponent.
+#[inline(always)]
+pub fn pow<R: Real>(base: R, exponent: R) -> R {
+    exp2(exponent * log2(base))
+}
+
+#[inline(always)]
+fn log2<R: Real>(x: R) -> R {
+    /// log₂ m = (2 / ln 2) · atanh t, as a series in t².
+    const fn series<const N: usize>() -> [f64; N] {
+        let (mut terms, mut k) = ([0.0; N], 0);
+        while k < N {
+            terms[k] = 2.0 / LN_2 / (2 * k + 1) as f64;
+            k += 1;
+        }
+        terms
+    }
+    let (mantissa, exponent) = x.split_exponent();
+    let t = (mantissa - R::of(1.0)) * (mantissa + R::of(1.0)).reciprocal();
+    let factor = match R::SINGLE {
+        true => polynomial(t * t, const { series::<4>() }),
+        false => polynomial(t * t, const { series::<9>() }),
+    };
+    t.fma(factor, exponent)
+}
+
+#[inline(always)]
+fn exp2<R: Real>(x: R) -> R {
+    const fn series<const N: usize>() -> [f64; N] {
+        let (mut terms, mut k) = ([1.0; N], 1);
+        while k < N {
+            terms[k] = terms[k - 1] * LN_2 / k as f64;
+            k += 1;
+        }
+        terms
+    }
+    let (power, rest) = x.split_integer();
+    match R::SINGLE {
+        true => power * polynomial(rest, const { series::<7>() }),
+        false => power * polynomial(rest, const { series::<13>() }),
+    }
+}
+
+/// The sine and cosine of an angle in degrees, with the same bits on every device.
+///
+/// Degrees reduce exactly. So right angles give exactly 0 and ±1, and a whole turn changes nothing.
+#[inline(always)]
+pub fn sin_cos_degrees(degrees: f64) -> (f64, f64) {
+    /// Taylor's series in x², of cos x from the power 0 and of sin x / x from the power 1.
+    const fn series(first_power: usize) -> [f64; 9] {
+        let (mut terms, mut k) = ([1.0; 9], 1);
+        while k < terms.len() {
+            let power = 2 * k + first_power;
+            terms[k] = -terms[k - 1] / (power * (power - 1)) as f64;
+            k += 1;
+        }
+        terms
+    }
+    /// Adding this rounds to an integer, and leaves it in the last bits.
+    const ROUNDER: f64 = 1.5 / f64::EPSILON;
+
+    let quarters = degrees.fma(1.0 / 90.0, ROUNDER);
+    let x = (quarters - ROUNDER).fma(-90.0, degrees) * (PI / 180.0);
+    let sin = x * polynomial(x * x, const { series(1) });
+    let cos = polynomial(x * x, const { series(0) });
+    let (sin, cos) = if quarters.to_bits() & 1 == 0 { (sin, cos) } else { (cos, -sin) };
+    if quarters.to_bits() & 2 == 0 { (sin, cos) } else { (-sin, -cos) }
+}
+
+/// `asin²(√s)` for `0 ≤ s ≤ 1`, to a relative 2e-14: the squared half-angle whose haversine is `s`.
+#[inline(always)]
+pub fn squared_arc<R: Real>(s: R) -> R {
+    /// θ² / sin²θ as a polynomial in cos θ, through the 19 Chebyshev nodes of [0, 1].
+    const STRETCH: [f64; 19] = [
+        2.4674011002723155,
+        -3.1415926535721863,
+        3.4674010981447516,
+        -3.6651913266189453,
+        3.8007318054033874,
+        -3.9007695183697217,
+        3.9780764206290327,
+        -4.0378067032942,
+        4.07488534942431,
+        -4.061659692673903,
+        3.93130220821281,
+        -3.584230445813744,
+        2.951630255781263,
+        -2.0919746120293405,
+        1.2118443228100588,
+        -0.5414925595075982,
+        0.1730440041122155,
+        -0.034927447368460866,
+        0.003328394457967482,
+    ];
+    // Rounding can carry `s` just past 1 between antipodes.
+    let cos = (R::of(1.0) - s).greater(R::of(0.0)).root();
+    s * polynomial(cos, STRETCH)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps(from: f64, to: f64) -> impl Iterator<Item = f64> {
+        (0..=10_007).map(move |i| from + (to - from) * f64::from(i) / 10_007.0)
+    }
+
+    #[track_caller]
+    fn assert_close(got: f64, want: f64, relative: f64) {
+        assert!((got - want).abs() <= relative * want.abs(), "{got} is not {want}");
+    }
+
+    #[test]
+    fn pow_matches_the_standard_library() {
+        for base in steps(-20.0, 20.0).map(f64::exp2) {
+            for exponent in [-4.0, -0.75, -0.05, 0.5, 1.5] {
+                assert_close(pow(base, exponent), base.powf(exponent), 2e-14);
+                let single = pow(base as f32, exponent as f32);
+                assert_close(single.into(), base.powf(exponent), 1e-5);
+            }
+        }
+    }
+
+    #[test]
+    fn pow_stops_at_the_ends_of_the_normal_numbers() {
+        assert_eq!(pow(1e-10, 1e308), f64::MIN_POSITIVE);
+        assert_eq!(pow(1e-10, -1e308), 2f64.powi(1023));
+        assert_eq!(pow(1.0, 1e308), 1.0);
+    }
+
+    #[test]
+    fn sine_and_cosine_match_the_standard_library() {
+        for degrees in steps(-360.0, 720.0) {
+            let ((sin, cos), want) = (sin_cos_degrees(degrees), degrees.to_radians().sin_cos());
+            assert!((sin - want.0).abs() < 2e-15 && (cos - want.1).abs() < 2e-15, "{degrees}");
+        }
+        assert_eq!(sin_cos_degrees(-90.0), (-1.0, 0.0));
+        assert_eq!(sin_cos_degrees(181.25), sin_cos_degrees(-178.75));
+    }
+
+    #[test]
+    fn squared_arc_matches_the_arcsine() {
+        for s in steps(0.0, 1.0).chain(steps(-200.0, 0.0).map(f64::exp2)) {
+            assert_close(squared_arc(s), s.sqrt().atan2((1.0 - s).sqrt()).powi(2), 2e-14);
+        }
+        assert_close(squared_arc(1.0 + f64::EPSILON), PI * PI / 4.0, 2e-14);
+    }
+}

@@ -1,0 +1,29 @@
+//! ferrowarp's GPU kernels, and the arithmetic that they share with the CPU back end.
+//!
+//! This crate is built twice. `cargo xtask ptx` compiles it for the GPU, without `std`, into the
+//! files in `ptx/`. An ordinary build compiles it for the CPU, where each kernel becomes a typed
+//! handle to launch. It is an inner part of `ferrowarp`, with no stable interface.
+
+#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(
+        abi_ptx,
+        asm_experimental_arch,
+        core_float_math,
+        link_llvm_intrinsics,
+        stdarch_nvptx
+    ),
+    // A module is built with only its own kernels, which leaves the helpers of the others unused.
+    allow(internal_features, dead_code, unused_imports)
+)]
+
+pub mod elementary;
+pub mod maps;
+pub mod simt;
+pub mod summary;
+
+/// The PTX of each module, by the name that its kernels declare.
+#[cfg(not(target_arch = "nvptx64"))]
+pub static MODULES: &[(&str, &str)] =
+    &[("common", include_str!("../ptx/common.ptx")), ("maps", include_str!("../ptx/maps.ptx"))];

@@ -1,0 +1,115 @@
+//! Places on a plane or a sphere, in a form that measures both the same way.
+//!
+//! A place becomes a [`Position`] in space, and the *gap* between two places is the squared length
+//! of the straight line between their positions. On the plane that is the squared distance. The
+//! sphere has diameter 1, so there it is the haversine of the angle. Gaps order places as distances
+//! do, with no trigonometry for each pair and no special case at a pole or the antimeridian.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::elementary::sin_cos_degrees;
+use crate::simt::math::Real;
+
+/// A point in space.
+pub type Position = [f64; 3];
+
+/// The gap between two positions. It is not fused, so that mirror images tie exactly.
+#[inline(always)]
+pub fn gap(a: Position, b: Position) -> f64 {
+    let (x, y, z) = (a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+    x * x + y * y + z * z
+}
+
+/// What coordinates lie on.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Surface {
+    /// A plane.
+    Plane {
+        /// A power of two that brings the samples' extent near 1, so that gaps keep within range.
+        scale: f64,
+    },
+    /// A sphere, with longitude and latitude in degrees.
+    Sphere,
+}
+
+/// The column or the row through a place: a meridian or a parallel, on the sphere.
+///
+/// The gap between two places is `rows' gap + ring · ring · columns' gap`. On a grid, that is one
+/// multiply-add for each cell and sample.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Line {
+    /// Where it crosses the other axis, which on the sphere is a circle.
+    crossing: [f64; 2],
+}
+
+impl Line {
+    /// The gap between two columns, or two rows.
+    #[inline(always)]
+    pub fn gap(self, other: Self) -> f64 {
+        let (u, v) = (self.crossing[0] - other.crossing[0], self.crossing[1] - other.crossing[1]);
+        u.fma(u, v * v)
+    }
+}
+
+impl Surface {
+    /// The column at this x or longitude, or the row at this y or latitude.
+    #[inline(always)]
+    pub fn line(self, coordinate: f64) -> Line {
+        /// From here all samples are equally far, and a gap does not yet overflow.
+        const HORIZON: f64 = 1e150;
+        let crossing = match self {
+            Self::Plane { scale } => [(coordinate * scale).greater(-HORIZON).lesser(HORIZON), 0.0],
+            Self::Sphere => {
+                let (sin, cos) = sin_cos_degrees(coordinate);
+                [0.5 * cos, 0.5 * sin]
+            }
+        };
+        Line { crossing }
+    }
+
+    /// How long a row is beside the equator: the cosine of its latitude, or 1 on the plane.
+    #[inline(always)]
+    pub fn ring(self, row: Line) -> f64 {
+        match self {
+            Self::Plane { .. } => 1.0,
+            Self::Sphere => 2.0 * row.crossing[0],
+        }
+    }
+
+    /// The position of the place `[x, y]` or `[longitude, latitude]`.
+    #[inline(always)]
+    pub fn position(self, [x, y]: [f64; 2]) -> Position {
+        let (column, row) = (self.line(x), self.line(y));
+        match self {
+            Self::Plane { .. } => [column.crossing[0], row.crossing[0], 0.0],
+            Self::Sphere => {
+                let ring = self.ring(row);
+                [ring * column.crossing[0], ring * column.crossing[1], row.crossing[1]]
+            }
+        }
+    }
+}
+
+/// A measurement.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Sample {
+    /// Where it was taken.
+    pub position: Position,
+    /// What was measured, scaled to at most 1 in size.
+    pub value: f64,
+}
+
+/// A measurement, in the form that suits a grid.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct GridSample {
+    /// The column and the row through it.
+    pub lines: [Line; 2],
+    /// The [`ring`](Surface::ring) of its row.
+    pub ring: f64,
+    /// What was measured, scaled to at most 1 in size.
+    pub value: f64,
+}

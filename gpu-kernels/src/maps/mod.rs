@@ -1,0 +1,7 @@
+//! Maps from scattered samples.
+
+pub mod geometry;
+pub mod idw;
+pub mod nearest;
+pub mod targets;
+pub mod tree;

@@ -1,0 +1,104 @@
+//! The K nearest samples, for any K.
+
+use core::cell::Cell;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::targets::Target;
+use super::tree::Tree;
+
+/// A sample that is near a target.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Neighbor {
+    /// Its gap from the target.
+    pub gap: f64,
+    /// Its index in the tree.
+    pub index: u32,
+    /// Its place in the input, by which the earlier sample wins a tie.
+    pub rank: u32,
+}
+
+impl Neighbor {
+    #[inline(always)]
+    fn is_farther_than(self, other: Self) -> bool {
+        self.gap > other.gap || (self.gap == other.gap && self.rank > other.rank)
+    }
+}
+
+/// Room for one target's neighbours: a binary heap with the farthest on top.
+#[derive(Clone, Copy)]
+pub struct Heap<'a> {
+    /// Slot `i` is `slots[i * stride]`.
+    pub slots: &'a [Cell<Neighbor>],
+    /// A GPU interleaves the heaps of its threads, so that a warp reads adjacent slots.
+    pub stride: usize,
+    /// How many neighbours to keep: at least 1.
+    pub capacity: usize,
+}
+
+impl Heap<'_> {
+    /// The nearest samples whose gap is at most `reach`, in no particular order but always the same.
+    /// `ranks` holds each sample's place in the input.
+    #[inline(always)]
+    pub fn find(
+        self,
+        tree: Tree,
+        ranks: &[u32],
+        target: Target,
+        reach: f64,
+    ) -> impl Iterator<Item = Neighbor> {
+        let mut len = 0;
+        tree.search(
+            target,
+            reach,
+            #[inline(always)]
+            |index, gap| {
+                let found = Neighbor { gap, index: index as u32, rank: ranks[index] };
+                if len < self.capacity {
+                    self.sift_up(len, found);
+                    len += 1;
+                } else if self.slot(0).get().is_farther_than(found) {
+                    self.replace_farthest(found);
+                }
+                if len < self.capacity { reach } else { self.slot(0).get().gap }
+            },
+        );
+        (0..len).map(move |slot| self.slot(slot).get())
+    }
+
+    #[inline(always)]
+    fn slot(&self, index: usize) -> &Cell<Neighbor> {
+        &self.slots[index * self.stride]
+    }
+
+    #[inline(always)]
+    fn sift_up(&self, mut hole: usize, found: Neighbor) {
+        while hole > 0 {
+            let parent = self.slot((hole - 1) / 2).get();
+            if parent.is_farther_than(found) {
+                break;
+            }
+            self.slot(hole).set(parent);
+            hole = (hole - 1) / 2;
+        }
+        self.slot(hole).set(found);
+    }
+
+    #[inline(always)]
+    fn replace_farthest(&self, found: Neighbor) {
+        let mut hole = 0;
+        while 2 * hole + 1 < self.capacity {
+            let (left, right) = (2 * hole + 1, (2 * hole + 2).min(self.capacity - 1));
+            let (first, second) = (self.slot(left).get(), self.slot(right).get());
+            let (child, farther) =
+                if second.is_farther_than(first) { (right, second) } else { (left, first) };
+            if found.is_farther_than(farther) {
+                break;
+            }
+            self.slot(hole).set(farther);
+            hole = child;
+        }
+        self.slot(hole).set(found);
+    }
+}

@@ -1,0 +1,118 @@
+//! Searching a k-d tree (Bentley 1975) with no stack, so that a GPU thread needs only registers.
+//!
+//! The tree is complete: node 1 is the root, and node `i` has the children `2i` and `2i + 1`. The
+//! samples are stored in leaf order, so a node's share of them follows from its number.
+
+use core::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::geometry::{Position, Sample, gap};
+use super::targets::Target;
+use crate::simt::math::Real;
+
+/// A leaf holds at most this many samples, and at least half as many unless it is the root.
+const LEAF_SAMPLES: usize = 12;
+
+/// The box round some samples, and the plane that parts them between two children.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Node {
+    /// The box's least corner.
+    pub low: Position,
+    /// The box's greatest corner.
+    pub high: Position,
+    /// Where the plane cuts its axis. The first child lies below.
+    pub split: f64,
+    /// That axis.
+    pub axis: u64,
+}
+
+impl Node {
+    /// Never more than the [`gap`] to a sample inside, since rounding keeps order.
+    #[inline(always)]
+    fn gap_from(&self, from: Position) -> f64 {
+        let clamped = |axis: usize| from[axis].greater(self.low[axis]).lesser(self.high[axis]);
+        gap(from, [clamped(0), clamped(1), clamped(2)])
+    }
+
+    #[inline(always)]
+    fn lies_below(&self, [x, y, z]: Position) -> bool {
+        // Indexing by the axis would move the position out of a GPU's registers.
+        let below = |axis, coordinate| (self.axis == axis) & (self.split < coordinate);
+        below(0, x) | below(1, y) | below(2, z)
+    }
+}
+
+/// The length of the node array for this many samples. Node 0 is unused.
+#[inline(always)]
+pub fn node_count(samples: usize) -> usize {
+    2 * samples.div_ceil(LEAF_SAMPLES).next_power_of_two()
+}
+
+/// The samples under a node, out of `samples` in all.
+#[inline(always)]
+pub fn samples_under(node: usize, samples: usize) -> Range<usize> {
+    let level = node.ilog2();
+    let place = node - (1 << level);
+    (place * samples) >> level..((place + 1) * samples) >> level
+}
+
+/// A tree, borrowed from either device's memory.
+#[derive(Clone, Copy)]
+pub struct Tree<'a> {
+    /// The samples, in leaf order.
+    pub samples: &'a [Sample],
+    /// The nodes: [`node_count`] of them.
+    pub nodes: &'a [Node],
+}
+
+impl Tree<'_> {
+    /// A tree in device memory.
+    ///
+    /// # Safety
+    /// `samples` holds `count` items and `nodes` the tree over them, unchanged while it is in use.
+    #[inline(always)]
+    pub unsafe fn from_raw(samples: *const Sample, nodes: *const Node, count: usize) -> Self {
+        use core::slice::from_raw_parts;
+        // SAFETY: the caller's condition.
+        unsafe {
+            Self {
+                samples: from_raw_parts(samples, count),
+                nodes: from_raw_parts(nodes, node_count(count)),
+            }
+        }
+    }
+
+    /// Calls `visit(index, gap)` for each sample whose gap from the target is at most `reach`,
+    /// nearer boxes first. `visit` returns the reach from then on, which may only shrink.
+    #[inline(always)]
+    pub fn search(&self, target: Target, mut reach: f64, mut visit: impl FnMut(usize, f64) -> f64) {
+        let first_leaf = self.nodes.len() / 2;
+        let mut index = 1;
+        // Bit k is set while the sibling of the ancestor k levels up is still to be searched.
+        let mut pending = 0_u32;
+        loop {
+            let node = &self.nodes[index];
+            if node.gap_from(target.position) <= reach {
+                if index < first_leaf {
+                    index = 2 * index + usize::from(node.lies_below(target.position));
+                    pending = 2 * pending + 1;
+                    continue;
+                }
+                for sample in samples_under(index, self.samples.len()) {
+                    let gap = gap(target.position, self.samples[sample].position);
+                    if gap <= reach && sample as u32 != target.left_out {
+                        reach = visit(sample, gap);
+                    }
+                }
+            }
+            if pending == 0 {
+                return;
+            }
+            let levels = pending.trailing_zeros();
+            index = (index >> levels) ^ 1;
+            pending = (pending >> levels) ^ 1;
+        }
+    }
+}

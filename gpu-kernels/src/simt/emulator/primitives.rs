@@ -1,0 +1,136 @@
+//! The primitives, as an emulated thread sees them.
+
+use std::cell::RefCell;
+use std::panic::Location;
+use std::rc::Rc;
+
+use bytemuck::Pod;
+use corosensei::Yielder;
+
+use super::memory::SharedMemory;
+
+type Site = &'static Location<'static>;
+
+/// What a thread needs from others before it can go on.
+#[derive(Clone, Copy, Debug)]
+pub enum Wait {
+    Barrier { site: Site },
+    ShuffleDown { site: Site, value: u32, by: u32 },
+}
+
+impl Wait {
+    pub fn site(self) -> Site {
+        let (Self::Barrier { site } | Self::ShuffleDown { site, .. }) = self;
+        site
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub thread_idx: u32,
+    pub block_idx: u32,
+    pub block_dim: u32,
+    pub grid_dim: u32,
+}
+
+struct Running {
+    place: Place,
+    shared: Rc<RefCell<SharedMemory>>,
+    yielder: *const Yielder<u32, Wait>,
+}
+
+thread_local! {
+    /// All coroutines see the same thread-locals, so each takes its own away while it waits.
+    static RUNNING: RefCell<Option<Running>> = const { RefCell::new(None) };
+}
+
+const OUTSIDE: &str = "device operations are only for kernels";
+
+/// Runs `body` as the thread at `place`.
+pub fn run_as(
+    place: Place,
+    shared: Rc<RefCell<SharedMemory>>,
+    yielder: &Yielder<u32, Wait>,
+    body: impl FnOnce(),
+) {
+    RUNNING.set(Some(Running { place, shared, yielder }));
+    body();
+    RUNNING.set(None);
+}
+
+fn running<T>(look: impl FnOnce(&Running) -> T) -> T {
+    RUNNING.with_borrow(|running| look(running.as_ref().expect(OUTSIDE)))
+}
+
+/// # Safety
+/// The caller runs inside `run_as`.
+unsafe fn wait(wait: Wait) -> u32 {
+    let me = RUNNING.take().expect(OUTSIDE);
+    // SAFETY: the yielder outlives `run_as`.
+    let answer = unsafe { &*me.yielder }.suspend(wait);
+    RUNNING.set(Some(me));
+    answer
+}
+
+pub fn thread_idx() -> u32 {
+    running(|me| me.place.thread_idx)
+}
+
+pub fn block_idx() -> u32 {
+    running(|me| me.place.block_idx)
+}
+
+pub fn block_dim() -> u32 {
+    running(|me| me.place.block_dim)
+}
+
+pub fn grid_dim() -> u32 {
+    running(|me| me.place.grid_dim)
+}
+
+#[track_caller]
+pub unsafe fn sync_threads() {
+    // SAFETY: only a kernel may call this.
+    unsafe { wait(Wait::Barrier { site: Location::caller() }) };
+}
+
+#[track_caller]
+pub unsafe fn shuffle_down(value: u32, by: u32) -> u32 {
+    // SAFETY: only a kernel may call this.
+    unsafe { wait(Wait::ShuffleDown { site: Location::caller(), value, by }) }
+}
+
+#[track_caller]
+pub unsafe fn load_shared<T: Pod>(offset: u32) -> T {
+    let mut value = T::zeroed();
+    for_each_word(&mut value, offset, |memory, index, thread, word| {
+        memory.read(index, thread).map(|read| *word = read)
+    });
+    value
+}
+
+#[track_caller]
+pub unsafe fn store_shared<T: Pod>(offset: u32, mut value: T) {
+    for_each_word(&mut value, offset, |memory, index, thread, word| {
+        memory.write(index, thread, *word)
+    });
+}
+
+/// Panics at the kernel's own line if an access is at fault.
+#[track_caller]
+fn for_each_word<T: Pod>(
+    value: &mut T,
+    offset: u32,
+    access: impl Fn(&mut SharedMemory, usize, u32, &mut u32) -> Result<(), String>,
+) {
+    let words: &mut [u32] = bytemuck::must_cast_slice_mut(std::slice::from_mut(value));
+    let outcome = running(|me| {
+        let memory = &mut me.shared.borrow_mut();
+        (offset as usize / 4..)
+            .zip(words)
+            .try_for_each(|(index, word)| access(memory, index, me.place.thread_idx, word))
+    });
+    if let Err(fault) = outcome {
+        panic!("{fault}");
+    }
+}

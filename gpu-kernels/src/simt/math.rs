@@ -1,0 +1,125 @@
+//! The floating-point instructions that a CPU and a GPU both have.
+
+use core::ops::{Add, Mul, Neg, Sub};
+
+use bytemuck::Pod;
+
+/// `f32` or `f64`, for arithmetic that is written once for both.
+pub trait Real:
+    Pod + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
+{
+    /// Whether this is `f32`.
+    const SINGLE: bool;
+    /// The least positive normal number.
+    const MIN_POSITIVE: Self;
+
+    /// The nearest number to `value`.
+    fn of(value: f64) -> Self;
+
+    /// The same number as an `f64`.
+    fn widen(self) -> f64;
+
+    /// `self * factor + term`, rounded once. The compiler never fuses these by itself.
+    fn fma(self, factor: Self, term: Self) -> Self;
+
+    /// The square root, correctly rounded.
+    fn root(self) -> Self;
+
+    /// `1 / self` within an ulp, so its bits may differ between devices. It is not finite for 0.
+    /// On a GPU, subnormal inputs and results count as 0, and infinity may give NaN.
+    fn reciprocal(self) -> Self;
+
+    /// `(m, e)` with `self = m · 2^e` and `√½ ≤ m < √2`, for a positive normal number.
+    fn split_exponent(self) -> (Self, Self);
+
+    /// `(2^n, self − n)` for the integer `n` nearest to `self`. The power stops at the ends of the
+    /// normal numbers.
+    fn split_integer(self) -> (Self, Self);
+
+    /// The lesser of two numbers, or `other` if either is NaN. Cheaper than `min`.
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+
+    /// The greater of two numbers, or `other` if either is NaN. Cheaper than `max`.
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+}
+
+// The splits use only additions, shifts and masks, which every SIMD instruction set has.
+macro_rules! impl_real {
+    ($float:ident, $bits:ident, $reciprocal:ident) => {
+        impl Real for $float {
+            const SINGLE: bool = size_of::<Self>() == 4;
+            const MIN_POSITIVE: Self = $float::MIN_POSITIVE;
+
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn fma(self, factor: Self, term: Self) -> Self {
+                #[cfg(target_arch = "nvptx64")]
+                return core::$float::math::mul_add(self, factor, term);
+                #[cfg(not(target_arch = "nvptx64"))]
+                self.mul_add(factor, term)
+            }
+
+            #[inline(always)]
+            fn root(self) -> Self {
+                #[cfg(target_arch = "nvptx64")]
+                return core::$float::math::sqrt(self);
+                #[cfg(not(target_arch = "nvptx64"))]
+                self.sqrt()
+            }
+
+            #[inline(always)]
+            fn reciprocal(self) -> Self {
+                #[cfg(target_arch = "nvptx64")]
+                return super::primitives::$reciprocal(self);
+                #[cfg(not(target_arch = "nvptx64"))]
+                self.recip()
+            }
+
+            #[inline(always)]
+            fn split_exponent(self) -> (Self, Self) {
+                const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
+                const BIAS: $float = ($float::MAX_EXP - 1) as $float;
+                /// From here on, the last bit of a number counts ones.
+                const WHOLE: $float = 1.0 / $float::EPSILON;
+                const ONE: $bits = $float::to_bits(1.0);
+                const ROOT_HALF: $bits = core::$float::consts::FRAC_1_SQRT_2.to_bits();
+
+                let bits = self.to_bits();
+                let biased = bits.wrapping_add(ONE - ROOT_HALF) >> FRACTION_BITS;
+                let mantissa = bits.wrapping_sub(biased << FRACTION_BITS).wrapping_add(ONE);
+                let exponent = Self::from_bits(WHOLE.to_bits() | biased) - (WHOLE + BIAS);
+                (Self::from_bits(mantissa), exponent)
+            }
+
+            #[inline(always)]
+            fn split_integer(self) -> (Self, Self) {
+                const BIAS: $float = ($float::MAX_EXP - 1) as $float;
+                /// Adding this rounds to an integer, and leaves it biased in the last bits.
+                const ROUNDER: $float = 1.0 / $float::EPSILON + BIAS;
+
+                let bounded = self.greater(1.0 - BIAS).lesser(BIAS);
+                let rounded = bounded + ROUNDER;
+                let power = Self::from_bits(rounded.to_bits() << ($float::MANTISSA_DIGITS - 1));
+                (power, bounded - (rounded - ROUNDER))
+            }
+        }
+    };
+}
+
+impl_real!(f32, u32, reciprocal_f32);
+impl_real!(f64, u64, reciprocal_f64);

@@ -1,0 +1,143 @@
+//! The primitives on a GPU. Their safety conditions are those of the wrappers that call them.
+
+use core::arch::{asm, global_asm, nvptx};
+
+use bytemuck::Pod;
+
+#[panic_handler]
+fn trap(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: a trap has no condition. It ends the launch with an error.
+    unsafe { nvptx::trap() }
+}
+
+// Intrinsics are convergent. The same instructions in `asm!` get copied into both arms of a branch.
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    fn barrier(id: u32);
+    #[link_name = "llvm.nvvm.shfl.sync.down.i32"]
+    fn shfl_down(lanes: u32, value: u32, by: u32, last_lane: u32) -> u32;
+
+    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
+    pub safe fn thread_idx() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
+    pub safe fn block_idx() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.x"]
+    pub safe fn block_dim() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
+    pub safe fn grid_dim() -> u32;
+}
+
+#[inline(always)]
+pub unsafe fn sync_threads() {
+    // SAFETY: the whole block makes this call.
+    unsafe { barrier(0) }
+}
+
+#[inline(always)]
+pub unsafe fn shuffle_down(value: u32, by: u32) -> u32 {
+    // SAFETY: the whole warp makes this call.
+    unsafe { shfl_down(u32::MAX, value, by, 31) }
+}
+
+global_asm!(".extern .shared .align 16 .b8 dynamic_shared[];");
+
+#[inline(always)]
+fn shared_address(offset: u32) -> u32 {
+    let base: u32;
+    // SAFETY: this only takes an address.
+    unsafe { asm!("mov.u32 {}, dynamic_shared;", out(reg32) base, options(pure, nomem, nostack)) };
+    base + offset
+}
+
+/// The widest access that divides a `T`. Arrays start 16-byte aligned, so it is aligned too.
+const fn access_bytes<T>() -> usize {
+    match size_of::<T>() % 16 {
+        0 => 16,
+        8 => 8,
+        _ => 4,
+    }
+}
+
+#[inline(always)]
+pub unsafe fn load_shared<T: Pod>(offset: u32) -> T {
+    let mut value = T::zeroed();
+    for piece in 0..size_of::<T>() / access_bytes::<T>() {
+        let start = piece * access_bytes::<T>();
+        let from = shared_address(offset + start as u32);
+        // SAFETY: the piece lies inside `value`, and the caller answers for the shared item.
+        unsafe {
+            let to = (&raw mut value).byte_add(start);
+            match access_bytes::<T>() {
+                16 => {
+                    let (low, high): (u64, u64);
+                    asm!("ld.shared.v2.b64 {{{}, {}}}, [{}];", out(reg64) low, out(reg64) high,
+                        in(reg32) from, options(readonly, nostack));
+                    to.cast::<[u64; 2]>().write_unaligned([low, high]);
+                }
+                8 => {
+                    let bits: u64;
+                    asm!("ld.shared.b64 {}, [{}];", out(reg64) bits,
+                        in(reg32) from, options(readonly, nostack));
+                    to.cast::<u64>().write_unaligned(bits);
+                }
+                _ => {
+                    let bits: u32;
+                    asm!("ld.shared.b32 {}, [{}];", out(reg32) bits,
+                        in(reg32) from, options(readonly, nostack));
+                    to.cast::<u32>().write_unaligned(bits);
+                }
+            }
+        }
+    }
+    value
+}
+
+#[inline(always)]
+pub unsafe fn store_shared<T: Pod>(offset: u32, value: T) {
+    for piece in 0..size_of::<T>() / access_bytes::<T>() {
+        let start = piece * access_bytes::<T>();
+        let to = shared_address(offset + start as u32);
+        // SAFETY: the piece lies inside `value`, and the caller answers for the shared item.
+        unsafe {
+            let from = (&raw const value).byte_add(start);
+            match access_bytes::<T>() {
+                16 => {
+                    let [low, high] = from.cast::<[u64; 2]>().read_unaligned();
+                    asm!("st.shared.v2.b64 [{}], {{{}, {}}};", in(reg32) to,
+                        in(reg64) low, in(reg64) high, options(nostack));
+                }
+                8 => asm!("st.shared.b64 [{}], {};", in(reg32) to,
+                    in(reg64) from.cast::<u64>().read_unaligned(), options(nostack)),
+                _ => asm!("st.shared.b32 [{}], {};", in(reg32) to,
+                    in(reg32) from.cast::<u32>().read_unaligned(), options(nostack)),
+            }
+        }
+    }
+}
+
+/// `1 / x` to an ulp, in three multiply-adds where a division takes about ten and a branch.
+#[inline(always)]
+pub fn reciprocal_f64(x: f64) -> f64 {
+    use core::f64::math::mul_add;
+    let rough: f64;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) x,
+            options(pure, nomem, nostack));
+    }
+    // The estimate has 20 good bits, and this step cubes its error.
+    let error = mul_add(-x, rough, 1.0);
+    mul_add(rough, mul_add(error, error, error), rough)
+}
+
+/// `1 / x` to an ulp, in one instruction.
+#[inline(always)]
+pub fn reciprocal_f32(x: f32) -> f32 {
+    let result: f32;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!("rcp.approx.ftz.f32 {}, {};", out(reg32) result, in(reg32) x,
+            options(pure, nomem, nostack));
+    }
+    result
+}

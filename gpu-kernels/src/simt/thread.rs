@@ -1,0 +1,44 @@
+//! Where a thread is in its launch, and the block's barrier. Blocks and grids have one dimension.
+
+use super::primitives;
+
+/// This thread's place in its block.
+#[inline(always)]
+pub fn thread_idx() -> usize {
+    primitives::thread_idx() as usize
+}
+
+/// This block's place in the grid.
+#[inline(always)]
+pub fn block_idx() -> usize {
+    primitives::block_idx() as usize
+}
+
+/// Threads in a block.
+#[inline(always)]
+pub fn block_dim() -> usize {
+    primitives::block_dim() as usize
+}
+
+/// This thread's place in the whole launch.
+#[inline(always)]
+pub fn index_1d() -> usize {
+    block_idx() * block_dim() + thread_idx()
+}
+
+/// Threads in the whole launch.
+#[inline(always)]
+pub fn thread_count() -> usize {
+    primitives::grid_dim() as usize * block_dim()
+}
+
+/// Waits for the whole block. What its threads wrote before is visible to all of them after.
+///
+/// # Safety
+/// Every thread of the block makes this same call.
+#[inline(always)]
+#[cfg_attr(feature = "emulator", track_caller)]
+pub unsafe fn sync_threads() {
+    // SAFETY: the caller's condition.
+    unsafe { primitives::sync_threads() }
+}

@@ -1,0 +1,81 @@
+//! The least, greatest and mean of many values, worked out where the values are.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::simt::math::Real;
+use crate::simt::shared::Shared;
+use crate::simt::warp::WARP_SIZE;
+use crate::simt::{block, kernel, thread};
+
+/// Statistics of some values, none of them NaN.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+pub struct Summary {
+    /// The least value.
+    pub min: f64,
+    /// The greatest value.
+    pub max: f64,
+    /// The sum of the values.
+    pub sum: f64,
+    /// How many there are.
+    pub count: u64,
+}
+
+impl Summary {
+    /// The summary of no values.
+    pub const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, count: 0 };
+
+    /// This summary with one more value. NaN stands for no value, and changes nothing.
+    #[inline(always)]
+    pub fn with(self, value: f64) -> Self {
+        match value.is_nan() {
+            true => self,
+            false => self.merge(Self { min: value, max: value, sum: value, count: 1 }),
+        }
+    }
+
+    /// The summary of both sets of values.
+    #[inline(always)]
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            min: self.min.lesser(other.min),
+            max: self.max.greater(other.max),
+            sum: self.sum + other.sum,
+            count: self.count + other.count,
+        }
+    }
+
+    /// Merges the summaries of a block's threads into `parts[block_idx]`.
+    ///
+    /// # Safety
+    /// Those of [`block::reduce`], and `parts` has an item for each block.
+    #[inline(always)]
+    pub unsafe fn store_for_block(self, scratch: Shared<Self>, parts: *mut Self) {
+        // SAFETY: the caller's condition; one thread of each block writes the block's own item.
+        unsafe {
+            if let Some(whole) = block::reduce(self, scratch, Self::merge) {
+                parts.add(thread::block_idx()).write(whole);
+            }
+        }
+    }
+}
+
+const THREADS: usize = 1024;
+const SCRATCH: Shared<Summary> = Shared::first(THREADS / WARP_SIZE);
+
+kernel!(
+    /// Merges `count` summaries in a fixed order. Launch one block.
+    ///
+    /// # Safety
+    /// `parts` holds `count` items, and `whole` one that is not among them.
+    #[launch(module = "common", threads = THREADS, shared_bytes = SCRATCH.end())]
+    pub unsafe fn merge_summaries(parts: *const Summary, count: usize, whole: *mut Summary) {
+        let mut summary = Summary::EMPTY;
+        for part in (thread::thread_idx()..count).step_by(THREADS) {
+            // SAFETY: `part` is below `count`.
+            summary = summary.merge(unsafe { parts.add(part).read() });
+        }
+        // SAFETY: all threads get here, and nothing else uses the scratch.
+        unsafe { summary.store_for_block(SCRATCH, whole) }
+    }
+);

@@ -1,0 +1,179 @@
+//! What a field's `gpu.rs` works with: buffers, copies and typed launches.
+
+// With neither back end compiled in, `Gpu` has no variants and its methods have nothing to do.
+#![cfg_attr(not(any(feature = "cuda", test)), allow(unused_variables))]
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use ferrowarp_kernels::simt::Kernel;
+
+use crate::Result;
+
+#[cfg(feature = "cuda")]
+pub(super) use super::cuda as cards;
+
+#[cfg(not(feature = "cuda"))]
+pub(super) mod cards {
+    use crate::{Error, GpuInfo, Result};
+
+    fn absent<T>() -> Result<T> {
+        Err(Error::Gpu("this program was built without ferrowarp's feature `cuda`".into()))
+    }
+
+    pub fn list() -> Result<Vec<GpuInfo>> {
+        absent()
+    }
+
+    pub fn usable(_index: usize) -> Result<GpuInfo> {
+        absent()
+    }
+
+    pub fn start(_index: usize) -> Result<super::Gpu> {
+        absent()
+    }
+
+    pub fn is_started(_index: usize) -> bool {
+        false
+    }
+}
+
+/// One solver's queue of work on a GPU. Launches return at once, and run in order.
+pub enum Gpu {
+    #[cfg(feature = "cuda")]
+    Cuda(super::queue::Queue),
+    #[cfg(test)]
+    Emulated(super::emulated::Emulated),
+}
+
+/// Evaluates an expression for whichever back end a [`Gpu`] holds.
+macro_rules! forward {
+    ($gpu:expr, $pattern:pat => $call:expr) => {
+        match *$gpu {
+            #[cfg(feature = "cuda")]
+            Gpu::Cuda($pattern) => $call,
+            #[cfg(test)]
+            Gpu::Emulated($pattern) => $call,
+        }
+    };
+}
+
+/// Device memory, which is freed when this is dropped.
+pub trait Allocation: Send + Sync {
+    /// Its start, aligned to 16 bytes at least.
+    fn address(&self) -> *mut u8;
+}
+
+/// An array in device memory.
+pub struct Buffer<T> {
+    memory: Option<Box<dyn Allocation>>,
+    len: usize,
+    item: PhantomData<T>,
+}
+
+impl<T> Default for Buffer<T> {
+    fn default() -> Self {
+        Self { memory: None, len: 0, item: PhantomData }
+    }
+}
+
+impl<T> Buffer<T> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// For a kernel to read through. It is null if the buffer is empty.
+    pub fn as_ptr(&self) -> *const T {
+        self.memory.as_ref().map_or(std::ptr::null(), |memory| memory.address().cast())
+    }
+
+    /// For a kernel to write through.
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.as_ptr().cast_mut()
+    }
+}
+
+/// How long one kernel or transfer took, by the device's own clock.
+#[derive(Clone, Debug)]
+pub struct Span {
+    /// The kernel's name, `upload` or `download`.
+    pub name: &'static str,
+    /// Its time.
+    pub seconds: f64,
+}
+
+impl Gpu {
+    pub(super) fn open(index: usize) -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        return super::queue::Queue::new(cards::start(index)?).map(Self::Cuda);
+        #[cfg(not(feature = "cuda"))]
+        cards::start(index)
+    }
+
+    pub fn name(&self) -> &str {
+        forward!(self, ref it => it.name())
+    }
+
+    /// Gives a buffer room for at least `len` items. What it held is lost if it has to grow.
+    pub fn reserve<T: Pod>(&mut self, buffer: &mut Buffer<T>, len: usize) -> Result<()> {
+        if len > buffer.len {
+            *buffer = Buffer::default();
+            let memory = self.allocate(len * size_of::<T>())?;
+            *buffer = Buffer { memory: Some(memory), len, item: PhantomData };
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Allocation>> {
+        forward!(self, ref mut it => it.allocate(bytes))
+    }
+
+    /// A new buffer with these items.
+    pub fn buffer_of<T: Pod>(&mut self, items: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::default();
+        self.upload(items, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    /// Copies items to the start of a buffer, which grows if it must.
+    pub fn upload<T: Pod>(&mut self, items: &[T], to: &mut Buffer<T>) -> Result<()> {
+        self.reserve(to, items.len())?;
+        let (bytes, to): (&[u8], *mut u8) = (bytemuck::cast_slice(items), to.as_mut_ptr().cast());
+        // SAFETY: the buffer has room for the items.
+        forward!(self, ref mut it => unsafe { it.upload(bytes, to) })
+    }
+
+    /// Fills `items` from the start of a buffer, once the launches before have ended.
+    pub fn download<T: Pod>(&mut self, from: &Buffer<T>, items: &mut [T]) -> Result<()> {
+        assert!(items.len() <= from.len, "the buffer is shorter than the copy");
+        let (from, bytes): (*const u8, &mut [u8]) =
+            (from.as_ptr().cast(), bytemuck::cast_slice_mut(items));
+        // SAFETY: the buffer holds that many items.
+        forward!(self, ref mut it => unsafe { it.download(from, bytes) })
+    }
+
+    /// Loads a kernel's module now, and not at its first launch, while `auto` can still turn back.
+    pub fn load<Args>(&mut self, kernel: &Kernel<Args>) -> Result<()> {
+        forward!(self, ref mut it => it.load(kernel).map(drop))
+    }
+
+    /// Queues `blocks` blocks of a kernel.
+    ///
+    /// # Safety
+    /// The kernel's own conditions hold for `args`, whose pointers are from this GPU's buffers.
+    pub unsafe fn launch<Args: Copy + 'static>(
+        &mut self,
+        kernel: &Kernel<Args>,
+        blocks: usize,
+        args: Args,
+    ) -> Result<()> {
+        let blocks = u32::try_from(blocks).expect("a piece of work has fewer than 2³² blocks");
+        // SAFETY: the caller's condition.
+        forward!(self, ref mut it => unsafe { it.launch(kernel, blocks, args) })
+    }
+
+    /// The kernels and transfers since the last call. They are timed only from the first call on.
+    pub fn take_spans(&mut self) -> Result<Vec<Span>> {
+        forward!(self, ref mut it => it.take_spans())
+    }
+}

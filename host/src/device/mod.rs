@@ -1,0 +1,242 @@
+//! Where work runs. This is the only module that names `cust`.
+
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "cuda")]
+mod driver;
+#[cfg(test)]
+mod emulated;
+mod gpu;
+#[cfg(feature = "cuda")]
+mod queue;
+
+use std::fmt;
+
+pub use gpu::Span;
+pub(crate) use gpu::{Buffer, Gpu};
+
+use crate::Result;
+
+/// The width of the floating-point numbers that a solver works in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    /// About 7 digits. Far quicker on a desktop GPU.
+    F32,
+    /// About 16 digits.
+    #[default]
+    F64,
+}
+
+/// Where solvers should run. It is cheap to clone, and threads may share it.
+#[derive(Clone, Debug)]
+pub struct Device(Request);
+
+#[derive(Clone, Copy, Debug)]
+enum Request {
+    Auto(usize),
+    Cpu,
+    Gpu(usize),
+    #[cfg(test)]
+    Emulated(emulated::Setup),
+}
+
+/// The size of a job, for choosing a device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Work {
+    /// Its time on one core of a recent CPU.
+    pub core_seconds: f64,
+    /// Its floating-point instructions on a GPU, or as many as would take the same time.
+    pub gpu_instructions: f64,
+    /// The width of those instructions.
+    pub precision: Precision,
+}
+
+/// Starting the driver and a context, and ending them at exit.
+const GPU_START_SECONDS: f64 = 0.5;
+/// Allocations, transfers and launches of a small job on a card that is running.
+const GPU_JOB_SECONDS: f64 = 1e-3;
+
+impl Work {
+    /// No work yet: only a device that was asked for by name is chosen for it.
+    pub const NONE: Self =
+        Self { core_seconds: 0.0, gpu_instructions: 0.0, precision: Precision::F64 };
+
+    fn cpu_seconds(&self) -> f64 {
+        self.core_seconds / rayon::current_num_threads() as f64
+    }
+
+    fn gpu_seconds(&self, card: &GpuInfo) -> f64 {
+        let slowdown = if self.precision == Precision::F64 { card.f64_slowdown } else { 1 };
+        self.gpu_instructions * f64::from(slowdown) / card.f32_instructions_per_second
+    }
+}
+
+impl Device {
+    /// The CPU or the first GPU, whichever should end a job sooner. If the GPU is missing or too
+    /// full, the CPU does the job, and [`DeviceUsed::note`] says why.
+    pub fn auto() -> Self {
+        Self::auto_with_gpu(0)
+    }
+
+    /// Like [`auto`](Self::auto), with another GPU in mind.
+    pub fn auto_with_gpu(index: usize) -> Self {
+        Self(Request::Auto(index))
+    }
+
+    /// The CPU, with the threads of the current `rayon` pool.
+    pub fn cpu() -> Self {
+        Self(Request::Cpu)
+    }
+
+    /// A GPU, which is started now. Work on it never falls back to the CPU.
+    pub fn gpu(index: usize) -> Result<Self> {
+        gpu::cards::start(index)?;
+        Ok(Self(Request::Gpu(index)))
+    }
+
+    /// The machine's GPUs, or the reason why there are none.
+    pub fn gpus() -> Result<Vec<GpuInfo>> {
+        gpu::cards::list()
+    }
+
+    /// Starts the GPU that [`auto`](Self::auto) has in mind, if there is one. Call it beside the
+    /// reading of a large input, so that the two overlap.
+    pub fn warm_up(&self) {
+        if let Request::Auto(index) = self.0 {
+            // A failure comes up again, and is reported, when a job wants the card.
+            let _ = gpu::cards::start(index);
+        }
+    }
+
+    pub(crate) fn is_auto(&self) -> bool {
+        matches!(self.0, Request::Auto(_))
+    }
+
+    /// The GPU that should do this work, if any.
+    pub(crate) fn gpu_for(&self, work: Work) -> Result<Option<Gpu>> {
+        match self.0 {
+            Request::Cpu => Ok(None),
+            Request::Gpu(index) => Gpu::open(index).map(Some),
+            Request::Auto(index) => {
+                let started = gpu::cards::is_started(index);
+                let card = || gpu::cards::usable(index);
+                gpu_is_quicker(work, started, card)?.then(|| Gpu::open(index)).transpose()
+            }
+            #[cfg(test)]
+            Request::Emulated(setup) => Ok(Some(Gpu::Emulated(emulated::Emulated::new(setup)))),
+        }
+    }
+
+    /// The emulator, with a card of this much memory.
+    #[cfg(test)]
+    pub(crate) fn emulated(seed: u64, memory_bytes: usize) -> Self {
+        Self(Request::Emulated(emulated::Setup { seed, memory_bytes }))
+    }
+}
+
+/// Asks about the card only if the job is large, since merely asking starts the driver.
+fn gpu_is_quicker(
+    work: Work,
+    started: bool,
+    card: impl FnOnce() -> Result<GpuInfo>,
+) -> Result<bool> {
+    let to_spare = work.cpu_seconds() - if started { GPU_JOB_SECONDS } else { GPU_START_SECONDS };
+    Ok(to_spare > 0.0 && work.gpu_seconds(&card()?) < to_spare)
+}
+
+/// A GPU in this machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GpuInfo {
+    /// What to pass to [`Device::gpu`].
+    pub index: usize,
+    /// The card's name.
+    pub name: String,
+    /// Its memory.
+    pub memory_bytes: u64,
+    /// Its streaming multiprocessors.
+    pub multiprocessors: u32,
+    /// Its compute capability, as major and minor.
+    pub compute_capability: (u32, u32),
+    /// How many times slower it is in `f64` than in `f32`.
+    pub f64_slowdown: u32,
+    /// Why it cannot be used, if it cannot.
+    pub problem: Option<String>,
+    f32_instructions_per_second: f64,
+}
+
+/// Where a solver did its latest job.
+#[derive(Clone, Debug)]
+pub struct DeviceUsed {
+    gpu_name: Option<String>,
+    threads: usize,
+    note: Option<String>,
+}
+
+impl DeviceUsed {
+    pub(crate) fn cpu(note: Option<String>) -> Self {
+        Self { gpu_name: None, threads: rayon::current_num_threads(), note }
+    }
+
+    pub(crate) fn gpu(gpu: &Gpu) -> Self {
+        Self { gpu_name: Some(gpu.name().into()), threads: 0, note: None }
+    }
+
+    /// The card's name, or `None` for the CPU.
+    pub fn gpu_name(&self) -> Option<&str> {
+        self.gpu_name.as_deref()
+    }
+
+    /// Why [`Device::auto`] took the CPU.
+    pub fn note(&self) -> Option<&str> {
+        self.note.as_deref()
+    }
+}
+
+impl fmt::Display for DeviceUsed {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.gpu_name, self.threads) {
+            (Some(name), _) => write!(out, "{name}")?,
+            (None, 1) => write!(out, "the CPU, 1 thread")?,
+            (None, threads) => write!(out, "the CPU, {threads} threads")?,
+        }
+        self.note.iter().try_for_each(|note| write!(out, " ({note})"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn small_card() -> Result<GpuInfo> {
+        Ok(GpuInfo {
+            index: 0,
+            name: "a small card".into(),
+            memory_bytes: 1 << 30,
+            multiprocessors: 14,
+            compute_capability: (7, 5),
+            f64_slowdown: 32,
+            problem: None,
+            f32_instructions_per_second: 1e12,
+        })
+    }
+
+    /// Work that takes the whole CPU this long, at 10¹¹ instructions a second.
+    fn work(seconds: f64, precision: Precision) -> Work {
+        let core_seconds = seconds * rayon::current_num_threads() as f64;
+        Work { core_seconds, gpu_instructions: seconds * 1e11, precision }
+    }
+
+    #[test]
+    fn a_small_job_leaves_the_driver_alone_unless_it_is_running() {
+        let small = work(0.05, Precision::F32);
+        assert!(!gpu_is_quicker(small, false, || panic!("the driver was started")).unwrap());
+        assert!(gpu_is_quicker(small, true, small_card).unwrap());
+    }
+
+    #[test]
+    fn a_card_that_is_slow_in_f64_gets_only_f32_work() {
+        assert!(gpu_is_quicker(work(60.0, Precision::F32), false, small_card).unwrap());
+        assert!(!gpu_is_quicker(work(60.0, Precision::F64), false, small_card).unwrap());
+    }
+}

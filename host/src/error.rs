@@ -1,0 +1,63 @@
+//! What can go wrong.
+
+use std::path::PathBuf;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something could not be done. A question that has no answer is not an error.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input file cannot be read, or holds something wrong.
+    #[error("{}{}: {cause}", file.display(), line.map_or(String::new(), |n| format!(", line {n}")))]
+    #[non_exhaustive]
+    Input {
+        /// The file.
+        file: PathBuf,
+        /// The line at fault, counting every line from 1.
+        line: Option<u64>,
+        /// What is wrong, and what to do about it.
+        cause: String,
+    },
+    /// An argument or an option is wrong, or asks for more than a limit allows.
+    #[error("{0}")]
+    Invalid(String),
+    /// An output could not be written. Any earlier file of that name is untouched.
+    #[error("cannot write {}: {cause}", file.display())]
+    #[non_exhaustive]
+    Write {
+        /// The file.
+        file: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The GPU that was asked for is missing, or failed.
+    #[error("{0}")]
+    Gpu(String),
+    /// A progress callback asked to stop.
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    /// Whether the fault lies in what was given, and not in the machine.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Input { .. } | Self::Invalid(_))
+    }
+
+    pub(crate) fn in_file(file: impl Into<PathBuf>, cause: impl ToString) -> Self {
+        Self::Input { file: file.into(), line: None, cause: cause.to_string() }
+    }
+}
+
+/// Returns [`Error::Invalid`] unless a condition holds. A comparison with NaN does not hold.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;

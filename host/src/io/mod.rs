@@ -1,0 +1,12 @@
+//! Files that every field reads and writes.
+
+pub(crate) mod csv_writer;
+mod output;
+mod raster;
+mod table;
+mod text;
+
+pub use output::OutputFile;
+pub use raster::{Crs, RasterWriter};
+pub use table::TableFormat;
+pub(crate) use table::{Row, Table};

@@ -1,0 +1,141 @@
+//! Files that are written whole or not at all.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::error::require;
+use crate::{Error, Result};
+
+/// An output on its way to a path.
+///
+/// Bytes go to a hidden file beside the path, which takes its place on [`commit`](Self::commit).
+/// Dropped before that, it leaves any older file as it was. Create it before the work that fills
+/// it, so that a bad path is found at once.
+#[derive(Debug)]
+pub struct OutputFile {
+    path: PathBuf,
+    /// The path, with links followed, so that a link stays a link.
+    destination: PathBuf,
+    draft: BufWriter<NamedTempFile>,
+}
+
+impl OutputFile {
+    /// Checks that the path can be written, and starts its draft.
+    pub fn create(path: impl Into<PathBuf>) -> Result<Self> {
+        let path = path.into();
+        let shown = path.display();
+        let destination = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".ferrowarp-").suffix(".part");
+        match fs::metadata(&destination) {
+            Ok(old) => {
+                require!(old.is_file(), "cannot write {shown}: it is not an ordinary file");
+                require!(!old.permissions().readonly(), "cannot write {shown}: it is read-only");
+                builder.permissions(old.permissions());
+            }
+            Err(cause) => {
+                require!(cause.kind() == io::ErrorKind::NotFound, "cannot write {shown}: {cause}");
+                // A temporary file would be private. This leaves the choice to the user's umask.
+                #[cfg(unix)]
+                builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+            }
+        }
+        let folder = folder_of(&destination);
+        require!(folder.is_dir(), "cannot write {shown}: there is no folder {}", folder.display());
+        let draft = (builder.tempfile_in(folder))
+            .map_err(|cause| Error::Invalid(format!("cannot write {shown}: {}", cause.kind())))?;
+        Ok(Self { path, destination, draft: BufWriter::with_capacity(1 << 16, draft) })
+    }
+
+    /// Where the file is going.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Puts the file in its place, once it is safely on the disk.
+    pub fn commit(mut self) -> Result<()> {
+        let saved = self.draft.flush().and_then(|()| self.draft.get_ref().as_file().sync_all());
+        saved.map_err(|cause| self.error(cause))?;
+        match self.draft.into_parts().0.persist(&self.destination) {
+            Ok(_) => Ok(()),
+            Err(failure) => Err(Error::Write { file: self.path, cause: failure.error }),
+        }
+    }
+
+    /// Writes the whole content and commits it.
+    pub fn commit_bytes(mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|cause| self.error(cause))?;
+        self.commit()
+    }
+
+    /// A nameless file on the same disk, since the system's own place for those may be in memory.
+    pub(crate) fn scratch(&self) -> io::Result<fs::File> {
+        tempfile::tempfile_in(folder_of(&self.destination))
+    }
+
+    pub(crate) fn error(&self, cause: io::Error) -> Error {
+        Error::Write { file: self.path.clone(), cause }
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.draft.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.draft.flush()
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_file_stays_until_the_commit() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out.txt");
+        fs::write(&path, "old").unwrap();
+
+        let mut abandoned = OutputFile::create(&path).unwrap();
+        abandoned.write_all(&[b'x'; 200_000]).unwrap();
+        drop(abandoned);
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+
+        OutputFile::create(&path).unwrap().commit_bytes(b"new").unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
+    }
+
+    #[test]
+    fn a_bad_path_is_found_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        for path in [folder.path().into(), folder.path().join("none/out.txt")] {
+            assert!(OutputFile::create(path).unwrap_err().is_bad_input());
+        }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_link_stays_a_link_and_a_private_file_private() {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        fs::write(&file, "old").unwrap();
+        fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
+        symlink(&file, &link).unwrap();
+
+        OutputFile::create(&link).unwrap().commit_bytes(b"new").unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}

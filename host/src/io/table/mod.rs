@@ -1,0 +1,264 @@
+//! The one reader of tables, as people save them. `docs/tables.md` has its rules.
+
+mod layout;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use csv::StringRecord;
+use encoding_rs::Encoding;
+
+use super::csv_writer::unguard;
+use super::text;
+use crate::{Error, Result};
+
+/// Cells that stand for no value, in any letter case.
+const MISSING: [&str; 6] = ["", "NA", "N/A", "#N/A", "NaN", "null"];
+
+/// What a table cannot tell about itself. The default suits most files.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TableFormat {
+    encoding: Option<&'static Encoding>,
+    decimal_comma: bool,
+}
+
+impl TableFormat {
+    /// The encoding of a file with no byte-order mark, such as `windows-1252`. The default is UTF-8.
+    pub fn encoding(self, label: &str) -> Result<Self> {
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            Error::Invalid(format!("{label:?} is no known encoding; try windows-1252 or utf-16le"))
+        })?;
+        Ok(Self { encoding: Some(encoding), ..self })
+    }
+
+    /// Whether a comma in a number is the decimal mark, as it always is between semicolons.
+    pub fn decimal_comma(self, decimal_comma: bool) -> Self {
+        Self { decimal_comma, ..self }
+    }
+}
+
+/// A table whose header is known. Its rows are parsed as they are visited.
+#[derive(Debug)]
+pub struct Table {
+    file: PathBuf,
+    text: String,
+    separator: u8,
+    decimal_comma: bool,
+    header: StringRecord,
+    /// For each column, once it matters: whether it has a number with a decimal comma.
+    uses_comma: Vec<OnceLock<bool>>,
+}
+
+impl Table {
+    pub fn read(file: &Path, format: TableFormat) -> Result<Self> {
+        Self::parse(file, text::read(file, format.encoding.unwrap_or(encoding_rs::UTF_8))?, format)
+    }
+
+    /// `file` is only for messages.
+    pub fn parse(file: &Path, text: String, format: TableFormat) -> Result<Self> {
+        let (separator, header) =
+            layout::find(&text).ok_or_else(|| Error::in_file(file, "the file is empty"))?;
+        let decimal_comma = format.decimal_comma || separator == b';';
+        let uses_comma = vec![OnceLock::new(); header.len()];
+        Ok(Self { file: file.into(), text, separator, decimal_comma, header, uses_comma })
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    pub fn header(&self) -> Row<'_> {
+        Row { table: self, record: &self.header }
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.header.len()
+    }
+
+    /// A column's name, which may be empty.
+    pub fn name(&self, column: usize) -> &str {
+        // NumPy writes its header as a comment.
+        let cell = self.header().cell(column);
+        if column == 0 { cell.strip_prefix("# ").unwrap_or(cell) } else { cell }
+    }
+
+    /// The column of this name. Letter case matters only between two that differ in nothing else.
+    pub fn find(&self, name: &str) -> Result<Option<usize>> {
+        let name = name.trim();
+        let mut found: Vec<usize> = (0..self.width()).filter(|&it| self.name(it) == name).collect();
+        if found.is_empty() {
+            let lower = name.to_lowercase();
+            found.extend((0..self.width()).filter(|&it| self.name(it).to_lowercase() == lower));
+        }
+        match found[..] {
+            [] => Ok(None),
+            [column] => Ok(Some(column)),
+            _ => Err(self.header().error(format!("two columns are called {name:?}; rename one"))),
+        }
+    }
+
+    /// The column of the first of these names that there is.
+    pub fn find_any(&self, names: &[&str]) -> Result<Option<usize>> {
+        names.iter().find_map(|name| self.find(name).transpose()).transpose()
+    }
+
+    /// The column of this name, which has to be there.
+    pub fn require(&self, name: &str) -> Result<usize> {
+        self.find(name)?.ok_or_else(|| self.header_error(&format!("no column is called {name:?}")))
+    }
+
+    /// An error about the columns, which goes on to list them.
+    pub fn header_error(&self, cause: &str) -> Error {
+        const LISTED: usize = 30;
+        let names = (0..self.width().min(LISTED)).map(|column| quote(self.name(column)));
+        let mut list = names.collect::<Vec<_>>().join(", ");
+        if self.width() > LISTED {
+            list += ", ...";
+        }
+        if self.header.as_slice().contains([char::REPLACEMENT_CHARACTER, '\0']) {
+            list += "; if this is a text file, give its encoding with --encoding";
+        }
+        self.header().error(format!("{cause}; the columns are {list}"))
+    }
+
+    /// Visits each row below the header that is not blank.
+    pub fn for_each_row(&self, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
+        let mut reader = layout::reader(&self.text, self.separator);
+        let mut record = StringRecord::new();
+        while reader.read_record(&mut record).map_err(|cause| Error::in_file(&self.file, cause))? {
+            if start_of(&record) <= start_of(&self.header) || layout::is_blank(&record) {
+                continue;
+            }
+            let row = Row { table: self, record: &record };
+            row.check_shape(reader.position().byte() as usize)?;
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    fn uses_comma(&self, column: usize) -> bool {
+        *self.uses_comma[column].get_or_init(|| {
+            let is_comma_number =
+                |cell: &str| cell.contains(',') && parse_number(cell, true).is_some();
+            let mut rows = layout::reader(&self.text, self.separator).into_records().flatten();
+            rows.any(|row| row.get(column).is_some_and(|cell| is_comma_number(cell.trim())))
+        })
+    }
+}
+
+/// One row of a [`Table`].
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    table: &'a Table,
+    record: &'a StringRecord,
+}
+
+impl<'a> Row<'a> {
+    /// An error at this row's line.
+    pub fn error(&self, cause: impl ToString) -> Error {
+        // The reader's position lies before any line ends that it skipped.
+        let (text, start) = (&self.table.text, start_of(self.record));
+        let skipped = text.as_bytes()[start..].iter().take_while(|it| b"\r\n".contains(it)).count();
+        let line = Some(text::line_at(text, start + skipped));
+        Error::Input { file: self.table.file.clone(), line, cause: cause.to_string() }
+    }
+
+    /// A cell's text, without the spaces round it. A short row has empty cells.
+    pub fn text(&self, column: usize) -> Result<&'a str> {
+        let cell = self.cell(column);
+        if cell.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(self.error(format!(
+                "{} has a byte that is not valid text; give the file's encoding with --encoding, \
+                 such as windows-1252",
+                quote(cell)
+            )));
+        }
+        Ok(cell)
+    }
+
+    /// A cell's finite number, or `None` if the cell is missing.
+    pub fn number(&self, column: usize) -> Result<Option<f64>> {
+        let (table, cell) = (self.table, self.cell(column));
+        let fault = match parse_number(cell, table.decimal_comma) {
+            Some(_)
+                if table.decimal_comma && has_thousands_dot(cell) && table.uses_comma(column) =>
+            {
+                "may have a thousands separator, since other rows have decimal commas; save the \
+                 file without such separators"
+            }
+            Some(number) => return Ok(Some(number)),
+            None if MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)) => return Ok(None),
+            None if parse_number(cell, true).is_some() => {
+                "is not a number; if its comma is the decimal mark, give --decimal-comma"
+            }
+            None => "is not a finite number; correct it, or leave the cell empty",
+        };
+        let (cell, name) = (quote(self.text(column)?), quote(table.name(column)));
+        Err(self.error(format!("{cell} in column {name} {fault}")))
+    }
+
+    /// A cell as it should stand in a table with decimal points.
+    pub fn portable_text(&self, column: usize) -> Result<String> {
+        let cell = self.text(column)?;
+        let is_number = parse_number(cell, self.table.decimal_comma).is_some();
+        Ok(if is_number { cell.replace(',', ".") } else { cell.into() })
+    }
+
+    fn cell(&self, column: usize) -> &'a str {
+        unguard(self.record.get(column).unwrap_or("").trim())
+    }
+
+    /// `end` is the offset of the byte after the row.
+    fn check_shape(&self, end: usize) -> Result<()> {
+        let Table { text, .. } = self.table;
+        // A quote that is never closed takes all later rows into one cell, and the parser allows it.
+        let last_cell = self.record.iter().next_back().unwrap_or("");
+        if end == text.len()
+            && last_cell.trim_end().contains(['\r', '\n'])
+            && !text.trim_end().ends_with('"')
+        {
+            return Err(self.error("a quote opens in this row and never closes"));
+        }
+        let width = self.table.width();
+        match (width..self.record.len()).map(|it| self.cell(it)).find(|it| !it.is_empty()) {
+            None => Ok(()),
+            Some(extra) => Err(self.error(format!(
+                "the cell {} lies beyond the header's {width} columns; is a separator or a decimal \
+                 comma out of place?",
+                quote(extra)
+            ))),
+        }
+    }
+}
+
+fn start_of(record: &StringRecord) -> usize {
+    record.position().map_or(0, |position| position.byte() as usize)
+}
+
+fn parse_number(cell: &str, decimal_comma: bool) -> Option<f64> {
+    let respelled = || {
+        // U+2212 is the minus sign of word processors and some locales.
+        let cell = cell.replace('\u{2212}', "-");
+        if decimal_comma { cell.replace(',', ".") } else { cell }.parse().ok()
+    };
+    cell.parse().ok().or_else(respelled).filter(|number: &f64| number.is_finite())
+}
+
+/// Whether a number is spelled like `1.234`, which in much of the world is over a thousand.
+fn has_thousands_dot(number: &str) -> bool {
+    number.trim_start_matches(['-', '+']).split_once('.').is_some_and(|(whole, rest)| {
+        (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3
+    })
+}
+
+/// A user's text for a message: short, and with control characters spelled out.
+fn quote(text: &str) -> String {
+    const SHOWN: usize = 60;
+    match text.char_indices().nth(SHOWN) {
+        Some((cut, _)) => format!("{:?}...", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,74 @@
+use super::*;
+
+/// The columns `x` and `y` of a table.
+fn columns(text: &str, format: TableFormat) -> Result<Vec<[Option<f64>; 2]>> {
+    let table = Table::parse(Path::new("t.csv"), text.into(), format)?;
+    let (x, y) = (table.require("x")?, table.require("y")?);
+    let mut rows = Vec::new();
+    table.for_each_row(|row| {
+        rows.push([row.number(x)?, row.number(y)?]);
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+fn message(text: &str) -> String {
+    columns(text, TableFormat::default()).unwrap_err().to_string()
+}
+
+#[test]
+fn every_spelling_gives_the_clean_result() {
+    let preamble = "a note\n".repeat(40) + "x,y\n1.5,-2\n3,\n4,5\n";
+    for text in [
+        "x,y\n1.5,-2\n3,\n4,5\n",
+        "x,y\r\n1.5,-2\r\n\r\n3,NA\r\n4,5",
+        "x,y\r1.5,-2\r3,n/a\r4,5\r",
+        "X\t Y \n1.5\t-2\n3\tnull\n4\t5\n",
+        "x;y\n1,5;-2\n;\n3;NaN\n4;5\n",
+        "x;y\n1.5;\u{2212}2\n3;#N/A\n4;5\n",
+        "\"\",\"x\",\"y\"\n\"a,\nb\",\"1.5\",-2\n\"\",3,\n\"\"\"\",+4,5e0\n",
+        "Survey, spring, north field\n\nx,y\n1.5,-2\n3\n4,5\n",
+        "Survey,,\n,,\nx,y,note\n1.5,-2,a\n3,,b\n4,5,\n,,\n",
+        "x,y,note\n1.5,-2\n3,\n4,5\n",
+        "x,y\n1.5,-2,\n3,,\n4,5,\n",
+        "sep=;\nx;y\n1,5;-2\n3;\n4;5\n",
+        "# x,y\n1.5,-2\n3,nan\n4,5\n",
+        &preamble,
+    ] {
+        let want = [[Some(1.5), Some(-2.0)], [Some(3.0), None], [Some(4.0), Some(5.0)]];
+        assert_eq!(columns(text, TableFormat::default()).unwrap(), want, "{text:?}");
+    }
+}
+
+#[test]
+fn a_comma_is_a_decimal_mark_only_between_semicolons_or_by_request() {
+    let text = "x\ty\n1,234\t2\n";
+    assert!(message(text).contains("--decimal-comma"));
+    let asked = TableFormat::default().decimal_comma(true);
+    assert_eq!(columns(text, asked).unwrap(), [[Some(1.234), Some(2.0)]]);
+}
+
+#[test]
+fn errors_name_the_physical_line_and_the_cause() {
+    for (text, want) in [
+        ("x,y\n1,2\n3,<0.5\n", "t.csv, line 3: \"<0.5\" in column \"y\" is not a finite"),
+        ("x,y\r\n1,2\r\n\r\n\r\n3,inf\r\n", "line 5: \"inf\""),
+        ("x,y\r1,2\r\r3,1e999\r", "line 4: \"1e999\""),
+        ("title\n\nn,x,y\n\"a\nb\",1,2\nc,?,3\n", "line 6: \"?\""),
+        ("x,y\n1,2\n1,2\n3,4,5\n", "line 4: the cell \"5\" lies beyond"),
+        ("x,y,n\n1,2,a\n3,4,\"b\n5,6,c\n", "line 3: a quote opens"),
+        ("x;y\n1.234;1\n12,5;2\n", "line 2: \"1.234\" in column \"x\" may have a thousands"),
+        ("x,y\n1,2\u{fffd}\n", "--encoding"),
+        ("\nx,z\n1,2\n", "line 2: no column is called \"y\"; the columns are \"x\", \"z\""),
+        ("x,y,y\n1,2,3\n", "two columns are called \"y\""),
+        (" \n\n", "t.csv: the file is empty"),
+    ] {
+        assert!(message(text).contains(want), "{text:?} gave {}", message(text));
+    }
+}
+
+#[test]
+fn unused_cells_may_hold_anything() {
+    let rows = columns("x,y,n,n\n1,2,\u{fffd},inf\n", TableFormat::default()).unwrap();
+    assert_eq!(rows, [[Some(1.0), Some(2.0)]]);
+}

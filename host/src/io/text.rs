@@ -1,0 +1,55 @@
+//! From a file, gzipped or not, to text.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs::Encoding;
+use flate2::read::MultiGzDecoder;
+
+use crate::{Error, Result, limits};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// A byte-order mark overrides `encoding`. Bytes that do not decode become U+FFFD.
+pub fn read(path: &Path, encoding: &'static Encoding) -> Result<String> {
+    let bytes = read_unpacked(path).map_err(|cause| Error::in_file(path, cause))?;
+    Ok(encoding.decode(&bytes).0.into_owned())
+}
+
+fn read_unpacked(path: &Path) -> io::Result<Vec<u8>> {
+    let bytes = read_at_most(File::open(path)?, limits::TEXT_BYTES)?;
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes);
+    }
+    let plausible = bytes.len() as u64 * limits::GZIP_RATIO;
+    let limit = plausible.clamp(limits::GZIP_ANY_RATIO_BYTES, limits::TEXT_BYTES);
+    read_at_most(MultiGzDecoder::new(&bytes[..]), limit)
+        .map_err(|cause| io::Error::other(format!("cannot unpack it: {cause}")))
+}
+
+fn read_at_most(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!(
+            "it is longer than the limit of {} MiB",
+            limit >> 20
+        )));
+    }
+    Ok(bytes)
+}
+
+/// The number of the line that holds a byte, from 1. Lines end in LF, CRLF or CR.
+pub fn line_at(text: &str, offset: usize) -> u64 {
+    let bytes = text.as_bytes();
+    let ends_line = |&at: &usize| {
+        bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
+    };
+    (0..offset).filter(ends_line).count() as u64 + 1
+}
+
+#[test]
+fn an_endless_source_is_refused() {
+    assert!(read_at_most(io::repeat(0), 1 << 20).is_err());
+    assert_eq!(read_at_most(&b"abc"[..], 3).unwrap(), b"abc");
+}

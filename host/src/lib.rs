@@ -1,0 +1,21 @@
+//! Scientific solvers that run on an NVIDIA GPU, through kernels written in Rust, or on the CPU.
+//!
+//! Pick a [`Device`], build a solver for your model once, and ask it as many questions as you like.
+//! Each field has a module: see [`maps`] for an example.
+//!
+//! The GPU back end is behind the feature `cuda`. It needs only the driver, which is opened at run
+//! time, so the same program still runs where there is none.
+
+mod device;
+mod error;
+mod grid;
+pub mod io;
+mod limits;
+pub mod maps;
+mod progress;
+#[doc(hidden)]
+pub mod unstable;
+
+pub use device::{Device, DeviceUsed, GpuInfo, Precision};
+pub use error::{Error, Result};
+pub use grid::{Bounds, Grid};

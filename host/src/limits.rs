@@ -1,0 +1,22 @@
+//! The limits of `docs/limits.md`. Each is checked before the memory that it guards is taken.
+
+/// The greatest size of a value or a planar coordinate, which leaves room for sums and differences.
+pub const MAGNITUDE: f64 = 1e300;
+
+/// Samples in one model.
+pub const SAMPLES: usize = 100_000_000;
+
+/// Cells along one side of a grid.
+pub const GRID_SIDE: usize = 1_000_000;
+
+/// Cells in a grid: 800 GB as a GeoTIFF.
+pub const GRID_CELLS: u64 = 100_000_000_000;
+
+/// Bytes of text in one input, after unpacking.
+pub const TEXT_BYTES: u64 = 16 << 30;
+
+/// A gzip may unpack to this many bytes, or to [`GZIP_RATIO`] times its size if that is more.
+pub const GZIP_ANY_RATIO_BYTES: u64 = 512 << 20;
+
+/// Real tables pack by a factor of 3 to 30.
+pub const GZIP_RATIO: u64 = 100;

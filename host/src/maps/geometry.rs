@@ -1,0 +1,69 @@
+//! What coordinates mean.
+
+use crate::limits;
+
+/// The Earth's mean radius, as the IUGG defines it.
+pub const EARTH_RADIUS_KM: f64 = 6371.0088;
+
+/// How places are given, and how distance is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Geometry {
+    /// `[x, y]`, with straight-line distances in the same unit.
+    Planar,
+    /// `[longitude, latitude]` in degrees, with great-circle distances in kilometres.
+    LonLat,
+}
+
+impl Geometry {
+    /// Says what is wrong with a place, if anything.
+    pub(crate) fn check(self, [x, y]: [f64; 2]) -> Result<(), String> {
+        let within = |what: &str, number: f64, limit: f64, hint: &str| match number.abs() <= limit {
+            true => Ok(()),
+            false => Err(format!("the {what} {number:?} is not within ±{limit:?}{hint}")),
+        };
+        match self {
+            Self::Planar => [x, y]
+                .into_iter()
+                .try_for_each(|it| within("coordinate", it, limits::MAGNITUDE, "")),
+            Self::LonLat => {
+                within("longitude", x, 360.0, "; for planar coordinates give --x and --y")?;
+                within("latitude", y, 90.0, "; are longitude and latitude swapped?")
+            }
+        }
+    }
+
+    /// The same place, in the one spelling that all its spellings share.
+    pub(crate) fn canonical(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let x = match self {
+            Self::Planar => x,
+            Self::LonLat if y.abs() == 90.0 => 0.0,
+            Self::LonLat => wrap_longitude(x),
+        };
+        // Adding 0 turns -0 into 0.
+        [x + 0.0, y + 0.0]
+    }
+}
+
+/// Into [-180, 180).
+fn wrap_longitude(longitude: f64) -> f64 {
+    if (-180.0..180.0).contains(&longitude) {
+        return longitude;
+    }
+    let wrapped = longitude - 360_f64.copysign(longitude);
+    // 350.1 - 360 is not -9.9, because 350.1 was rounded more coarsely when it was read. So take the
+    // short decimal that would have been read as this longitude, if there is one.
+    let decimal = (wrapped * 1e12).round() / 1e12;
+    if decimal + 360_f64.copysign(longitude) == longitude { decimal } else { wrapped }
+}
+
+#[test]
+fn a_place_has_one_spelling() {
+    let canonical = |place| Geometry::LonLat.canonical(place).map(f64::to_bits);
+    for (a, b) in
+        [(350.1, -9.9), (-200.35, 159.65), (180.0, -180.0), (-360.0, 0.0), (359.999999, -0.000001)]
+    {
+        assert_eq!(canonical([a, 10.0]), canonical([b, 10.0]), "{a} and {b}");
+    }
+    assert_eq!(canonical([12.0, -90.0]), canonical([77.0, -90.0]));
+    assert_ne!(canonical([350.1, 10.0]), canonical([-9.900000001, 10.0]));
+}

@@ -1,0 +1,113 @@
+//! What the map solvers answer with.
+
+use ferrowarp_kernels::summary::Summary;
+
+use super::Samples;
+use crate::Result;
+use crate::error::require;
+use crate::io::OutputFile;
+use crate::io::csv_writer::{Cell, CsvWriter};
+
+/// The values of a grid's cells.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Map {
+    /// Row by row from the north-west corner. NaN is a cell with no sample in reach.
+    pub values: Vec<f64>,
+    /// Their statistics.
+    pub summary: MapSummary,
+}
+
+/// Statistics of the cells that have a value, each counted alike. They are `None` if no cell has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MapSummary {
+    /// How many cells have no value.
+    pub empty: u64,
+    /// The least value.
+    pub min: Option<f64>,
+    /// The greatest value.
+    pub max: Option<f64>,
+    /// The mean value.
+    pub mean: Option<f64>,
+}
+
+impl MapSummary {
+    /// From the summary of values that were divided by `unit`.
+    pub(super) fn new(scaled: Summary, unit: f64, cells: u64) -> Self {
+        let known = |value: f64| (scaled.count > 0).then_some(value * unit);
+        let mean = (scaled.sum / scaled.count as f64).max(scaled.min).min(scaled.max);
+        Self {
+            empty: cells - scaled.count,
+            min: known(scaled.min),
+            max: known(scaled.max),
+            mean: known(mean),
+        }
+    }
+}
+
+/// How well each sample is predicted from the others. The errors are `None` if none could be.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The prediction at each sample. NaN is a sample with no other in reach.
+    pub predictions: Vec<f64>,
+    /// How many samples have a prediction.
+    pub validated: usize,
+    /// The root of the mean squared error.
+    pub rmse: Option<f64>,
+    /// The mean absolute error.
+    pub mae: Option<f64>,
+    /// The median absolute error.
+    pub median_abs_error: Option<f64>,
+}
+
+impl Validation {
+    pub(super) fn new(predictions: Vec<f64>, observed: &[f64]) -> Self {
+        let errors = predictions.iter().zip(observed).map(|(guess, truth)| (guess - truth).abs());
+        let mut errors: Vec<f64> = errors.filter(|error| !error.is_nan()).collect();
+        errors.sort_unstable_by(f64::total_cmp);
+        let count = errors.len();
+        // Errors are measured against the largest, so that their squares neither overflow nor vanish.
+        let unit = errors.last().map(|largest| largest.max(f64::MIN_POSITIVE));
+        let mean_power = |unit: f64, power| {
+            errors.iter().map(|error| (error / unit).powi(power)).sum::<f64>() / count as f64
+        };
+        Self {
+            validated: count,
+            rmse: unit.map(|unit| unit * mean_power(unit, 2).sqrt()),
+            mae: unit.map(|unit| unit * mean_power(unit, 1)),
+            median_abs_error: unit.map(|_| errors[(count - 1) / 2].midpoint(errors[count / 2])),
+            predictions,
+        }
+    }
+
+    /// Writes each sample as CSV, with its prediction and its error: predicted less observed.
+    pub fn write_csv(&self, file: OutputFile, samples: &Samples) -> Result<()> {
+        require!(
+            samples.values().len() == self.predictions.len(),
+            "these are not the samples that were validated"
+        );
+        let mut csv = CsvWriter::new(file);
+        let [x, y, _] = samples.names();
+        csv.row([x, y, "observed", "prediction", "error"].map(Cell::from))?;
+        let rows = samples.places().iter().zip(samples.values()).zip(&self.predictions);
+        for ((&[x, y], &observed), &predicted) in rows {
+            csv.row([x, y, observed, predicted, predicted - observed].map(Cell::Number))?;
+        }
+        csv.finish()
+    }
+}
+
+#[test]
+fn errors_leave_out_samples_with_no_prediction() {
+    for unit in [1.0, 2f64.powi(990), 2f64.powi(-990)] {
+        let predictions = [2.0, f64::NAN, -1.0, 6.0, 8.0].map(|it| it * unit).to_vec();
+        let errors = Validation::new(predictions, &[unit; 5]);
+        assert_eq!(errors.validated, 4);
+        assert_eq!(errors.median_abs_error, Some(3.5 * unit));
+        assert!((errors.mae.unwrap() / unit - 3.75).abs() < 1e-14);
+        assert!((errors.rmse.unwrap() / unit - 19.75_f64.sqrt()).abs() < 1e-14);
+    }
+    assert_eq!(Validation::new(vec![f64::NAN], &[1.0]).rmse, None);
+}

@@ -1,0 +1,180 @@
+//! Measurements at scattered places.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::{Columns, Geometry};
+use crate::error::require;
+use crate::io::{Table, TableFormat};
+use crate::{Bounds, Error, Result, limits};
+
+/// Values at distinct places: at least one. Rows at the same place have been merged into their mean.
+#[derive(Clone, Debug)]
+pub struct Samples {
+    geometry: Geometry,
+    places: Vec<[f64; 2]>,
+    values: Vec<f64>,
+    skipped: usize,
+    merged: usize,
+    names: [String; 3],
+}
+
+impl Samples {
+    /// Samples from memory. One with NaN in its place or its value is skipped.
+    pub fn new(geometry: Geometry, places: &[[f64; 2]], values: &[f64]) -> Result<Self> {
+        require!(
+            places.len() == values.len(),
+            "there are {} places but {} values",
+            places.len(),
+            values.len()
+        );
+        let mut rows = Merger::new(geometry);
+        for (index, (&place, &value)) in places.iter().zip(values).enumerate() {
+            let is_whole = !(place[0].is_nan() || place[1].is_nan() || value.is_nan());
+            let added = rows.add(is_whole.then_some((place, value)));
+            added.map_err(|cause| Error::Invalid(format!("sample {index}: {cause}")))?;
+        }
+        let names = match geometry {
+            Geometry::Planar => ["x", "y", "value"],
+            Geometry::LonLat => ["lon", "lat", "value"],
+        };
+        rows.finish(names).map_err(Error::Invalid)
+    }
+
+    /// Samples from a table, which may be gzipped. A row with a missing cell is skipped.
+    pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
+        let table = Table::read(file.as_ref(), format)?;
+        let place_columns = columns.find_place(&table)?;
+        let value_column = columns.find_value(&table, place_columns)?;
+        let mut rows = Merger::new(place_columns.geometry);
+        table.for_each_row(|row| {
+            let place = place_columns.read(row)?;
+            let value = row.number(value_column)?.filter(|&it| Some(it) != columns.nodata);
+            rows.add(place.zip(value)).map_err(|cause| row.error(cause))
+        })?;
+        let [x, y] = place_columns.columns;
+        let names = [x, y, value_column].map(|column| table.name(column));
+        rows.finish(names).map_err(|cause| Error::in_file(table.file(), cause))
+    }
+
+    /// What the coordinates mean.
+    pub fn geometry(&self) -> Geometry {
+        self.geometry
+    }
+
+    /// Each place as it was first written, in the order of the input.
+    pub fn places(&self) -> &[[f64; 2]] {
+        &self.places
+    }
+
+    /// The value at each place.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// How many rows were left out for a missing cell.
+    pub fn skipped(&self) -> usize {
+        self.skipped
+    }
+
+    /// How many rows were merged into an earlier one at the same place.
+    pub fn merged(&self) -> usize {
+        self.merged
+    }
+
+    /// The least rectangle round the places.
+    pub fn bounds(&self) -> Bounds {
+        Bounds::around(self.places.iter().copied())
+    }
+
+    /// The names of the two coordinates and of the value.
+    pub fn names(&self) -> [&str; 3] {
+        self.names.each_ref().map(String::as_str)
+    }
+}
+
+/// Gathers rows by place.
+struct Merger {
+    geometry: Geometry,
+    index_of: HashMap<[u64; 2], u32>,
+    places: Vec<[f64; 2]>,
+    sums_and_counts: Vec<(f64, usize)>,
+    skipped: usize,
+}
+
+impl Merger {
+    fn new(geometry: Geometry) -> Self {
+        let (index_of, places, sums_and_counts) = Default::default();
+        Self { geometry, index_of, places, sums_and_counts, skipped: 0 }
+    }
+
+    fn add(&mut self, row: Option<([f64; 2], f64)>) -> Result<(), String> {
+        let Some((place, value)) = row else {
+            self.skipped += 1;
+            return Ok(());
+        };
+        self.geometry.check(place)?;
+        if value.abs() > limits::MAGNITUDE {
+            let limit = limits::MAGNITUDE;
+            return Err(format!("the value {value:?} is not within ±{limit:e}; is it --nodata?"));
+        }
+        let key = self.geometry.canonical(place).map(f64::to_bits);
+        let index = *self.index_of.entry(key).or_insert(self.places.len() as u32) as usize;
+        if index == limits::SAMPLES {
+            return Err(format!("there are more than the limit of {index} samples"));
+        }
+        if index == self.places.len() {
+            self.places.push(place);
+            self.sums_and_counts.push((0.0, 0));
+        }
+        let (sum, count) = &mut self.sums_and_counts[index];
+        (*sum, *count) = (*sum + value, *count + 1);
+        Ok(())
+    }
+
+    fn finish(self, names: [&str; 3]) -> Result<Samples, String> {
+        let Self { geometry, places, sums_and_counts, skipped, .. } = self;
+        if places.is_empty() {
+            let [x, y, value] = names;
+            return Err(format!("no usable sample: no row has all of {x:?}, {y:?} and {value:?}"));
+        }
+        Ok(Samples {
+            geometry,
+            places,
+            values: sums_and_counts.iter().map(|&(sum, count)| sum / count as f64).collect(),
+            skipped,
+            merged: sums_and_counts.iter().map(|(_, count)| count - 1).sum(),
+            names: names.map(String::from),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_at_one_place_become_their_mean() {
+        let places =
+            [[180.0, 5.0], [3.0, 90.0], [-180.0, 5.0], [1.0, 1.0], [-40.0, 90.0], [0.0, 0.0]];
+        let values = [1.0, 10.0, 2.0, f64::NAN, 30.0, 7.0];
+        let samples = Samples::new(Geometry::LonLat, &places, &values).unwrap();
+        assert_eq!(samples.places(), [[180.0, 5.0], [3.0, 90.0], [0.0, 0.0]]);
+        assert_eq!(samples.values(), [1.5, 20.0, 7.0]);
+        assert_eq!((samples.skipped(), samples.merged()), (1, 2));
+    }
+
+    #[test]
+    fn bad_samples_are_refused() {
+        for (places, values, want) in [
+            (&[[0.0, 91.0]][..], &[1.0][..], "sample 0: the latitude 91.0"),
+            (&[[0.0, 0.0], [361.0, 0.0]], &[1.0, 1.0], "sample 1: the longitude 361.0"),
+            (&[[0.0, 0.0]], &[f64::INFINITY], "the value inf"),
+            (&[[0.0, 0.0]], &[f64::NAN], "no usable sample"),
+            (&[[0.0, 0.0]], &[], "1 places but 0 values"),
+        ] {
+            let message = Samples::new(Geometry::LonLat, places, values).unwrap_err().to_string();
+            assert!(message.contains(want), "{message}");
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The named workloads of `docs/performance.md`. `benches/peers/` builds the same ones for the peers.
+
+use crate::maps::{Geometry, Samples};
+use crate::{Grid, Result};
+
+/// A map of made-up samples.
+#[derive(Clone, Copy, Debug)]
+pub struct MapWorkload {
+    /// What the command line and the docs call it.
+    pub name: &'static str,
+    /// How many samples there are.
+    pub sample_count: u32,
+    /// The grid's width and height.
+    pub size: [usize; 2],
+    /// The mean of the map, for power 2 over all samples, as other programs compute it.
+    pub checksum: f64,
+    geometry: Geometry,
+    bounds: [f64; 4],
+}
+
+/// A few stations on a fine grid: the cost is in writing the cells.
+pub const CITY4: MapWorkload = MapWorkload {
+    name: "idw-city4",
+    sample_count: 4,
+    size: [4800, 3200],
+    checksum: 103.661188125,
+    geometry: Geometry::LonLat,
+    bounds: [20.0, 43.0, 30.0, 49.0],
+};
+
+/// A national survey.
+pub const GEO1300: MapWorkload = MapWorkload {
+    name: "idw-geo1300",
+    sample_count: 1300,
+    size: [1600, 1600],
+    checksum: 100.586674900,
+    ..CITY4
+};
+
+/// A dense planar survey.
+pub const BIG100K: MapWorkload = MapWorkload {
+    name: "idw-big100k",
+    sample_count: 100_000,
+    size: [2048, 2048],
+    checksum: 100.441209969,
+    geometry: Geometry::Planar,
+    bounds: [0.0, 0.0, 1e5, 1e5],
+};
+
+/// The workloads of inverse distance weighting.
+pub const IDW: [MapWorkload; 3] = [CITY4, GEO1300, BIG100K];
+
+impl MapWorkload {
+    /// A smooth field with some noise, at uniformly random places.
+    pub fn samples(&self) -> Result<Samples> {
+        let [west, south, east, north] = self.bounds;
+        let (places, values): (Vec<_>, Vec<_>) = (0..self.sample_count)
+            .map(|index| {
+                let (a, b) = (uniform(1, index), uniform(2, index));
+                let value = 100.0 + 20.0 * (6.0 * a).sin() * (5.0 * b).cos() + uniform(3, index);
+                ([west + (east - west) * a, south + (north - south) * b], value)
+            })
+            .unzip();
+        Samples::new(self.geometry, &places, &values)
+    }
+
+    /// The grid to fill.
+    pub fn grid(&self) -> Result<Grid> {
+        Grid::new(self.size[0], self.size[1], self.bounds)
+    }
+}
+
+/// A number in [0, 1) that any language can repeat: SplitMix64's output for the state `stream:index`.
+fn uniform(stream: u32, index: u32) -> f64 {
+    let mut z = (u64::from(stream) << 32 | u64::from(index)).wrapping_add(0x9E37_79B9_7F4A_7C15);
+    z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    ((z ^ (z >> 31)) >> 11) as f64 / (1_u64 << 53) as f64
+}

@@ -1,0 +1,39 @@
+//! Development tasks, run as `cargo xtask`.
+
+mod assemble;
+mod compile;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+const USAGE: &str = "usage:
+  cargo xtask ptx          compile the kernels into gpu-kernels/ptx/ (needs rust-src)
+  cargo xtask ptx --check  fail if that PTX is stale, or assembles badly (needs ptxas too)";
+
+/// The modules that kernels may declare. `ferrowarp_kernels::MODULES` embeds the same list.
+const MODULES: [&str; 2] = ["common", "maps"];
+
+fn main() -> Result<()> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let check = match args.join(" ").as_str() {
+        "ptx" => false,
+        "ptx --check" => true,
+        _ => bail!(USAGE),
+    };
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("no workspace root")?;
+    for module in MODULES {
+        let path = root.join(format!("gpu-kernels/ptx/{module}.ptx"));
+        let fresh = compile::module(root, module)?;
+        let is_current = fs::read_to_string(&path).is_ok_and(|committed| committed == fresh);
+        if check {
+            ensure!(is_current, "{} is stale: run `cargo xtask ptx`", path.display());
+            assemble::check(&path, &fresh, &root.join("target/ptx.cubin"))?;
+        } else if !is_current {
+            fs::write(&path, fresh)?;
+            println!("wrote {}", path.display());
+        }
+    }
+    Ok(())
+}
