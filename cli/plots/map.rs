@@ -12,7 +12,7 @@ use crate::report::count;
 const LONG_SIDE: f64 = 800.0;
 /// A very long and thin map is stretched to this.
 const SHORT_SIDE: f64 = 240.0;
-const BAR_AREA: u32 = 140;
+const BAR_AREA: u32 = 120;
 const NO_VALUE: RGBColor = RGBColor(215, 215, 215);
 
 /// What all maps share.

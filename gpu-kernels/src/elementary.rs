@@ -9,9 +9,25 @@ use crate::simt::math::Real;
 /// `coefficients[0] + coefficients[1] · x + ...`, by Horner's rule.
 #[inline(always)]
 pub fn polynomial<R: Real, const N: usize>(x: R, coefficients: [f64; N]) -> R {
-    let mut sum = R::of(coefficients[N - 1]);
-    for step in 2..N + 1 {
-        sum = sum.fma(x, R::of(coefficients[N - step]));
+    // A long chain of dependent steps stalls a CPU, so its even and odd terms run side by side.
+    match N {
+        ..7 => horner(x, &coefficients, 0, 1),
+        _ => horner(x * x, &coefficients, 1, 2).fma(x, horner(x * x, &coefficients, 0, 2)),
+    }
+}
+
+/// The polynomial whose coefficients are every `stride`th, from `first` on.
+#[inline(always)]
+fn horner<R: Real, const N: usize>(
+    x: R,
+    coefficients: &[f64; N],
+    first: usize,
+    stride: usize,
+) -> R {
+    let last = (N - first - 1) / stride;
+    let mut sum = R::of(coefficients[first + last * stride]);
+    for step in 1..last + 1 {
+        sum = sum.fma(x, R::of(coefficients[first + (last - step) * stride]));
     }
     sum
 }

@@ -101,15 +101,3 @@ pub struct Sample {
     /// What was measured, scaled to at most 1 in size.
     pub value: f64,
 }
-
-/// A measurement, in the form that suits a grid.
-#[repr(C, align(16))]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct GridSample {
-    /// The column and the row through it.
-    pub lines: [Line; 2],
-    /// The [`ring`](Surface::ring) of its row.
-    pub ring: f64,
-    /// What was measured, scaled to at most 1 in size.
-    pub value: f64,
-}

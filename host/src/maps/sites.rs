@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use ferrowarp_kernels::maps::geometry::{GridSample, Sample, Surface, gap};
+use ferrowarp_kernels::maps::geometry::{Sample, Surface, gap};
 use ferrowarp_kernels::maps::tree::{Node, Tree};
 use rayon::prelude::*;
 
@@ -41,17 +41,6 @@ impl Sites {
         let nodes = tree::build(&mut ranked);
         let (samples, ranks) = ranked.into_iter().unzip();
         Self { surface, samples, ranks, nodes, value_unit, bounds }
-    }
-
-    /// The same samples, in the same order, in the form that suits grids.
-    pub fn grid_samples(&self, input: &Samples) -> Vec<GridSample> {
-        (self.samples.par_iter().zip(&self.ranks))
-            .map(|(sample, &rank)| {
-                let place = input.geometry().canonical(input.places()[rank as usize]);
-                let lines = place.map(|coordinate| self.surface.line(coordinate));
-                GridSample { lines, ring: self.surface.ring(lines[1]), value: sample.value }
-            })
-            .collect()
     }
 
     pub fn tree(&self) -> Tree<'_> {

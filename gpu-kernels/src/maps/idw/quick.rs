@@ -106,6 +106,14 @@ impl<R: Real> Term<R> {
     }
 }
 
+impl Term<f64> {
+    /// The same term in another precision.
+    #[inline(always)]
+    pub fn narrow<R: Real>(self) -> Term<R> {
+        Term([R::of(self.0[0]), R::of(self.0[1])])
+    }
+}
+
 /// The running sums of `N` targets.
 #[derive(Clone, Copy)]
 pub struct Sums<R, const N: usize> {

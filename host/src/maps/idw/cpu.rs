@@ -8,7 +8,8 @@ use std::cell::Cell;
 use bytemuck::Zeroable;
 use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::maps::geometry::Line;
-use ferrowarp_kernels::maps::idw::quick::{CHUNK, Law, Sums, Term};
+use ferrowarp_kernels::maps::idw::grid::{PAIRS, cell_gaps};
+use ferrowarp_kernels::maps::idw::quick::{Law, Sums};
 use ferrowarp_kernels::maps::idw::{Rule, careful, listed};
 use ferrowarp_kernels::maps::nearest::{Heap, Neighbor};
 use ferrowarp_kernels::maps::targets::{Band, Target};
@@ -106,12 +107,12 @@ fn fill_tiles(
                 .for_each(|(tile, part)| tile.rows.push(part));
         }
         tiles.into_par_iter().try_for_each(|mut tile| {
-            let (plane, region) = (Law::PlaneSquare, Law::RegionSquare);
-            dispatch!(Level::new(), _ => match (rule.single, rule.law == plane) {
-                (true, true) => tile.fill::<f32>(plane, model, rule, band),
-                (true, false) => tile.fill::<f32>(region, model, rule, band),
-                (false, true) => tile.fill::<f64>(plane, model, rule, band),
-                (false, false) => tile.fill::<f64>(region, model, rule, band),
+            // Each arm is compiled with its law as a constant.
+            dispatch!(Level::new(), _ => match (rule.single, rule.law == Law::PlaneSquare) {
+                (true, true) => tile.fill::<f32>(Law::PlaneSquare, model, rule, band),
+                (true, false) => tile.fill::<f32>(Law::RegionSquare, model, rule, band),
+                (false, true) => tile.fill::<f64>(Law::PlaneSquare, model, rule, band),
+                (false, false) => tile.fill::<f64>(Law::RegionSquare, model, rule, band),
             });
             meter.advance(tile.rows.len() * tile.rows[0].len())
         })
@@ -153,24 +154,19 @@ impl Tile<'_> {
         for (row, line) in (self.top..).zip(&mut rows) {
             *line = rule.surface.line(band.y(row));
         }
-        let mut column_gaps = [[R::of(0.0); LANES]; CHUNK];
-        for chunk in model.grid_samples.chunks(CHUNK) {
-            for (sample, gaps) in chunk.iter().zip(&mut column_gaps) {
-                for (gap, column) in gaps.iter_mut().zip(&columns) {
-                    *gap = R::of(sample.ring * column.gap(sample.lines[0]));
+        let mut column_gaps = [[[R::of(0.0); LANES]; 2]; PAIRS];
+        for chunk in model.pairs.chunks(PAIRS) {
+            for (pair, [first, second]) in chunk.iter().zip(&mut column_gaps) {
+                for lane in 0..LANES {
+                    [first[lane], second[lane]] = pair.gaps_to(0, columns[lane]);
                 }
             }
-            for (sums, row) in sums.iter_mut().zip(&rows).take(self.rows.len()) {
-                let ring = R::of(rule.surface.ring(*row));
-                for (pair, gaps) in chunk.chunks(2).zip(column_gaps.chunks(2)) {
-                    let last = pair.len() - 1;
-                    let (a, b) = (&pair[0], &pair[last]);
-                    let terms = [Term::new(a.value, true), Term::new(b.value, last == 1)];
-                    let (down_a, down_b) = (R::of(row.gap(a.lines[1])), R::of(row.gap(b.lines[1])));
-                    for (lane, (&across_a, &across_b)) in
-                        gaps[0].iter().zip(&gaps[last]).enumerate()
-                    {
-                        let gaps = [ring.fma(across_a, down_a), ring.fma(across_b, down_b)];
+            for (sums, &row) in sums.iter_mut().zip(&rows).take(self.rows.len()) {
+                let ring = R::of(rule.surface.ring(row));
+                for (pair, [first, second]) in chunk.iter().zip(&column_gaps) {
+                    let (row_gaps, terms) = (pair.gaps_to(1, row), pair.terms());
+                    for lane in 0..LANES {
+                        let gaps = cell_gaps([first[lane], second[lane]], row_gaps, ring);
                         sums.add(lane, law, rule, gaps, terms);
                     }
                 }

@@ -1,7 +1,7 @@
 //! The GPU back end. The samples stay on the card, and its buffers serve one piece after another.
 
-use ferrowarp_kernels::maps::geometry::{GridSample, Sample};
-use ferrowarp_kernels::maps::idw::grid::{self, idw_grid};
+use ferrowarp_kernels::maps::geometry::Sample;
+use ferrowarp_kernels::maps::idw::grid::{self, Pair, idw_grid};
 use ferrowarp_kernels::maps::idw::listed::{self, idw_listed};
 use ferrowarp_kernels::maps::nearest::Neighbor;
 use ferrowarp_kernels::maps::tree::Node;
@@ -20,7 +20,7 @@ const MOST_LISTED_BLOCKS: usize = 8192;
 pub struct Solver {
     pub gpu: Gpu,
     samples: Buffer<Sample>,
-    grid_samples: Buffer<GridSample>,
+    pairs: Buffer<Pair>,
     nodes: Buffer<Node>,
     ranks: Buffer<u32>,
     points: Buffer<[f64; 2]>,
@@ -36,7 +36,7 @@ impl Solver {
         gpu.load(&merge_summaries)?;
         Ok(Self {
             samples: gpu.buffer_of(&model.sites.samples)?,
-            grid_samples: gpu.buffer_of(&model.grid_samples)?,
+            pairs: gpu.buffer_of(&model.pairs)?,
             nodes: gpu.buffer_of(&model.sites.nodes)?,
             ranks: gpu.buffer_of(&model.sites.ranks)?,
             points: Buffer::default(),
@@ -75,8 +75,8 @@ impl Solver {
         // these blocks, and launches on one queue run one after another.
         unsafe {
             if let Some(band) = model.tiled_band(piece) {
-                let by_lines = self.grid_samples.as_ptr();
-                let args = (piece.rule, by_lines, samples, nodes, count, band, out, parts);
+                let args =
+                    (piece.rule, self.pairs.as_ptr(), samples, nodes, count, band, out, parts);
                 self.gpu.launch(&idw_grid, blocks, args)?;
             } else {
                 let args = (

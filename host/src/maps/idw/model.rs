@@ -2,10 +2,12 @@
 
 use std::f64::consts::PI;
 
-use ferrowarp_kernels::maps::geometry::{GridSample, Surface};
+use ferrowarp_kernels::maps::geometry::Surface;
 use ferrowarp_kernels::maps::idw::Rule;
+use ferrowarp_kernels::maps::idw::grid::Pair;
 use ferrowarp_kernels::maps::idw::quick::{Law, REGION_GAP};
 use ferrowarp_kernels::maps::targets::{Band, Targets};
+use rayon::prelude::*;
 
 use super::IdwOptions;
 use crate::device::Work;
@@ -19,8 +21,8 @@ const GREATEST_F32_POWER: f64 = 8.0;
 /// Samples and options, checked and prepared.
 pub struct Model {
     pub sites: Sites,
-    /// Empty unless some grid could use it.
-    pub grid_samples: Vec<GridSample>,
+    /// The samples again, for tiles. Empty if no grid could be summed that way.
+    pub pairs: Vec<Pair>,
     /// How many of the nearest samples count, or 0 for no such limit.
     pub neighbors: usize,
     /// Its law holds for targets anywhere.
@@ -60,9 +62,9 @@ impl Model {
             value_unit: sites.value_unit,
         };
         let neighbors = options.neighbors.filter(|&it| it < sites.samples.len()).unwrap_or(0);
-        let mut model = Self { sites, grid_samples: Vec::new(), neighbors, rule };
+        let mut model = Self { sites, pairs: Vec::new(), neighbors, rule };
         if model.uses_all_samples() && options.power == 2.0 {
-            model.grid_samples = model.sites.grid_samples(samples);
+            model.pairs = pairs(&model.sites, samples);
         }
         model
     }
@@ -116,4 +118,16 @@ impl Model {
         let in_reach = (share_in_reach * self.sites.samples.len() as f64).max(1.0);
         if self.neighbors == 0 { in_reach } else { in_reach.min(self.neighbors as f64) }
     }
+}
+
+fn pairs(sites: &Sites, input: &Samples) -> Vec<Pair> {
+    let sample = |index: usize| {
+        let place = input.places()[sites.ranks[index] as usize];
+        (input.geometry().canonical(place), sites.samples[index].value)
+    };
+    let count = sites.samples.len();
+    let pair = |first| {
+        Pair::new(sites.surface, sample(first), (first + 1 < count).then(|| sample(first + 1)))
+    };
+    (0..count).into_par_iter().step_by(2).map(pair).collect()
 }

@@ -1,0 +1,74 @@
+"""The named workloads of docs/performance.md, and ferrowarp's own times for them."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+def uniform(stream: int, count: int) -> Floats:
+    """Numbers in [0, 1): SplitMix64's output for the states stream * 2**32 + index."""
+    z = np.arange(count, dtype=np.uint64) + np.uint64(stream << 32)
+    z += np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    z ^= z >> np.uint64(31)
+    return np.ldexp((z >> np.uint64(11)).astype(np.float64), -53)
+
+
+@dataclass(frozen=True)
+class MapWorkload:
+    name: str
+    sample_count: int
+    width: int
+    height: int
+    bounds: tuple[float, float, float, float]
+    is_lon_lat: bool
+
+    def samples(self) -> tuple[Floats, Floats, Floats]:
+        """The x, the y and the value of each sample."""
+        west, south, east, north = self.bounds
+        a, b, noise = (uniform(stream, self.sample_count) for stream in (1, 2, 3))
+        values = 100 + 20 * np.sin(6 * a) * np.cos(5 * b) + noise
+        return west + (east - west) * a, south + (north - south) * b, values
+
+    def cell_centers(self) -> tuple[Floats, Floats]:
+        """The x and the y of each cell, row by row from the north-west."""
+        west, south, east, north = self.bounds
+        x, y = np.meshgrid(
+            west + (np.arange(self.width) + 0.5) * (east - west) / self.width,
+            north - (np.arange(self.height) + 0.5) * (north - south) / self.height,
+        )
+        return x.ravel(), y.ravel()
+
+
+IDW = [
+    MapWorkload("idw-city4", 4, 4800, 3200, (20, 43, 30, 49), is_lon_lat=True),
+    MapWorkload("idw-geo1300", 1300, 1600, 1600, (20, 43, 30, 49), is_lon_lat=True),
+    MapWorkload("idw-big100k", 100_000, 2048, 2048, (0, 0, 1e5, 1e5), is_lon_lat=False),
+]
+
+
+def median_seconds(job: Callable[[], object], runs: int) -> float:
+    """The median time of a job, which the caller has warmed up."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def ferrowarp_speed(binary: Path, name: str, device: str) -> tuple[float, float]:
+    """ferrowarp's seconds and checksum for a workload."""
+    command = [str(binary), "experiment", "speed", "--only", name, "--device", device, "--json"]
+    [result] = json.loads(subprocess.check_output(command))["workloads"]
+    return result["seconds"], result["checksum"]

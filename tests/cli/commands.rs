@@ -1,0 +1,72 @@
+//! `demo`, `devices`, `experiment`, and the examples in `--help`.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn the_demo_runs_and_then_so_does_every_example_in_the_help() {
+    let folder = Folder::new();
+    let demo = folder.json("demo");
+    assert_eq!(
+        (&demo["idw_map"]["samples"], &demo["idw_validation"]["validated"]),
+        (&json!(298), &json!(298))
+    );
+    folder.assert_drawn_in_color("ferrowarp-demo/zinc.png");
+    folder.assert_drawn_in_color("ferrowarp-demo/validation.png");
+
+    for command in ["devices", "idw", "experiment"] {
+        let help = folder.stdout_of(BINARY, &format!("{command} --help"));
+        let example = help.lines().last().unwrap().trim().strip_prefix("ferrowarp ").unwrap();
+        assert!(example.starts_with(command) && !folder.stdout_of(BINARY, example).is_empty());
+    }
+}
+
+#[test]
+fn with_no_gpu_auto_says_why_and_gpu_is_exit_1() {
+    let folder = Folder::new();
+    let devices = folder.json("devices --threads 3");
+    assert_eq!((&devices["cpu_threads"], &devices["gpus"]), (&json!(3), &json!([])));
+    let problem = devices["gpu_problem"].as_str().unwrap();
+    assert!(folder.json("idw square.csv --size 2x2")["device_note"].is_string());
+    for command in ["idw square.csv --size 2x2", "demo", "devices", "experiment speed"] {
+        folder.fails(&format!("{command} --device gpu"), 1, problem);
+    }
+}
+
+#[test]
+fn a_study_saves_its_table_and_its_plot() {
+    let folder = Folder::new();
+    let printed = folder.json("experiment pollution-idw --only 150x100 --data square.csv -o out");
+    assert_eq!(
+        printed,
+        serde_json::from_str::<Value>(&folder.read("out/pollution-idw.json")).unwrap()
+    );
+    assert_eq!(printed["format_version"], 1);
+    let row = &printed["rows"][0];
+    assert_close(&numbers(&row["checksum"]), &[3.0], 1e-12);
+    assert!(row["seconds"]["one_core"].is_f64() && row["seconds"]["gpu"].is_null());
+    let table = folder.read("out/pollution-idw.csv");
+    assert!(
+        table.starts_with("name,cells,one_core_seconds,") && table.ends_with(",,,0.017,0.031,\n"),
+        "{table}"
+    );
+    folder.assert_drawn_in_color("out/pollution-idw.png");
+}
+
+#[test]
+fn speed_checks_its_workloads_and_marks_those_that_it_cuts_short() {
+    let folder = Folder::new();
+    let whole = folder.json("experiment speed --only idw-city4 --budget 3600");
+    assert_close(&numbers(&whole["workloads"][0]["checksum"]), &[103.661188128], 1e-9);
+    let part = folder.json("experiment speed --only idw-geo1300 --budget 1e-6 -o out");
+    assert_eq!(
+        (&part["workloads"][0]["scaled"], &part["workloads"][0]["checksum"]),
+        (&json!(true), &json!(null))
+    );
+    folder.assert_drawn_in_color("out/speed.png");
+
+    assert_eq!(folder.json("experiment list")["experiments"][1]["name"], "speed");
+    folder.fails("experiment speed --only idw-none", 2, "idw-city4");
+    folder.fails("experiment none", 2, "experiment list");
+}

@@ -1,0 +1,93 @@
+//! GDAL opens our rasters, and finds the same values in the same places.
+
+use serde_json::json;
+
+use super::*;
+
+const UTM: &str =
+    "x,y,v\n545000,5056000,1.5\n545400,5056020,-20\n545100,5056300,7\n545390,5056280,3e3\n";
+const FIJI: &str = "lon,lat,v\n178,-19,1.5\n183,-18.5,-20\n179,-16,7\n182,-16.5,3e3\n";
+
+fn info(folder: &Folder, file: &str) -> Value {
+    serde_json::from_str(&folder.stdout_of("gdalinfo", &format!("-json {file}"))).unwrap()
+}
+
+/// Writes a 7x5 raster, and compares GDAL's reading of it with the printed grid.
+fn assert_read_alike(samples: &str, flags: &str, file: &str, tolerance: f64) -> Value {
+    let folder = Folder::new();
+    folder.write("samples.csv", samples);
+    let map = folder.json(&format!("idw samples.csv --size 7x5 --print-grid {flags} -o {file}"));
+    assert!(map["empty"].as_u64().is_some_and(|empty| (1..35).contains(&empty)));
+
+    let [west, south, east, north] = numbers(&map["bounds"])[..] else { panic!("no bounds") };
+    let transform = [west, (east - west) / 7.0, 0.0, north, 0.0, (south - north) / 5.0];
+    let info = info(&folder, file);
+    assert_close(&numbers(&info["geoTransform"]), &transform, 1e-9);
+    assert_eq!(info["size"], json!([7, 5]));
+
+    // Cells that GDAL takes for empty come out as NaN, whatever the file marks them with.
+    let convert = "-q --config AAIGRID_DATATYPE Float64 -of ENVI -ot Float64 -dstnodata nan";
+    folder.stdout_of(
+        "gdalwarp",
+        &format!("{convert} -ts 7 5 -te {west} {south} {east} {north} {file} raw"),
+    );
+    let raw = fs::read(folder.path("raw")).unwrap();
+    let values: Vec<f64> =
+        raw.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect();
+    assert_close(&values, &numbers(&map["grid"]), tolerance);
+    assert!(!info["bands"][0]["noDataValue"].is_null());
+    info
+}
+
+#[test]
+#[ignore = "needs GDAL"]
+fn a_projected_geotiff_lands_in_its_zone() {
+    let info = assert_read_alike(UTM, "--radius 150 --crs epsg:32633", "map.tif", 0.0);
+    assert_eq!(
+        (&info["stac"]["proj:epsg"], &info["bands"][0]["type"]),
+        (&json!(32633), &json!("Float64"))
+    );
+    // 45 km east of the zone's meridian at 15°, and 5,056 km north of the equator.
+    assert_close(&numbers(&info["wgs84Extent"]["coordinates"][0][0]), &[15.578, 45.659], 0.002);
+}
+
+#[test]
+#[ignore = "needs GDAL"]
+fn a_lon_lat_geotiff_is_wgs84() {
+    let info = assert_read_alike(FIJI, "--radius 150 --precision f32", "map.tif", 2e-4);
+    assert_eq!(
+        (&info["stac"]["proj:epsg"], &info["bands"][0]["type"]),
+        (&json!(4326), &json!("Float32"))
+    );
+}
+
+#[test]
+#[ignore = "needs GDAL"]
+fn a_planar_geotiff_claims_no_system_unless_told() {
+    assert!(assert_read_alike(UTM, "--radius 150", "map.tif", 0.0)["coordinateSystem"].is_null());
+}
+
+#[test]
+#[ignore = "needs GDAL"]
+fn ascii_grids_have_square_or_oblong_cells() {
+    assert_read_alike(UTM, "--radius 150", "map.asc", 0.0);
+    assert_read_alike(FIJI, "--radius 150 --bounds 177,-20,184,-15", "map.asc", 0.0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs GDAL, and 1.2 GB of disk"]
+fn a_grid_twice_the_size_of_memory_is_written_in_bands() {
+    let folder = Folder::new();
+    let job = "idw square.csv --size 12500x12500 --threads 2 --device cpu -o map.tif";
+    let output = folder.run_after("ulimit -v 600000", job);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+
+    folder.write("centers.csv", "x,y\n0.0004,9.9996\n3.0004,5.0004\n9.9996,0.0004\n");
+    let want = numbers(&folder.json("idw square.csv --at centers.csv")["predictions"]);
+    let read =
+        |place| folder.stdout_of("gdallocationinfo", &format!("-valonly -geoloc map.tif {place}"));
+    let got = ["0.0004 9.9996", "3.0004 5.0004", "9.9996 0.0004"]
+        .map(|it| read(it).trim().parse().unwrap());
+    assert_close(&got, &want, 1e-12);
+}
