@@ -21,7 +21,7 @@ def uniform(stream: int, count: int) -> Floats:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     z ^= z >> np.uint64(31)
-    return np.ldexp((z >> np.uint64(11)).astype(np.float64), -53)
+    return np.asarray((z >> np.uint64(11)) / 2.0**53, dtype=np.float64)
 
 
 @dataclass(frozen=True)

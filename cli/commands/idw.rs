@@ -188,13 +188,7 @@ impl Job<'_> {
         };
         raster.map(RasterWriter::finish).transpose()?;
         if let Some((file, preview)) = plot {
-            plots::grid_map(
-                file,
-                &flags.method(),
-                samples,
-                &preview,
-                summary.min.zip(summary.max),
-            )?;
+            plots::grid_map(file, &flags.method(), samples, &preview, &summary)?;
         }
 
         let (bounds, [dx, dy]) = (<[f64; 4]>::from(grid.bounds()), grid.cell_size().map(number));

@@ -14,7 +14,7 @@ const PRINTED_CELLS: u64 = 1 << 24;
 #[command(next_help_heading = "Samples")]
 pub struct SampleFlags {
     /// A table of places and values: CSV or TSV, perhaps gzipped
-    #[arg(help_heading = "Arguments")]
+    #[arg(help_heading = None)]
     pub samples: PathBuf,
     /// The column to map [default: `value`, else `z`, else the only other column]
     #[arg(long, value_name = "COL")]

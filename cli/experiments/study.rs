@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::timing::{Job, SCALED_NOTE, Timing};
 use super::{Findings, Settings};
 use crate::plots::{self, Series};
-use crate::report::{Report, duration};
+use crate::report::{Report, duration, rounded};
 
 /// The key and the heading of each column of times. The last two are the paper's.
 const COLUMNS: [(&str, &str); 6] = [
@@ -19,6 +19,10 @@ const COLUMNS: [(&str, &str); 6] = [
     ("paper_cpu", "paper's CPU"),
     ("paper_gpu", "paper's GPU"),
 ];
+
+/// The same for the ratios: one core over the GPU with transfers, here and in the paper.
+const SPEEDUPS: [(&str, &str); 2] =
+    [("speedup", "speed-up"), ("paper_speedup", "paper's speed-up")];
 
 pub struct Study {
     pub title: &'static str,
@@ -65,6 +69,12 @@ impl Row {
         self.ours.into_iter().map(|it| it.map_or(f64::NAN, |it| it.seconds)).chain(self.paper)
     }
 
+    /// In the order of [`SPEEDUPS`].
+    fn speedups(&self) -> [f64; 2] {
+        let ours = self.ours[0].zip(self.ours[3]).map(|(cpu, gpu)| cpu.seconds / gpu.seconds);
+        [ours.unwrap_or(f64::NAN), self.paper[0] / self.paper[1]]
+    }
+
     /// The keys of the columns whose times are scaled up.
     fn scaled(&self) -> Vec<&'static str> {
         let columns = COLUMNS.iter().zip(self.ours);
@@ -76,7 +86,12 @@ impl Row {
 
     fn text(&self) -> Vec<String> {
         let ours = self.ours.iter().map(|it| it.map_or("not run".into(), |it| it.text()));
-        [self.name.clone()].into_iter().chain(ours).chain(self.paper.map(duration)).collect()
+        let times = ours.chain(self.paper.map(duration));
+        [self.name.clone()]
+            .into_iter()
+            .chain(times)
+            .chain(self.speedups().map(|it| rounded(it, 3)))
+            .collect()
     }
 
     fn json(&self) -> Value {
@@ -86,13 +101,16 @@ impl Row {
             "name": self.name,
             "size": self.size,
             "seconds": seconds,
+            "speedup": self.speedups()[0],
+            "paper_speedup": self.speedups()[1],
             "scaled": self.scaled(),
             "checksum": self.checksum,
         })
     }
 
     fn cells(&self) -> Vec<Cell> {
-        let numbers = [self.size].into_iter().chain(self.seconds()).map(Cell::Number);
+        let numbers =
+            [self.size].into_iter().chain(self.seconds()).chain(self.speedups()).map(Cell::Number);
         [Cell::from(&*self.name)]
             .into_iter()
             .chain(numbers)
@@ -109,7 +127,8 @@ impl Study {
         let rows: Vec<Row> = rows.collect::<Result<_>>()?;
 
         report.say(format!("Input: {input}\nPaper: {paper}\n"));
-        let headings = [size_unit].into_iter().chain(COLUMNS.map(|(_, heading)| heading));
+        let headings =
+            [size_unit].into_iter().chain(COLUMNS.iter().chain(&SPEEDUPS).map(|it| it.1));
         let mut table = vec![headings.map(String::from).collect()];
         table.extend(rows.iter().map(Row::text));
         report.say_table(&table);
@@ -122,6 +141,7 @@ impl Study {
 
         let mut header = vec![Cell::from("name"), Cell::from(size_unit)];
         header.extend(COLUMNS.map(|(key, _)| Cell::Text(format!("{key}_seconds"))));
+        header.extend(SPEEDUPS.map(|(key, _)| Cell::from(key)));
         header.push(Cell::from("scaled"));
         let series = COLUMNS.iter().enumerate().map(|(column, &(_, name))| {
             let point = |row: &Row| Some((row.size, row.seconds().nth(column)?));

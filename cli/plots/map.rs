@@ -3,7 +3,7 @@
 use anyhow::Result;
 use ferrowarp::Bounds;
 use ferrowarp::io::OutputFile;
-use ferrowarp::maps::{Geometry, Samples};
+use ferrowarp::maps::{Geometry, MapSummary, Samples};
 use plotters::prelude::*;
 
 use super::{Area, Axis, BOTTOM, Chart, FONT, INK, Preview, TOP, chart, figure};
@@ -21,20 +21,22 @@ struct Frame<'a> {
     x: Axis,
     y: Axis,
     colors: Axis,
+    /// Whether some target has no value.
+    has_gaps: bool,
 }
 
-/// A grid's cells. `range` is their least and greatest value, if any has one.
+/// A grid's cells.
 pub fn grid_map(
     file: OutputFile,
     method: &str,
     samples: &Samples,
     cells: &Preview,
-    range: Option<(f64, f64)>,
+    summary: &MapSummary,
 ) -> Result<()> {
     let Bounds { west, south, east, north } = cells.grid.bounds();
     let (x, y) = (Axis::spanning([west, east]), Axis::spanning([south, north]));
-    let colors = Axis::spanning(range.into_iter().flat_map(<[f64; 2]>::from));
-    let frame = Frame { samples, x, y, colors };
+    let colors = Axis::spanning(summary.min.into_iter().chain(summary.max));
+    let frame = Frame { samples, x, y, colors, has_gaps: summary.empty > 0 };
     frame.draw(file, method, |chart| {
         paint(chart.plotting_area().strip_coord_spec(), |across, down| {
             frame.color(cells.at(across, down))
@@ -57,7 +59,13 @@ pub fn point_map(
         places.iter().map(|&place| turned_towards(middle, place, samples)).collect();
     let all = || places.iter().chain(samples.places());
     let [x, y] = [0, 1].map(|axis| Axis::spanning(all().map(|place| place[axis])).padded());
-    let frame = Frame { samples, x, y, colors: Axis::spanning(values.iter().copied()) };
+    let frame = Frame {
+        samples,
+        x,
+        y,
+        colors: Axis::spanning(values.iter().copied()),
+        has_gaps: values.iter().any(|it| it.is_nan()),
+    };
     frame.draw(file, method, |chart| {
         frame.mark_samples(chart)?;
         let radius = if places.len() < 2000 { 7 } else { 3 };
@@ -79,7 +87,8 @@ impl Frame<'_> {
         let [x_name, y_name, value_name] = self.samples.names();
         let unit = if self.samples.geometry() == Geometry::LonLat { " (degrees)" } else { "" };
         let dots = count(self.samples.values().len(), "sample");
-        let title = format!("{value_name} by {method}, from {dots} (dots)");
+        let grey = if self.has_gaps { "; grey has none in reach" } else { "" };
+        let title = format!("{value_name} by {method}, from {dots} (dots){grey}");
         figure(file, &title, self.size(), BAR_AREA, |main, side| {
             let (x_label, y_label) = (format!("{x_name}{unit}"), format!("{y_name}{unit}"));
             fill(&mut chart(main, (self.x, &x_label), (self.y, &y_label))?)?;
@@ -129,7 +138,8 @@ impl Frame<'_> {
             .build_cartesian_2d(Axis::spanning([]).without_ticks(), self.colors)?;
         let mut axes = bar.configure_mesh();
         axes.disable_mesh()
-            .y_labels(7)
+            .y_labels(10)
+            .set_all_tick_mark_size(4)
             .label_style(FONT.into_font().color(&INK))
             .y_desc(name)
             .draw()?;

@@ -48,7 +48,8 @@ fn a_study_saves_its_table_and_its_plot() {
     assert!(row["seconds"]["one_core"].is_f64() && row["seconds"]["gpu"].is_null());
     let table = folder.read("out/pollution-idw.csv");
     assert!(
-        table.starts_with("name,cells,one_core_seconds,") && table.ends_with(",,,0.017,0.031,\n"),
+        table.starts_with("name,cells,one_core_seconds,")
+            && table.contains(",,,0.017,0.031,,0.548"),
         "{table}"
     );
     folder.assert_drawn_in_color("out/pollution-idw.png");

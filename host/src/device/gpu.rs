@@ -143,11 +143,16 @@ impl Gpu {
         forward!(self, ref mut it => unsafe { it.upload(bytes, to) })
     }
 
-    /// Fills `items` from the start of a buffer, once the launches before have ended.
-    pub fn download<T: Pod>(&mut self, from: &Buffer<T>, items: &mut [T]) -> Result<()> {
-        assert!(items.len() <= from.len, "the buffer is shorter than the copy");
+    /// Fills `items` from item `first` of a buffer on, once the launches before have ended.
+    pub fn download<T: Pod>(
+        &mut self,
+        from: &Buffer<T>,
+        first: usize,
+        items: &mut [T],
+    ) -> Result<()> {
+        assert!(first + items.len() <= from.len, "the buffer is shorter than the copy");
         let (from, bytes): (*const u8, &mut [u8]) =
-            (from.as_ptr().cast(), bytemuck::cast_slice_mut(items));
+            (from.as_ptr().wrapping_add(first).cast(), bytemuck::cast_slice_mut(items));
         // SAFETY: the buffer holds that many items.
         forward!(self, ref mut it => unsafe { it.download(from, bytes) })
     }

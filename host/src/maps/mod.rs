@@ -22,6 +22,7 @@
 mod columns;
 mod geometry;
 pub(crate) mod idw;
+mod piece;
 mod points;
 mod results;
 mod samples;

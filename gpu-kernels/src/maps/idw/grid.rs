@@ -74,8 +74,12 @@ impl Pair {
 
 /// A pair's gaps to the cell where a column meets a row of this ring.
 #[inline(always)]
-pub fn cell_gaps<R: Real>(column: [R; 2], row: [R; 2], ring: R) -> [R; 2] {
-    [ring.fma(column[0], row[0]), ring.fma(column[1], row[1])]
+pub fn cell_gaps<R: Real>(law: Law, column: [R; 2], row: [R; 2], ring: R) -> [R; 2] {
+    match law {
+        // The ring is 1, and many CPUs have units for adding that would otherwise stand idle.
+        Law::PlaneSquare => [column[0] + row[0], column[1] + row[1]],
+        _ => [ring.fma(column[0], row[0]), ring.fma(column[1], row[1])],
+    }
 }
 
 const SCRATCH: Shared<Summary> = Shared::first(THREADS / WARP_SIZE);
@@ -129,7 +133,7 @@ impl<R: Real> Chunk<R> {
                 unroll!(down in [0, 1, 2, 3] {
                     let row = gaps(TILE + own_row(down));
                     unroll!(across in [0, 1, 2, 3] {
-                        let gaps = cell_gaps(columns[across], row, rings[down]);
+                        let gaps = cell_gaps(law, columns[across], row, rings[down]);
                         sums.add(down * SIDE_CELLS + across, law, rule, gaps, terms);
                     });
                 });

@@ -114,7 +114,8 @@ impl Term<f64> {
     }
 }
 
-/// The running sums of `N` targets.
+/// The running sums of `N` targets, aligned so that no SIMD load straddles two cache lines.
+#[repr(C, align(64))]
 #[derive(Clone, Copy)]
 pub struct Sums<R, const N: usize> {
     weighted: [R; N],

@@ -17,6 +17,9 @@ use crate::{Error, Result};
 /// Cells that stand for no value, in any letter case.
 const MISSING: [&str; 6] = ["", "NA", "N/A", "#N/A", "NaN", "null"];
 
+/// Labels of a spreadsheet's closing row, whose numbers would pass for data.
+const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "average"];
+
 /// What a table cannot tell about itself. The default suits most files.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TableFormat {
@@ -221,6 +224,14 @@ impl<'a> Row<'a> {
             && !text.trim_end().ends_with('"')
         {
             return Err(self.error("a quote opens in this row and never closes"));
+        }
+        let is_last = || !text[end..].contains(char::is_alphanumeric);
+        if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(self.cell(0))) && is_last() {
+            return Err(self.error(format!(
+                "the last row, {}, looks like a summary of the others; delete it, or rename it if it \
+                 is data",
+                quote(self.cell(0))
+            )));
         }
         let width = self.table.width();
         match (width..self.record.len()).map(|it| self.cell(it)).find(|it| !it.is_empty()) {

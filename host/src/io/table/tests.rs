@@ -60,6 +60,7 @@ fn errors_name_the_physical_line_and_the_cause() {
         ("x;y\n1.234;1\n12,5;2\n", "line 2: \"1.234\" in column \"x\" may have a thousands"),
         ("x,y\n1,2\u{fffd}\n", "--encoding"),
         ("\nx,z\n1,2\n", "line 2: no column is called \"y\"; the columns are \"x\", \"z\""),
+        ("n,x,y\nTotal,1,2\nb,3,4\nTOTAL,4,6\n,,\n", "line 4: the last row"),
         ("x,y,y\n1,2,3\n", "two columns are called \"y\""),
         (" \n\n", "t.csv: the file is empty"),
     ] {

@@ -7,10 +7,11 @@ use ferrowarp_kernels::maps::nearest::Neighbor;
 use ferrowarp_kernels::maps::tree::Node;
 use ferrowarp_kernels::summary::{Summary, merge_summaries};
 
-use super::model::{Model, Piece};
+use super::model::Model;
 use crate::Result;
 use crate::device::{Buffer, Gpu};
-use crate::progress::Meter;
+use crate::maps::piece::Piece;
+use ferrowarp_kernels::maps::idw::Rule;
 
 /// With many neighbours, fewer threads are launched so that their heaps stay within this.
 const HEAP_BYTES: usize = 256 << 20;
@@ -49,38 +50,31 @@ impl Solver {
     }
 
     /// Makes room for a piece.
-    pub fn reserve(&mut self, model: &Model, piece: &Piece) -> Result<()> {
-        let blocks = blocks(model, piece);
+    pub fn reserve(&mut self, model: &Model, rule: &Rule, piece: &Piece) -> Result<()> {
+        let blocks = blocks(model, rule, piece);
         self.gpu.reserve(&mut self.points, piece.points.len())?;
         self.gpu.reserve(&mut self.heaps, blocks * listed::THREADS * model.neighbors)?;
         self.gpu.reserve(&mut self.values, piece.len)?;
         self.gpu.reserve(&mut self.block_summaries, blocks)
     }
 
-    /// Returns the summary of the piece's scaled values, and fetches the values if they are wanted.
-    pub fn run(
-        &mut self,
-        model: &Model,
-        piece: &Piece,
-        values: Option<&mut [f64]>,
-        meter: &Meter,
-    ) -> Result<Summary> {
-        self.reserve(model, piece)?;
+    /// Returns the summary of the piece's scaled values. The values stay on the card.
+    pub fn run(&mut self, model: &Model, rule: &Rule, piece: &Piece) -> Result<Summary> {
+        self.reserve(model, rule, piece)?;
         self.gpu.upload(piece.points, &mut self.points)?;
-        let blocks = blocks(model, piece);
+        let blocks = blocks(model, rule, piece);
         let (samples, nodes, count) =
             (self.samples.as_ptr(), self.nodes.as_ptr(), self.samples.len());
         let (out, parts) = (self.values.as_mut_ptr(), self.block_summaries.as_mut_ptr());
         // SAFETY: the buffers hold this model and this piece's points, `reserve` sized the others for
         // these blocks, and launches on one queue run one after another.
         unsafe {
-            if let Some(band) = model.tiled_band(piece) {
-                let args =
-                    (piece.rule, self.pairs.as_ptr(), samples, nodes, count, band, out, parts);
+            if let Some(band) = model.tiled_band(rule, piece) {
+                let args = (*rule, self.pairs.as_ptr(), samples, nodes, count, band, out, parts);
                 self.gpu.launch(&idw_grid, blocks, args)?;
             } else {
                 let args = (
-                    piece.rule,
+                    *rule,
                     samples,
                     nodes,
                     self.ranks.as_ptr(),
@@ -99,18 +93,19 @@ impl Solver {
             self.gpu.launch(&merge_summaries, 1, args)?;
         }
         let mut summary = [Summary::EMPTY];
-        self.gpu.download(&self.summary, &mut summary)?;
-        if let Some(values) = values {
-            self.gpu.download(&self.values, values)?;
-        }
-        meter.advance(piece.len)?;
+        self.gpu.download(&self.summary, 0, &mut summary)?;
         Ok(summary[0])
+    }
+
+    /// Copies the latest piece's values, from number `first` on.
+    pub fn fetch(&mut self, first: usize, values: &mut [f64]) -> Result<()> {
+        self.gpu.download(&self.values, first, values)
     }
 }
 
 /// It does not depend on the card, so neither does the order in which a summary is added up.
-fn blocks(model: &Model, piece: &Piece) -> usize {
-    if let Some(band) = model.tiled_band(piece) {
+fn blocks(model: &Model, rule: &Rule, piece: &Piece) -> usize {
+    if let Some(band) = model.tiled_band(rule, piece) {
         return grid::blocks(&band);
     }
     let heap_bytes_per_block = listed::THREADS * model.neighbors.max(1) * size_of::<Neighbor>();

@@ -9,19 +9,22 @@ mod tests;
 
 use std::ops::ControlFlow;
 
-use ferrowarp_kernels::maps::idw::grid::TILE;
-use ferrowarp_kernels::maps::targets::{Band, Targets};
+use ferrowarp_kernels::maps::idw::Rule;
 use ferrowarp_kernels::summary::Summary;
 
-use self::model::{Model, Piece};
+use self::model::Model;
 pub use self::options::IdwOptions;
+use super::piece::Piece;
 use super::{Geometry, Map, MapSummary, Samples, Validation};
 use crate::device::{Gpu, Work};
 use crate::error::require;
 use crate::progress::{Listener, Meter};
 use crate::{Bounds, Device, DeviceUsed, Error, Grid, Result};
 
-/// Takes the values of each piece, in order.
+/// The most values that the host holds at a time: 8 MiB, which stays in cache on its way to a file.
+const SLAB_LEN: usize = 1 << 20;
+
+/// Takes a job's values, a slab at a time and in order.
 type Sink<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
 
 enum Backend {
@@ -42,8 +45,9 @@ pub struct Idw {
     listener: Option<Listener>,
     /// The most targets in a piece.
     piece_len: usize,
-    /// The values of the latest piece.
-    values: Vec<f64>,
+    /// The most values in a slab.
+    slab_len: usize,
+    slab: Vec<f64>,
 }
 
 impl Idw {
@@ -58,7 +62,8 @@ impl Idw {
             model,
             geometry: samples.geometry(),
             listener: None,
-            values: Vec::new(),
+            slab_len: SLAB_LEN,
+            slab: Vec::new(),
         };
         idw.choose_backend(Work::NONE, None)?;
         Ok(idw)
@@ -90,41 +95,34 @@ impl Idw {
         }
         let rule = self.model.rule_within(Some(Bounds::around(places.iter().copied())));
         let places: Vec<_> = places.iter().map(|&place| self.geometry.canonical(place)).collect();
-        let piece = |points| Piece { rule, targets: Targets::Points, points, len: points.len() };
-        let pieces: Vec<_> = places.chunks(self.piece_len).map(piece).collect();
-        Ok(self.collect(&pieces)?.0)
+        Ok(self.collect(&rule, Piece::of_points(&places))?.0)
     }
 
     /// The estimate at the centre of each cell.
     pub fn map(&mut self, grid: &Grid) -> Result<Map> {
-        let (values, summary) = self.collect(&self.bands(grid)?)?;
+        let (values, summary) = self.collect(&self.rule_for(grid)?, Piece::of_grid(grid))?;
         Ok(Map { values, summary })
     }
 
     /// Like [`map`](Self::map), for a grid of any size: hands whole rows to `sink` as they are
-    /// ready, from north to south, and holds at most 128 MiB of them.
+    /// ready, from north to south, and holds at most 8 MiB of them.
     pub fn map_in_bands(
         &mut self,
         grid: &Grid,
         mut sink: impl FnMut(&[f64]) -> Result<()>,
     ) -> Result<MapSummary> {
-        self.run(&self.bands(grid)?, Some(&mut sink))
+        self.run(&self.rule_for(grid)?, Piece::of_grid(grid), Some(&mut sink))
     }
 
     /// The statistics of a map alone. On a GPU, its values never leave the card.
     pub fn summarize(&mut self, grid: &Grid) -> Result<MapSummary> {
-        self.run(&self.bands(grid)?, None)
+        self.run(&self.rule_for(grid)?, Piece::of_grid(grid), None)
     }
 
     /// Estimates each sample from the others.
     pub fn cross_validate(&mut self) -> Result<Validation> {
         let (rule, count) = (self.model.rule_within(None), self.model.sites.samples.len());
-        let piece = |first: usize| {
-            let len = self.piece_len.min(count - first);
-            Piece { rule, targets: Targets::LeftOut(first as u32), points: &[], len }
-        };
-        let pieces: Vec<_> = (0..count).step_by(self.piece_len).map(piece).collect();
-        let (in_tree_order, _) = self.collect(&pieces)?;
+        let (in_tree_order, _) = self.collect(&rule, Piece::of_samples(count))?;
 
         let sites = &self.model.sites;
         let (mut predictions, mut observed) = (vec![0.0; count], vec![0.0; count]);
@@ -144,8 +142,8 @@ impl Idw {
         }
     }
 
-    fn bands(&self, grid: &Grid) -> Result<Vec<Piece<'static>>> {
-        let (bounds, [dx, dy]) = (grid.bounds(), grid.cell_size());
+    fn rule_for(&self, grid: &Grid) -> Result<Rule> {
+        let bounds = grid.bounds();
         if self.geometry == Geometry::LonLat {
             let ([_, top], [_, bottom]) = (grid.center(0, 0), grid.center(0, grid.height() - 1));
             // The slack is for cells that are centred on a pole, but for rounding.
@@ -155,75 +153,59 @@ impl Idw {
                 <[f64; 4]>::from(bounds)
             );
         }
-        let rule = self.model.rule_within(Some(bounds));
-        let most_rows = match (self.piece_len / grid.width()).max(1) {
-            rows if rows > TILE => rows - rows % TILE,
-            rows => rows,
-        };
-        let piece = |first_row: usize| {
-            let (width, rows) = (grid.width(), most_rows.min(grid.height() - first_row));
-            let band = Band {
-                west: bounds.west,
-                north: bounds.north,
-                dx,
-                dy,
-                width: width as u32,
-                first_row: first_row as u32,
-                rows: rows as u32,
-            };
-            Piece { rule, targets: Targets::Cells(band), points: &[], len: width * rows }
-        };
-        Ok((0..grid.height()).step_by(most_rows).map(piece).collect())
+        Ok(self.model.rule_within(Some(bounds)))
     }
 
-    fn collect(&mut self, pieces: &[Piece]) -> Result<(Vec<f64>, MapSummary)> {
-        let count: usize = pieces.iter().map(|piece| piece.len).sum();
+    fn collect(&mut self, rule: &Rule, job: Piece) -> Result<(Vec<f64>, MapSummary)> {
         let mut all = Vec::new();
         require!(
-            all.try_reserve_exact(count).is_ok(),
-            "{count} values need {} MiB, which is more than there is; compute them in bands",
-            count >> 17
+            all.try_reserve_exact(job.len).is_ok(),
+            "the values need {} MiB, which is more than there is; compute them in bands",
+            job.len >> 17
         );
         let mut keep = |values: &[f64]| {
             all.extend_from_slice(values);
             Ok(())
         };
-        let summary = self.run(pieces, Some(&mut keep))?;
+        let summary = self.run(rule, job, Some(&mut keep))?;
         Ok((all, summary))
     }
 
-    /// No piece is longer than the first.
-    fn run(&mut self, pieces: &[Piece], mut sink: Option<Sink>) -> Result<MapSummary> {
-        let count = pieces.iter().map(|piece| piece.len as u64).sum();
-        if let Some(first) = pieces.first() {
-            self.choose_backend(self.model.work(first, count), Some(first))?;
-            let needs_room = sink.is_some() || matches!(self.backend, Backend::Cpu(_));
-            if needs_room && self.values.len() < first.len {
-                self.values = vec![0.0; first.len];
-            }
-        }
-        let meter = Meter::new(self.listener.as_ref(), count);
+    fn run(&mut self, rule: &Rule, job: Piece, mut sink: Option<Sink>) -> Result<MapSummary> {
+        let longest = job.split(self.piece_len).next();
+        self.choose_backend(self.model.work(rule, &job), longest.as_ref().map(|it| (rule, it)))?;
+
+        let Self { backend, model, slab, slab_len, .. } = self;
+        let meter = Meter::new(self.listener.as_ref(), job.len as u64);
         let mut summary = Summary::EMPTY;
-        for piece in pieces {
-            summary = summary.merge(match &mut self.backend {
-                Backend::Cpu(_) => {
-                    cpu::run(&self.model, piece, &mut self.values[..piece.len], &meter)?
+        for piece in job.split(self.piece_len) {
+            // A GPU needs a large piece to be busy. The host takes its values a slab at a time.
+            if let Backend::Gpu(solver) = backend {
+                summary = summary.merge(solver.run(model, rule, &piece)?);
+                meter.advance(piece.len)?;
+                if sink.is_none() {
+                    continue;
                 }
-                Backend::Gpu(solver) => {
-                    let values = sink.is_some().then(|| &mut self.values[..piece.len]);
-                    solver.run(&self.model, piece, values, &meter)?
+            }
+            let mut first = 0;
+            for part in piece.split(*slab_len) {
+                slab.resize(part.len, 0.0);
+                match backend {
+                    Backend::Cpu(_) => {
+                        summary = summary.merge(cpu::run(model, rule, &part, slab, &meter)?)
+                    }
+                    Backend::Gpu(solver) => solver.fetch(first, slab)?,
                 }
-            });
-            if let Some(sink) = &mut sink {
-                sink(&self.values[..piece.len])?;
+                sink.iter_mut().try_for_each(|sink| sink(slab))?;
+                first += part.len;
             }
         }
-        Ok(MapSummary::new(summary, self.model.sites.value_unit, count))
+        Ok(MapSummary::new(summary, model.sites.value_unit, job.len as u64))
     }
 
     /// Takes all the device memory that a job needs before it starts, so that `auto` can still
     /// turn to the CPU.
-    fn choose_backend(&mut self, work: Work, longest: Option<&Piece>) -> Result<()> {
+    fn choose_backend(&mut self, work: Work, longest: Option<(&Rule, &Piece)>) -> Result<()> {
         let mut attempt = || {
             if let Backend::Cpu(note) = &mut self.backend {
                 let Some(gpu) = self.device.gpu_for(work)? else {
@@ -233,7 +215,9 @@ impl Idw {
                 self.backend = Backend::Gpu(Box::new(gpu::Solver::new(gpu, &self.model)?));
             }
             match (&mut self.backend, longest) {
-                (Backend::Gpu(solver), Some(piece)) => solver.reserve(&self.model, piece),
+                (Backend::Gpu(solver), Some((rule, piece))) => {
+                    solver.reserve(&self.model, rule, piece)
+                }
                 _ => Ok(()),
             }
         };

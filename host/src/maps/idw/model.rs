@@ -1,4 +1,4 @@
-//! What both back ends are given: the prepared samples, and pieces of a job.
+//! What both back ends are given: the prepared samples, and the rule that weighs them.
 
 use std::f64::consts::PI;
 
@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::IdwOptions;
 use crate::device::Work;
 use crate::maps::Samples;
+use crate::maps::piece::Piece;
 use crate::maps::sites::Sites;
 use crate::{Bounds, Precision};
 
@@ -27,15 +28,6 @@ pub struct Model {
     pub neighbors: usize,
     /// Its law holds for targets anywhere.
     rule: Rule,
-}
-
-/// Some targets that are computed in one go.
-pub struct Piece<'a> {
-    pub rule: Rule,
-    pub targets: Targets,
-    /// The coordinates, if the targets are points.
-    pub points: &'a [[f64; 2]],
-    pub len: usize,
 }
 
 impl Model {
@@ -81,11 +73,9 @@ impl Model {
     }
 
     /// The piece's band, if it is best summed a tile at a time.
-    pub fn tiled_band(&self, piece: &Piece) -> Option<Band> {
+    pub fn tiled_band(&self, rule: &Rule, piece: &Piece) -> Option<Band> {
         match piece.targets {
-            Targets::Cells(band) if self.uses_all_samples() && piece.rule.law.is_light() => {
-                Some(band)
-            }
+            Targets::Cells(band) if self.uses_all_samples() && rule.law.is_light() => Some(band),
             _ => None,
         }
     }
@@ -96,19 +86,19 @@ impl Model {
         ((5e11 / self.samples_per_target()) as usize).clamp(1 << 20, 1 << 24)
     }
 
-    /// The size of a job of `count` targets, of which `piece` is the first part.
-    pub fn work(&self, piece: &Piece, count: u64) -> Work {
-        let pairs = count as f64 * self.samples_per_target();
+    /// The size of a whole job.
+    pub fn work(&self, rule: &Rule, job: &Piece) -> Work {
+        let pairs = job.len as f64 * self.samples_per_target();
         if !self.uses_all_samples() {
             // A search waits on memory and branches, and costs as much as a few more samples do.
-            let steps = pairs + 4.0 * count as f64;
+            let steps = pairs + 4.0 * job.len as f64;
             let (core_seconds, gpu_instructions) = (steps * 50e-9, steps * 1000.0);
             return Work { core_seconds, gpu_instructions, precision: Precision::F32 };
         }
-        let gap_and_sums = if self.tiled_band(piece).is_some() { 3.0 } else { 12.0 };
-        let instructions = pairs * (gap_and_sums + piece.rule.law.instructions());
+        let gap_and_sums = if self.tiled_band(rule, job).is_some() { 3.0 } else { 12.0 };
+        let instructions = pairs * (gap_and_sums + rule.law.instructions());
         let (precision, core_rate) =
-            if piece.rule.single { (Precision::F32, 4e10) } else { (Precision::F64, 2e10) };
+            if rule.single { (Precision::F32, 4e10) } else { (Precision::F64, 2e10) };
         Work { core_seconds: instructions / core_rate, gpu_instructions: instructions, precision }
     }
 

@@ -237,8 +237,9 @@ fn pieces_join_up(device: &Device) {
     let places = random.places(333, area.into());
     let (samples, grid) = (random.samples(geometry, &places), Grid::new(45, 23, area).unwrap());
     for options in [IdwOptions::default(), IdwOptions::default().neighbors(4).radius(20.0)] {
-        let answers = |piece_len| {
-            let mut idw = Idw { piece_len, ..Idw::new(device, &samples, options).unwrap() };
+        let answers = |piece_len, slab_len| {
+            let mut idw =
+                Idw { piece_len, slab_len, ..Idw::new(device, &samples, options).unwrap() };
             let mut bands = Vec::new();
             let mut keep = |rows: &[f64]| {
                 bands.push(rows.to_vec());
@@ -250,8 +251,8 @@ fn pieces_join_up(device: &Device) {
             let values = [bands.concat(), points.unwrap(), validation.unwrap().predictions];
             (bands.len(), summary, values.concat())
         };
-        let (whole, parts) = (answers(1 << 20), answers(200));
-        assert_eq!((whole.0, parts.0), (1, 6));
+        let (whole, parts) = (answers(1 << 20, 1 << 20), answers(200, 140));
+        assert_eq!((whole.0, parts.0), (1, 11));
         assert_eq!(
             (whole.1.empty, whole.1.min, whole.1.max),
             (parts.1.empty, parts.1.min, parts.1.max)

@@ -1,0 +1,63 @@
+//! Runs of targets, into which a job is cut.
+
+use ferrowarp_kernels::maps::idw::grid::TILE;
+use ferrowarp_kernels::maps::targets::{Band, Targets};
+
+use crate::Grid;
+
+/// All the targets of a job, or a run of them.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub targets: Targets,
+    /// The coordinates, if the targets are points.
+    pub points: &'a [[f64; 2]],
+    pub len: usize,
+}
+
+impl<'a> Piece<'a> {
+    pub fn of_points(points: &'a [[f64; 2]]) -> Self {
+        Self { targets: Targets::Points, points, len: points.len() }
+    }
+
+    /// Each of `count` samples, to be estimated from the others.
+    pub fn of_samples(count: usize) -> Self {
+        Self { targets: Targets::LeftOut(0), points: &[], len: count }
+    }
+
+    pub fn of_grid(grid: &Grid) -> Self {
+        let (bounds, [dx, dy]) = (grid.bounds(), grid.cell_size());
+        let (width, rows) = (grid.width() as u32, grid.height() as u32);
+        let band =
+            Band { west: bounds.west, north: bounds.north, dx, dy, width, first_row: 0, rows };
+        Self { targets: Targets::Cells(band), points: &[], len: grid.width() * grid.height() }
+    }
+
+    /// Runs of at most `most` targets, in order, with none longer than the first. A grid is cut
+    /// between rows, and between tiles where that is possible.
+    pub fn split(self, most: usize) -> impl Iterator<Item = Self> {
+        let step = match self.targets {
+            Targets::Cells(band) => {
+                let rows = (most / band.width as usize).max(1);
+                band.width as usize * if rows > TILE { rows - rows % TILE } else { rows }
+            }
+            _ => most,
+        };
+        (0..self.len).step_by(step).map(move |start| self.part(start, step.min(self.len - start)))
+    }
+
+    fn part(self, start: usize, len: usize) -> Self {
+        let targets = match self.targets {
+            Targets::Points => return Self::of_points(&self.points[start..][..len]),
+            Targets::LeftOut(first) => Targets::LeftOut(first + start as u32),
+            Targets::Cells(band) => {
+                let rows = |cells: usize| (cells / band.width as usize) as u32;
+                Targets::Cells(Band {
+                    first_row: band.first_row + rows(start),
+                    rows: rows(len),
+                    ..band
+                })
+            }
+        };
+        Self { targets, len, ..self }
+    }
+}
