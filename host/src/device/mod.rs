@@ -52,7 +52,7 @@ pub(crate) struct Work {
 }
 
 /// Starting the driver and a context, and ending them at exit.
-const GPU_START_SECONDS: f64 = 0.4;
+const GPU_START_SECONDS: f64 = 0.33;
 /// Allocations, transfers and launches of a small job on a card that is running.
 const GPU_JOB_SECONDS: f64 = 1e-3;
 

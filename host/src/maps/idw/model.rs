@@ -98,7 +98,7 @@ impl Model {
         let gap_and_sums = if self.tiled_band(rule, job).is_some() { 3.0 } else { 12.0 };
         let instructions = pairs * (gap_and_sums + rule.law.instructions());
         let (precision, core_rate) =
-            if rule.single { (Precision::F32, 4e10) } else { (Precision::F64, 2e10) };
+            if rule.single { (Precision::F32, 3e10) } else { (Precision::F64, 1.5e10) };
         Work { core_seconds: instructions / core_rate, gpu_instructions: instructions, precision }
     }
 

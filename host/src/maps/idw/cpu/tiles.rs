@@ -50,7 +50,7 @@ pub fn fill(
                 .zip(row.chunks_mut(COLUMNS))
                 .for_each(|(tile, part)| tile.rows.push(part));
         }
-        tiles.into_par_iter().try_for_each(|mut tile| {
+        tiles.into_par_iter().with_max_len(1).try_for_each(|mut tile| {
             // Each arm is compiled with its law as a constant.
             dispatch!(Level::new(), _ => match (rule.single, rule.law == Law::PlaneSquare) {
                 (true, true) => tile.fill::<f32>(Law::PlaneSquare, model, rule, band),
