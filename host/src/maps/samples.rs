@@ -1,7 +1,8 @@
 //! Measurements at scattered places.
 
-use std::collections::HashMap;
 use std::path::Path;
+
+use rayon::prelude::*;
 
 use super::{Columns, Geometry};
 use crate::error::require;
@@ -28,7 +29,7 @@ impl Samples {
             places.len(),
             values.len()
         );
-        let mut rows = Merger::new(geometry);
+        let mut rows = Rows::new(geometry);
         for (index, (&place, &value)) in places.iter().zip(values).enumerate() {
             let is_whole = !(place[0].is_nan() || place[1].is_nan() || value.is_nan());
             let added = rows.add(is_whole.then_some((place, value)));
@@ -46,7 +47,7 @@ impl Samples {
         let table = Table::read(file.as_ref(), format)?;
         let place_columns = columns.find_place(&table)?;
         let value_column = columns.find_value(&table, place_columns)?;
-        let mut rows = Merger::new(place_columns.geometry);
+        let mut rows = Rows::new(place_columns.geometry);
         table.for_each_row(|row| {
             let place = place_columns.read(row)?;
             let value = row.number(value_column)?.filter(|&it| Some(it) != columns.nodata);
@@ -93,19 +94,17 @@ impl Samples {
     }
 }
 
-/// Gathers rows by place.
-struct Merger {
+/// Checked rows, on their way to being samples.
+struct Rows {
     geometry: Geometry,
-    index_of: HashMap<[u64; 2], u32>,
     places: Vec<[f64; 2]>,
-    sums_and_counts: Vec<(f64, usize)>,
+    values: Vec<f64>,
     skipped: usize,
 }
 
-impl Merger {
+impl Rows {
     fn new(geometry: Geometry) -> Self {
-        let (index_of, places, sums_and_counts) = Default::default();
-        Self { geometry, index_of, places, sums_and_counts, skipped: 0 }
+        Self { geometry, places: Vec::new(), values: Vec::new(), skipped: 0 }
     }
 
     fn add(&mut self, row: Option<([f64; 2], f64)>) -> Result<(), String> {
@@ -118,34 +117,34 @@ impl Merger {
             let limit = limits::MAGNITUDE;
             return Err(format!("the value {value:?} is not within ±{limit:e}; is it --nodata?"));
         }
-        let key = self.geometry.canonical(place).map(f64::to_bits);
-        let index = *self.index_of.entry(key).or_insert(self.places.len() as u32) as usize;
-        if index == limits::SAMPLES {
-            return Err(format!("there are more than the limit of {index} samples"));
+        if self.places.len() == limits::SAMPLES {
+            return Err(format!("there are more than the limit of {} samples", limits::SAMPLES));
         }
-        if index == self.places.len() {
-            self.places.push(place);
-            self.sums_and_counts.push((0.0, 0));
-        }
-        let (sum, count) = &mut self.sums_and_counts[index];
-        (*sum, *count) = (*sum + value, *count + 1);
+        self.places.push(place);
+        self.values.push(value);
         Ok(())
     }
 
+    /// Merges the rows at each place into the first of them.
     fn finish(self, names: [&str; 3]) -> Result<Samples, String> {
-        let Self { geometry, places, sums_and_counts, skipped, .. } = self;
+        let Self { geometry, mut places, mut values, skipped } = self;
         if places.is_empty() {
             let [x, y, value] = names;
             return Err(format!("no usable sample: no row has all of {x:?}, {y:?} and {value:?}"));
         }
-        Ok(Samples {
-            geometry,
-            places,
-            values: sums_and_counts.iter().map(|&(sum, count)| sum / count as f64).collect(),
-            skipped,
-            merged: sums_and_counts.iter().map(|(_, count)| count - 1).sum(),
-            names: names.map(String::from),
-        })
+        let key = |(row, &place)| (geometry.canonical(place).map(f64::to_bits), row);
+        let mut by_place: Vec<([u64; 2], usize)> = places.par_iter().enumerate().map(key).collect();
+        by_place.par_sort_unstable();
+        for rows in by_place.chunk_by(|a, b| a.0 == b.0).filter(|rows| rows.len() > 1) {
+            // NaN marks the rows that go.
+            let take = |&(_, row): &(_, usize)| std::mem::replace(&mut values[row], f64::NAN);
+            values[rows[0].1] = rows.iter().map(take).sum::<f64>() / rows.len() as f64;
+        }
+        let mut stays = values.iter().map(|value| !value.is_nan());
+        places.retain(|_| stays.next() == Some(true));
+        values.retain(|value| !value.is_nan());
+        let merged = by_place.len() - places.len();
+        Ok(Samples { geometry, places, values, skipped, merged, names: names.map(String::from) })
     }
 }
 
