@@ -4,6 +4,7 @@
 mod commands;
 mod experiments;
 mod globals;
+mod outputs;
 mod plots;
 mod progress;
 mod report;
@@ -36,6 +37,6 @@ fn main() -> ExitCode {
 
 fn run(Cli { command, globals }: Cli) -> anyhow::Result<()> {
     globals.start_threads()?;
-    progress::catch_interrupts()?;
+    outputs::catch_interrupts()?;
     Ok(command.run(&globals)?.print(globals.json)?)
 }

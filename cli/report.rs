@@ -7,12 +7,14 @@ use serde_json::{Map, Value};
 pub struct Report {
     json: Map<String, Value>,
     lines: Vec<String>,
+    /// Keys, widths and cells. They stay numbers until they are printed, since they may be huge.
+    grids: Vec<(&'static str, usize, Vec<f64>)>,
 }
 
 impl Report {
     /// A successful report. Its device is the CPU until it is told otherwise.
     pub fn new() -> Self {
-        let mut report = Self { json: Map::new(), lines: Vec::new() };
+        let mut report = Self { json: Map::new(), lines: Vec::new(), grids: Vec::new() };
         report.set("status", "ok");
         report.set_device(None);
         report
@@ -45,6 +47,11 @@ impl Report {
         }
     }
 
+    /// Adds rows of numbers to the end of both the JSON and the summary.
+    pub fn add_grid(&mut self, key: &'static str, width: usize, cells: Vec<f64>) {
+        self.grids.push((key, width, cells));
+    }
+
     /// Takes in another command's report, under a key.
     pub fn include(&mut self, key: &str, other: Self) {
         self.set(key, other.json);
@@ -58,12 +65,30 @@ impl Report {
     pub fn print(&self, as_json: bool) -> io::Result<()> {
         let mut out = BufWriter::new(io::stdout().lock());
         if as_json {
-            serde_json::to_writer(&mut out, &self.json)?;
-            writeln!(out)?;
+            self.write_json(&mut out)?
         } else {
-            self.lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+            self.write_text(&mut out)?
         }
         out.flush()
+    }
+
+    fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
+        let object = serde_json::to_vec(&self.json)?;
+        let without_closing_brace = &object[..object.len() - 1];
+        out.write_all(without_closing_brace)?;
+        for (key, width, cells) in &self.grids {
+            write!(out, ",\"{key}\":")?;
+            serde_json::to_writer(&mut *out, &cells.chunks(*width).collect::<Vec<_>>())?;
+        }
+        writeln!(out, "}}")
+    }
+
+    fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
+        self.lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        for row in self.grids.iter().flat_map(|(_, width, cells)| cells.chunks(*width)) {
+            writeln!(out, "{}", row.iter().map(|&it| number(it)).collect::<Vec<_>>().join(" "))?;
+        }
+        Ok(())
     }
 }
 

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Parser};
 use ferrowarp::Device;
-use ferrowarp::io::OutputFile;
 
-use super::{files, idw};
+use super::idw;
 use crate::globals::Globals;
+use crate::outputs::{self, Files};
 use crate::report::Report;
 
 #[derive(Args)]
@@ -60,9 +60,9 @@ pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report
             Device::cpu()
         }
     };
-    files::make_folder(folder)?;
+    outputs::make_folder(folder)?;
     for (name, bytes) in INPUTS {
-        OutputFile::create(folder.join(name))?.commit_bytes(bytes)?;
+        Files::reading([]).output(&folder.join(name), &["csv"])?.commit_bytes(bytes)?;
     }
     for (key, title, arguments) in STEPS {
         // The dot keeps a folder whose name starts with a dash from reading as a flag.

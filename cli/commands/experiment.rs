@@ -9,9 +9,9 @@ use ferrowarp::Error;
 use ferrowarp::unstable::CsvWriter;
 use serde_json::{Value, json};
 
-use super::files::{self, Files};
 use crate::experiments::{EXPERIMENTS, Settings};
 use crate::globals::Globals;
+use crate::outputs::{self, Files};
 use crate::report::Report;
 
 /// Of the JSON that an experiment saves.
@@ -63,7 +63,7 @@ pub fn run(flags: &Flags, globals: &Globals) -> Result<Report> {
         gpu: globals.gpu_if_any()?,
     };
     let start_outputs = |folder: &PathBuf| -> ferrowarp::Result<_> {
-        files::make_folder(folder)?;
+        outputs::make_folder(folder)?;
         let mut files = Files::reading(&flags.data);
         let mut start = |kind| files.output(&folder.join(format!("{name}.{kind}")), &[kind]);
         Ok((start("csv")?, start("json")?, start("png")?))

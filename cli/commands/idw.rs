@@ -6,12 +6,11 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use ferrowarp::io::{OutputFile, RasterWriter};
-use ferrowarp::maps::{Idw, IdwOptions, Points, Samples};
-use ferrowarp::{Device, Grid, Precision};
-use serde_json::Value;
+use ferrowarp::maps::{Geometry, Idw, IdwOptions, Points, Samples};
+use ferrowarp::{Device, Error, Grid, Precision};
 
-use super::files::Files;
 use super::map_flags::{SampleFlags, TargetFlags};
+use crate::outputs::Files;
 use crate::plots::{self, Preview};
 use crate::progress;
 use crate::report::{Report, count, duration, number, rounded};
@@ -65,9 +64,10 @@ impl Flags {
         is_large && self.target.at.is_none() && self.neighbors.is_none() && self.radius.is_none()
     }
 
-    fn method(&self) -> String {
+    fn method(&self, samples: &Samples) -> String {
+        let unit = if samples.geometry() == Geometry::LonLat { " km" } else { "" };
         let neighbors = self.neighbors.map(|it| format!(", {}", count(it, "neighbour")));
-        let radius = self.radius.map(|it| format!(", radius {}", number(it)));
+        let radius = self.radius.map(|it| format!(", radius {}{unit}", number(it)));
         let limits: String = neighbors.into_iter().chain(radius).collect();
         format!("IDW, power {}{limits}", number(self.power))
     }
@@ -163,7 +163,13 @@ impl Job<'_> {
             points.write_csv(file, &[("prediction", &predictions)])?;
         }
         if let Some(file) = self.plot.take() {
-            plots::point_map(file, &self.flags.method(), self.samples, places, &predictions)?;
+            plots::point_map(
+                file,
+                &self.flags.method(self.samples),
+                self.samples,
+                places,
+                &predictions,
+            )?;
         }
         self.report.set("predictions", predictions);
         Ok(())
@@ -172,6 +178,9 @@ impl Job<'_> {
     fn grid(&mut self, grid: &Grid) -> Result<()> {
         let Self { flags, samples, idw, report, .. } = self;
         let crs = flags.target.crs(samples)?;
+        if self.output.is_some() && flags.precision() == Precision::F32 {
+            check_range_of_f32(samples)?;
+        }
         let start_raster = |file| RasterWriter::new(file, grid, crs, flags.precision());
         let mut raster = self.output.take().map(start_raster).transpose()?;
         let mut plot = self.plot.take().map(|file| (file, Preview::new(grid)));
@@ -188,7 +197,7 @@ impl Job<'_> {
         };
         raster.map(RasterWriter::finish).transpose()?;
         if let Some((file, preview)) = plot {
-            plots::grid_map(file, &flags.method(), samples, &preview, &summary)?;
+            plots::grid_map(file, &flags.method(samples), samples, &preview, &summary)?;
         }
 
         let (bounds, [dx, dy]) = (<[f64; 4]>::from(grid.bounds()), grid.cell_size().map(number));
@@ -208,10 +217,7 @@ impl Job<'_> {
             report.say(format!("No sample is in reach of {}", count(summary.empty, "cell")));
         }
         if let Some(cells) = printed {
-            report.set("grid", cells.chunks(width).collect::<Value>());
-            for row in cells.chunks(width) {
-                report.say(row.iter().map(|&it| number(it)).collect::<Vec<_>>().join(" "));
-            }
+            report.add_grid("grid", width, cells);
         }
         Ok(())
     }
@@ -230,10 +236,20 @@ impl Job<'_> {
             errors.write_csv(file, self.samples)?;
         }
         if let Some(file) = self.plot.take() {
-            let title = format!("Each sample from the others: {}", self.flags.method());
+            let title = format!("Each sample from the others: {}", self.flags.method(self.samples));
             let (name, observed) = (self.samples.names()[2], self.samples.values());
             plots::predicted_against_observed(file, &title, name, observed, &errors.predictions)?;
         }
         Ok(())
     }
+}
+
+fn check_range_of_f32(samples: &Samples) -> ferrowarp::Result<()> {
+    let largest = samples.values().iter().fold(0.0, |largest, value| value.abs().max(largest));
+    if largest == 0.0 || (largest as f32).is_normal() {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "values of about {largest:.0e} do not fit f32; use --precision f64"
+    )))
 }

@@ -119,7 +119,7 @@ impl TargetFlags {
         let bounds = self.bounds.unwrap_or_else(|| samples.bounds());
         let grid = match (self.size, self.cell_size) {
             (Some([width, height]), _) => Grid::new(width, height, bounds)?,
-            (_, Some(side)) => Grid::with_cell_size(side, bounds)?,
+            (_, Some(side)) => square_cells(side, bounds, samples.geometry())?,
             _ => return Ok(None),
         };
         if self.print_grid && grid.cells() > PRINTED_CELLS {
@@ -144,6 +144,20 @@ impl TargetFlags {
             (Geometry::Planar, crs) => Ok(crs.unwrap_or(Crs::Unknown)),
         }
     }
+}
+
+/// On the globe, leaves out a last row whose centre would lie past the south pole.
+fn square_cells(side: f64, bounds: Bounds, geometry: Geometry) -> Result<Grid> {
+    let grid = Grid::with_cell_size(side, bounds)?;
+    let [_, lowest] = grid.center(0, grid.height() - 1);
+    if geometry == Geometry::Planar || lowest >= -90.0 || bounds.south < -90.0 {
+        return Ok(grid);
+    }
+    if grid.height() == 1 {
+        let cause = format!("--cell-size is in degrees for lon/lat, and {side} is too large");
+        return Err(Error::Invalid(cause));
+    }
+    Grid::with_cell_size(side, Bounds { south: grid.bounds().south + side, ..bounds })
 }
 
 fn parse_size(text: &str) -> Result<[usize; 2], &'static str> {

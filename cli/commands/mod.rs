@@ -3,7 +3,6 @@
 mod demo;
 mod devices;
 mod experiment;
-mod files;
 mod idw;
 mod map_flags;
 

@@ -15,6 +15,9 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
         Ok(gpu) => (gpu.clone(), "gpu"),
         Err(_) => (Device::cpu(), "cpu"),
     };
+    if settings.data.is_some() {
+        report.say("No workload reads --data: all are generated");
+    }
     let mut table = vec![["workload", "time", "runs", "checksum"].map(String::from).to_vec()];
     let mut rows =
         vec![["name", "device", "seconds", "scaled", "checksum"].map(Cell::from).to_vec()];

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use ferrowarp::{Device, Error};
 
-use crate::progress;
 use crate::report::duration;
 
 /// Quick jobs are repeated more often than slow ones, up to this many times.
@@ -71,11 +70,7 @@ impl Job {
             let (start, furthest) = &mut *seen.lock().expect("the lock guards no panic");
             *furthest = furthest.max(done);
             let is_over = done < 1.0 && start.is_some_and(|start| start.elapsed() > budget);
-            if is_over || progress::is_interrupted() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
+            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let mut run = (self.prepare)(Setup { device, transfers, listener })?;
 
@@ -85,7 +80,7 @@ impl Job {
         let first = start.elapsed();
         let (_, done) = std::mem::take(&mut *first_run.lock().expect("the lock guards no panic"));
         let checksum = match outcome {
-            Err(Error::Cancelled) if !progress::is_interrupted() => {
+            Err(Error::Cancelled) => {
                 return Ok(Timing { seconds: first.as_secs_f64() / done, runs: 0, checksum: None });
             }
             outcome => self.check(outcome?)?,

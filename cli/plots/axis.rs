@@ -59,6 +59,11 @@ impl Axis {
         }
     }
 
+    /// The characters in the longest label, with this many ticks at most.
+    pub fn longest_label(&self, most: usize) -> usize {
+        self.ticks(most).iter().map(|tick| self.format_ext(tick).len()).max().unwrap_or(0)
+    }
+
     /// About `most` round values, or fewer.
     fn ticks(&self, most: usize) -> Vec<f64> {
         if self.is_logarithmic {

@@ -12,7 +12,8 @@ use crate::report::count;
 const LONG_SIDE: f64 = 800.0;
 /// A very long and thin map is stretched to this.
 const SHORT_SIDE: f64 = 240.0;
-const BAR_AREA: u32 = 120;
+const BAR_WIDTH: u32 = 25;
+const BAR_TICKS: usize = 10;
 const NO_VALUE: RGBColor = RGBColor(215, 215, 215);
 
 /// What all maps share.
@@ -89,7 +90,7 @@ impl Frame<'_> {
         let dots = count(self.samples.values().len(), "sample");
         let grey = if self.has_gaps { "; grey has none in reach" } else { "" };
         let title = format!("{value_name} by {method}, from {dots} (dots){grey}");
-        figure(file, &title, self.size(), BAR_AREA, |main, side| {
+        figure(file, &title, self.size(), BAR_WIDTH + 10 + self.bar_label_width(), |main, side| {
             let (x_label, y_label) = (format!("{x_name}{unit}"), format!("{y_name}{unit}"));
             fill(&mut chart(main, (self.x, &x_label), (self.y, &y_label))?)?;
             self.color_bar(side, value_name)
@@ -129,16 +130,21 @@ impl Frame<'_> {
         Ok(())
     }
 
+    /// Room for the longest number, and for the name beside it.
+    fn bar_label_width(&self) -> u32 {
+        45 + 10 * self.colors.longest_label(BAR_TICKS) as u32
+    }
+
     fn color_bar(&self, area: &Area, name: &str) -> Result<()> {
         let mut bar = ChartBuilder::on(area)
             .margin_top(TOP)
             .margin_bottom(BOTTOM)
             .margin_right(10)
-            .right_y_label_area_size(BAR_AREA - 35)
+            .right_y_label_area_size(self.bar_label_width())
             .build_cartesian_2d(Axis::spanning([]).without_ticks(), self.colors)?;
         let mut axes = bar.configure_mesh();
         axes.disable_mesh()
-            .y_labels(10)
+            .y_labels(BAR_TICKS)
             .set_all_tick_mark_size(4)
             .label_style(FONT.into_font().color(&INK))
             .y_desc(name)

@@ -6,6 +6,9 @@ use core::f64::consts::{LN_2, PI};
 
 use crate::simt::math::Real;
 
+/// Adding this rounds to an integer, and leaves it in the last bits.
+pub const ROUNDER: f64 = 1.5 / f64::EPSILON;
+
 /// `coefficients[0] + coefficients[1] · x + ...`, by Horner's rule.
 #[inline(always)]
 pub fn polynomial<R: Real, const N: usize>(x: R, coefficients: [f64; N]) -> R {
@@ -91,8 +94,6 @@ pub fn sin_cos_degrees(degrees: f64) -> (f64, f64) {
         }
         terms
     }
-    /// Adding this rounds to an integer, and leaves it in the last bits.
-    const ROUNDER: f64 = 1.5 / f64::EPSILON;
 
     let quarters = degrees.fma(1.0 / 90.0, ROUNDER);
     let x = (quarters - ROUNDER).fma(-90.0, degrees) * (PI / 180.0);
@@ -105,31 +106,32 @@ pub fn sin_cos_degrees(degrees: f64) -> (f64, f64) {
 /// `asin²(√s)` for `0 ≤ s ≤ 1`, to a relative 2e-14: the squared half-angle whose haversine is `s`.
 #[inline(always)]
 pub fn squared_arc<R: Real>(s: R) -> R {
-    /// θ² / sin²θ as a polynomial in cos θ, through the 19 Chebyshev nodes of [0, 1].
+    /// θ² / sin²θ as a polynomial in cos θ − ½, through 19 Chebyshev nodes. In cos θ itself, its
+    /// terms would be large and cancel.
     const STRETCH: [f64; 19] = [
-        2.4674011002723155,
-        -3.1415926535721863,
-        3.4674010981447516,
-        -3.6651913266189453,
-        3.8007318054033874,
-        -3.9007695183697217,
-        3.9780764206290327,
-        -4.0378067032942,
-        4.07488534942431,
-        -4.061659692673903,
-        3.93130220821281,
-        -3.584230445813744,
-        2.951630255781263,
-        -2.0919746120293405,
-        1.2118443228100588,
-        -0.5414925595075982,
-        0.1730440041122155,
-        -0.034927447368460866,
+        1.4621636149762012,
+        -1.2749807164487348,
+        0.9525109081212816,
+        -0.6778999826960841,
+        0.4719460171908645,
+        -0.3246245316641323,
+        0.2216436507616488,
+        -0.15058961697314086,
+        0.10196193612213744,
+        -0.06886841552689546,
+        0.04642306566481724,
+        -0.03118764227914526,
+        0.02096704987732362,
+        -0.014443931516058113,
+        0.00969266363664422,
+        -0.005177502424860606,
+        0.0034717894975543,
+        -0.004971897246753533,
         0.003328394457967482,
     ];
     // Rounding can carry `s` just past 1 between antipodes.
     let cos = (R::of(1.0) - s).greater(R::of(0.0)).root();
-    s * polynomial(cos, STRETCH)
+    s * polynomial(cos - R::of(0.5), STRETCH)
 }
 
 #[cfg(test)]

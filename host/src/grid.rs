@@ -105,6 +105,11 @@ impl Grid {
         let mut bounds = bounds.into();
         bounds.check()?;
         require!(side > 0.0 && side.is_finite(), "the cell size must be above 0, not {side:?}");
+        require!(
+            bounds.width().max(bounds.height()) / side <= limits::GRID_SIDE as f64,
+            "cells of {side:?} are too small: a grid may have {} along a side",
+            limits::GRID_SIDE
+        );
         // An edge that overshoots by rounding alone must not add a cell, or move.
         const SLACK: f64 = 1e-6;
         let cover = |from: f64, to: &mut f64, direction: f64| {

@@ -22,20 +22,25 @@ fn a_full_disk_leaves_the_old_file() {
 
 #[test]
 fn ctrl_c_leaves_the_old_file() {
-    let folder = Folder::new();
-    folder.write("map.png", "old");
-    let before = folder.names();
-    let mut endless = folder.command(BINARY, "idw square.csv --size 300000x300000 --plot map.png");
-    let mut child = endless.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    // The draft of the output appears after the handler is in place.
-    while folder.names() == before {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::yield_now();
+    // One job never ends its sums, and the other never ends its reading.
+    for job in ["square.csv --size 300000x300000", "/dev/stdin --size 2x2"] {
+        let folder = Folder::new();
+        folder.write("map.png", "old");
+        let before = folder.names();
+        let mut endless = folder.command(BINARY, &format!("idw {job} --plot map.png"));
+        endless.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = endless.spawn().unwrap();
+        let _open_input = child.stdin.take();
+        // The draft of the output appears after the handler is in place.
+        while folder.names() == before {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::yield_now();
+        }
+        let interrupt = format!("kill -INT {}", child.id());
+        assert!(folder.command("sh", "-c").arg(interrupt).status().unwrap().success());
+        assert_failed(&child.wait_with_output().unwrap(), 1, "cancelled");
+        assert_eq!((folder.read("map.png"), folder.names()), ("old".into(), before));
     }
-    let interrupt = format!("kill -INT {}", child.id());
-    assert!(folder.command("sh", "-c").arg(interrupt).status().unwrap().success());
-    assert_failed(&child.wait_with_output().unwrap(), 1, "cancelled");
-    assert_eq!((folder.read("map.png"), folder.names()), ("old".into(), before));
 }
 
 #[test]

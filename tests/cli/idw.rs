@@ -52,6 +52,14 @@ fn each_raster_format_holds_the_grid() {
 }
 
 #[test]
+fn square_cells_stop_at_the_south_pole() {
+    let folder = Folder::new();
+    folder.write("globe.csv", "lon,lat,v\n0,0,1\n90,45,2\n");
+    let map = folder.json("idw globe.csv --bounds -180,-90,180,90 --cell-size 11");
+    assert_eq!(map["bounds"], json!([-180.0, -86.0, 183.0, 90.0]));
+}
+
+#[test]
 fn points_keep_their_columns_and_text_stays_text() {
     let folder = Folder::new();
     folder.write("wells.csv", "name;Easting;Northing;flow\n=1+1;0;10;0,5\n007;99;99,5;\n");
@@ -128,6 +136,7 @@ fn bad_input_is_exit_2_with_its_cause_and_writes_nothing() {
     folder.write("wide.csv", "x,y,lead,zinc\n0,0,1,NA\n");
     folder.write("gap.csv", "x,y\n1,2\n3,\n");
     folder.write("huge.csv", "x,y,v\n0,0,1e200\n1,1,1\n");
+    folder.write("tiny.csv", "x,y,v\n0,0,1e-50\n1,1,0\n");
     folder.write("cut.csv.gz", [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3, 1]);
     let before = folder.names();
     for (arguments, words) in [
@@ -154,7 +163,10 @@ fn bad_input_is_exit_2_with_its_cause_and_writes_nothing() {
         ("square.csv --size 2x2 -o m.asc --crs EPSG:32633", "cannot hold"),
         ("square.csv --size 2x2 -o m.tif --crs EPSG:4326", "--lon"),
         ("globe.csv --size 2x2 -o m.tif --crs EPSG:32633", "lon/lat"),
-        ("huge.csv --size 2x2 -o m.tif --precision f32", "too large for f32"),
+        ("huge.csv --size 2x2 -o m.tif --precision f32", "do not fit f32"),
+        ("tiny.csv --size 2x2 -o m.asc --precision f32", "do not fit f32"),
+        ("globe.csv --cell-size 1000", "in degrees"),
+        ("square.csv --cell-size 1e-300", "too small"),
     ] {
         folder.fails(&format!("idw {arguments}"), 2, words);
         assert_eq!(folder.names(), before, "{arguments}");

@@ -7,7 +7,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::elementary::sin_cos_degrees;
+use crate::elementary::{ROUNDER, sin_cos_degrees};
 use crate::simt::math::Real;
 
 /// A point in space.
@@ -18,6 +18,19 @@ pub type Position = [f64; 3];
 pub fn gap(a: Position, b: Position) -> f64 {
     let (x, y, z) = (a[0] - b[0], a[1] - b[1], a[2] - b[2]);
     x * x + y * y + z * z
+}
+
+/// Brings a longitude within ±360 into [-180, 180), so that both its spellings give one position.
+#[inline(always)]
+pub fn wrap_longitude(longitude: f64) -> f64 {
+    if (-180.0..180.0).contains(&longitude) {
+        return longitude;
+    }
+    let turn = if longitude > 0.0 { 360.0 } else { -360.0 };
+    // 350.1 - 360 is not -9.9, because 350.1 was rounded more coarsely when it was read. So take the
+    // short decimal that would have been read as this longitude, if there is one.
+    let decimal = ((longitude - turn).fma(1e12, ROUNDER) - ROUNDER) / 1e12;
+    if decimal + turn == longitude { decimal } else { longitude - turn }
 }
 
 /// What coordinates lie on.
@@ -62,11 +75,21 @@ impl Surface {
         let crossing = match self {
             Self::Plane { scale } => [(coordinate * scale).greater(-HORIZON).lesser(HORIZON), 0.0],
             Self::Sphere => {
-                let (sin, cos) = sin_cos_degrees(coordinate);
+                let (sin, cos) = sin_cos_degrees(wrap_longitude(coordinate));
                 [0.5 * cos, 0.5 * sin]
             }
         };
         Line { crossing }
+    }
+
+    /// Two gaps tie if the square of their difference is at most this times their sum. Positions on
+    /// the sphere are rounded, which would otherwise break the ties of a regular lattice at random.
+    #[inline(always)]
+    pub fn blur(self) -> f64 {
+        match self {
+            Self::Plane { .. } => 0.0,
+            Self::Sphere => 1e-30,
+        }
     }
 
     /// How long a row is beside the equator: the cosine of its latitude, or 1 on the plane.

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::targets::Target;
 use super::tree::Tree;
+use crate::simt::math::Real;
 
 /// A sample that is near a target.
 #[repr(C, align(16))]
@@ -19,13 +20,6 @@ pub struct Neighbor {
     pub rank: u32,
 }
 
-impl Neighbor {
-    #[inline(always)]
-    fn is_farther_than(self, other: Self) -> bool {
-        self.gap > other.gap || (self.gap == other.gap && self.rank > other.rank)
-    }
-}
-
 /// Room for one target's neighbours: a binary heap with the farthest on top.
 #[derive(Clone, Copy)]
 pub struct Heap<'a> {
@@ -35,6 +29,8 @@ pub struct Heap<'a> {
     pub stride: usize,
     /// How many neighbours to keep: at least 1.
     pub capacity: usize,
+    /// The surface's [`blur`](super::geometry::Surface::blur).
+    pub blur: f64,
 }
 
 impl Heap<'_> {
@@ -58,13 +54,29 @@ impl Heap<'_> {
                 if len < self.capacity {
                     self.sift_up(len, found);
                     len += 1;
-                } else if self.slot(0).get().is_farther_than(found) {
+                } else if self.is_farther(self.slot(0).get(), found) {
                     self.replace_farthest(found);
                 }
-                if len < self.capacity { reach } else { self.slot(0).get().gap }
+                if len < self.capacity {
+                    reach
+                } else {
+                    self.beyond_ties(self.slot(0).get().gap).lesser(reach)
+                }
             },
         );
         (0..len).map(move |slot| self.slot(slot).get())
+    }
+
+    #[inline(always)]
+    fn is_farther(&self, a: Neighbor, b: Neighbor) -> bool {
+        let excess = a.gap - b.gap;
+        if excess * excess <= self.blur * (a.gap + b.gap) { a.rank > b.rank } else { excess > 0.0 }
+    }
+
+    /// A little more than any gap that ties with this one. It bounds a square root by a mean.
+    #[inline(always)]
+    fn beyond_ties(&self, gap: f64) -> f64 {
+        gap.fma(1.0 + 1e-9, 1e9 * self.blur)
     }
 
     #[inline(always)]
@@ -76,7 +88,7 @@ impl Heap<'_> {
     fn sift_up(&self, mut hole: usize, found: Neighbor) {
         while hole > 0 {
             let parent = self.slot((hole - 1) / 2).get();
-            if parent.is_farther_than(found) {
+            if self.is_farther(parent, found) {
                 break;
             }
             self.slot(hole).set(parent);
@@ -92,8 +104,8 @@ impl Heap<'_> {
             let (left, right) = (2 * hole + 1, (2 * hole + 2).min(self.capacity - 1));
             let (first, second) = (self.slot(left).get(), self.slot(right).get());
             let (child, farther) =
-                if second.is_farther_than(first) { (right, second) } else { (left, first) };
-            if found.is_farther_than(farther) {
+                if self.is_farther(second, first) { (right, second) } else { (left, first) };
+            if self.is_farther(found, farther) {
                 break;
             }
             self.slot(hole).set(farther);

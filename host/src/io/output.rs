@@ -27,6 +27,8 @@ impl OutputFile {
     pub fn create(path: impl Into<PathBuf>) -> Result<Self> {
         let path = path.into();
         let shown = path.display();
+        let names_a_folder = shown.to_string().ends_with(std::path::is_separator);
+        require!(!names_a_folder, "cannot write {shown}: it names a folder");
         let destination = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
         let mut builder = tempfile::Builder::new();
         builder.prefix(".ferrowarp-").suffix(".part");
@@ -53,6 +55,11 @@ impl OutputFile {
     /// Where the file is going.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The hidden file, for a signal handler to remove, since ending a process drops nothing.
+    pub fn draft_path(&self) -> &Path {
+        self.draft.get_ref().path()
     }
 
     /// Puts the file in its place, once it is safely on the disk.
@@ -118,7 +125,11 @@ mod tests {
     #[test]
     fn a_bad_path_is_found_at_once() {
         let folder = tempfile::tempdir().unwrap();
-        for path in [folder.path().into(), folder.path().join("none/out.txt")] {
+        for path in [
+            folder.path().into(),
+            folder.path().join("none/out.txt"),
+            folder.path().join("new.txt/"),
+        ] {
             assert!(OutputFile::create(path).unwrap_err().is_bad_input());
         }
     }

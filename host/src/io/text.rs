@@ -18,7 +18,12 @@ pub fn read(path: &Path, encoding: &'static Encoding) -> Result<String> {
 }
 
 fn read_unpacked(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = read_at_most(File::open(path)?, limits::TEXT_BYTES)?;
+    let file = File::open(path)?;
+    if file.metadata()?.len() > limits::TEXT_BYTES {
+        return Err(too_long(limits::TEXT_BYTES));
+    }
+    // A pipe has no length to check.
+    let bytes = read_at_most(file, limits::TEXT_BYTES)?;
     if !bytes.starts_with(&GZIP_MAGIC) {
         return Ok(bytes);
     }
@@ -31,12 +36,13 @@ fn read_unpacked(path: &Path) -> io::Result<Vec<u8>> {
 fn read_at_most(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(io::Error::other(format!(
-            "it is longer than the limit of {} MiB",
-            limit >> 20
-        )));
+        return Err(too_long(limit));
     }
     Ok(bytes)
+}
+
+fn too_long(limit: u64) -> io::Error {
+    io::Error::other(format!("it is longer than the limit of {} MiB", limit >> 20))
 }
 
 /// The number of the line that holds a byte, from 1. Lines end in LF, CRLF or CR.

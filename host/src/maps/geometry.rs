@@ -1,5 +1,7 @@
 //! What coordinates mean.
 
+use ferrowarp_kernels::maps::geometry::wrap_longitude;
+
 use crate::limits;
 
 /// The Earth's mean radius, as the IUGG defines it.
@@ -42,18 +44,6 @@ impl Geometry {
         // Adding 0 turns -0 into 0.
         [x + 0.0, y + 0.0]
     }
-}
-
-/// Into [-180, 180).
-fn wrap_longitude(longitude: f64) -> f64 {
-    if (-180.0..180.0).contains(&longitude) {
-        return longitude;
-    }
-    let wrapped = longitude - 360_f64.copysign(longitude);
-    // 350.1 - 360 is not -9.9, because 350.1 was rounded more coarsely when it was read. So take the
-    // short decimal that would have been read as this longitude, if there is one.
-    let decimal = (wrapped * 1e12).round() / 1e12;
-    if decimal + 360_f64.copysign(longitude) == longitude { decimal } else { wrapped }
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl Sites {
         let value_unit = power_of_two_above(input.values().iter().fold(0.0, |a, b| b.abs().max(a)));
         let mut ranked: Vec<_> = (input.places().par_iter().zip(input.values()).enumerate())
             .map(|(rank, (&place, value))| {
-                let position = surface.position(geometry.canonical(place));
+                let position = surface.position(place);
                 (Sample { position, value: value / value_unit }, rank as u32)
             })
             .collect();

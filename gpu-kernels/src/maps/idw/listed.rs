@@ -92,7 +92,8 @@ kernel!(
                 if neighbors > 0 {
                     let first_slot = heaps.add(me).cast::<Cell<Neighbor>>();
                     let slots = from_raw_parts(first_slot, (neighbors - 1) * stride + 1);
-                    let heap = Heap { slots, stride, capacity: neighbors };
+                    let heap =
+                        Heap { slots, stride, capacity: neighbors, blur: rule.surface.blur() };
                     let ranks = from_raw_parts(ranks, count);
                     mean = careful::mean_of_nearest(&rule, tree, ranks, heap, target);
                 } else {

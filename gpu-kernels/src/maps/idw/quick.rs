@@ -156,8 +156,10 @@ impl<R: Real, const N: usize> Sums<R, N> {
     /// can be trusted.
     #[inline(always)]
     pub fn mean(&self, target: usize, rule: &Rule) -> f64 {
+        // Far out on the plane, the product of two gaps overflows before a weight underflows.
+        let least_single = if rule.law == Law::PlaneSquare { 1e-9 } else { 1e-24 };
         let (weighted, total, least, most) = match R::SINGLE {
-            true => (self.settled_weighted[target], self.settled_total[target], 1e-9, 1e30),
+            true => (self.settled_weighted[target], self.settled_total[target], least_single, 1e30),
             false => (self.weighted[target], self.total[target], 1e-120, 1e270),
         };
         let mean = rule.bounded((weighted * total.reciprocal()).widen());

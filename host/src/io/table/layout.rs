@@ -57,15 +57,17 @@ fn header(text: &str, separator: u8, width: usize) -> Option<StringRecord> {
     let has_number = |row: &StringRecord| {
         row.iter().any(|cell| super::parse_number(cell.trim(), true).is_some())
     };
+    // The latest row of words alone.
     let mut above: Option<StringRecord> = None;
     for row in rows(text, separator) {
         if row.len() == width && filled(&row) >= 2 {
             // Most rows may be shorter than the header, or end in a separator that it lacks.
-            let names_these =
-                |it: &_| has_number(&row) && !has_number(it) && filled(it) >= filled(&row);
+            let names_these = |it: &_| has_number(&row) && filled(it) >= filled(&row);
             return Some(above.filter(names_these).unwrap_or(row));
         }
-        above = Some(row);
+        if !has_number(&row) {
+            above = Some(row);
+        }
     }
     None
 }

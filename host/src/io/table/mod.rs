@@ -1,6 +1,7 @@
 //! The one reader of tables, as people save them. `docs/tables.md` has its rules.
 
 mod layout;
+mod shape;
 #[cfg(test)]
 mod tests;
 
@@ -16,9 +17,6 @@ use crate::{Error, Result};
 
 /// Cells that stand for no value, in any letter case.
 const MISSING: [&str; 6] = ["", "NA", "N/A", "#N/A", "NaN", "null"];
-
-/// Labels of a spreadsheet's closing row, whose numbers would pass for data.
-const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "average"];
 
 /// What a table cannot tell about itself. The default suits most files.
 #[derive(Clone, Copy, Debug, Default)]
@@ -136,7 +134,7 @@ impl Table {
                 continue;
             }
             let row = Row { table: self, record: &record };
-            row.check_shape(reader.position().byte() as usize)?;
+            shape::check(row, &self.text[reader.position().byte() as usize..])?;
             visit(row)?;
         }
         Ok(())
@@ -212,36 +210,6 @@ impl<'a> Row<'a> {
 
     fn cell(&self, column: usize) -> &'a str {
         unguard(self.record.get(column).unwrap_or("").trim())
-    }
-
-    /// `end` is the offset of the byte after the row.
-    fn check_shape(&self, end: usize) -> Result<()> {
-        let Table { text, .. } = self.table;
-        // A quote that is never closed takes all later rows into one cell, and the parser allows it.
-        let last_cell = self.record.iter().next_back().unwrap_or("");
-        if end == text.len()
-            && last_cell.trim_end().contains(['\r', '\n'])
-            && !text.trim_end().ends_with('"')
-        {
-            return Err(self.error("a quote opens in this row and never closes"));
-        }
-        let is_last = || !text[end..].contains(char::is_alphanumeric);
-        if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(self.cell(0))) && is_last() {
-            return Err(self.error(format!(
-                "the last row, {}, looks like a summary of the others; delete it, or rename it if it \
-                 is data",
-                quote(self.cell(0))
-            )));
-        }
-        let width = self.table.width();
-        match (width..self.record.len()).map(|it| self.cell(it)).find(|it| !it.is_empty()) {
-            None => Ok(()),
-            Some(extra) => Err(self.error(format!(
-                "the cell {} lies beyond the header's {width} columns; is a separator or a decimal \
-                 comma out of place?",
-                quote(extra)
-            ))),
-        }
     }
 }
 

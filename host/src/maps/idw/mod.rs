@@ -94,8 +94,7 @@ impl Idw {
             checked.map_err(|cause| Error::Invalid(format!("point {index}: {cause}")))?;
         }
         let rule = self.model.rule_within(Some(Bounds::around(places.iter().copied())));
-        let places: Vec<_> = places.iter().map(|&place| self.geometry.canonical(place)).collect();
-        Ok(self.collect(&rule, Piece::of_points(&places))?.0)
+        Ok(self.collect(&rule, Piece::of_points(places))?.0)
     }
 
     /// The estimate at the centre of each cell.
@@ -209,7 +208,10 @@ impl Idw {
         let mut attempt = || {
             if let Backend::Cpu(note) = &mut self.backend {
                 let Some(gpu) = self.device.gpu_for(work)? else {
-                    *note = self.device.is_auto().then(|| "a GPU would be no quicker".into());
+                    *note = self
+                        .device
+                        .is_auto()
+                        .then(|| "the job would gain nothing from a GPU".into());
                     return Ok(());
                 };
                 self.backend = Backend::Gpu(Box::new(gpu::Solver::new(gpu, &self.model)?));

@@ -113,7 +113,7 @@ impl Model {
 fn pairs(sites: &Sites, input: &Samples) -> Vec<Pair> {
     let sample = |index: usize| {
         let place = input.places()[sites.ranks[index] as usize];
-        (input.geometry().canonical(place), sites.samples[index].value)
+        (place, sites.samples[index].value)
     };
     let count = sites.samples.len();
     let pair = |first| {

@@ -153,8 +153,7 @@ fn matches_the_oracle_in_neighbourhoods(device: &Device) {
             let radius = reach.map(|share| share * distance(geometry, south_west, north_east));
             let options = IdwOptions::default().neighbors(neighbors).radius(radius);
             let grid = Grid::new(19, 11, area).unwrap();
-            // Next to a pole, the cluster's places are only centimetres apart.
-            check(device, &samples, options.power(random.pick(&[1.0, 2.0])), &grid, 1e-5);
+            check(device, &samples, options.power(random.pick(&[1.0, 2.0])), &grid, F64_TOLERANCE);
         }
     }
 }
@@ -187,6 +186,30 @@ fn ties_go_to_the_earlier_sample_and_the_radius_is_inclusive(device: &Device) {
     {
         let options = IdwOptions::default().neighbors(neighbors).radius(radius);
         check(device, &samples, options, &between, F64_TOLERANCE);
+    }
+}
+
+fn mirror_images_on_the_globe_tie(device: &Device) {
+    let nearest = IdwOptions::default().neighbors(1);
+    for step in (0..90).step_by(7) {
+        let (lon, lat) = (f64::from(step * 4 - 179), f64::from(step * 2 - 89));
+        for [east, north] in [[1.0, 0.0], [-1.0, 0.0], [0.0, 0.5], [0.0, -0.5], [0.001, 0.0]] {
+            let places = [[lon + east, lat + north], [lon - east, lat - north]];
+            let samples = Samples::new(Geometry::LonLat, &places, &[1.0, 2.0]).unwrap();
+            let found = Idw::new(device, &samples, nearest).unwrap().at(&[[lon, lat]]).unwrap();
+            assert_eq!(found, [1.0], "{places:?}");
+        }
+    }
+}
+
+fn a_longitude_is_one_place_in_every_spelling(device: &Device) {
+    let options = IdwOptions::default().power(0.1);
+    for lon in [350.1, -9.9] {
+        let samples = Samples::new(Geometry::LonLat, &[[lon, 10.0], [351.0, 10.0]], &[0.0, 100.0]);
+        let mut idw = Idw::new(device, &samples.unwrap(), options).unwrap();
+        assert_eq!(idw.at(&[[350.1, 10.0], [-9.9, 10.0]]).unwrap(), [0.0, 0.0]);
+        let cell = Grid::new(1, 1, [349.6, 9.5, 350.6, 10.5]).unwrap();
+        assert_eq!(idw.map(&cell).unwrap().values, [0.0]);
     }
 }
 
@@ -308,6 +331,8 @@ on_every_device!(
     matches_the_oracle_in_neighbourhoods,
     cells_on_samples_get_their_values,
     ties_go_to_the_earlier_sample_and_the_radius_is_inclusive,
+    mirror_images_on_the_globe_tie,
+    a_longitude_is_one_place_in_every_spelling,
     extreme_magnitudes_change_nothing,
     f32_keeps_many_far_samples_beside_a_near_one,
     pieces_join_up,

@@ -84,7 +84,12 @@ fn fill_run(
         (false, _) => [f64::NAN; LANES],
     };
     let capacity = heap.len();
-    let heap = Heap { slots: Cell::from_mut(heap).as_slice_of_cells(), stride: 1, capacity };
+    let heap = Heap {
+        slots: Cell::from_mut(heap).as_slice_of_cells(),
+        stride: 1,
+        capacity,
+        blur: rule.surface.blur(),
+    };
     for ((value, target), quick) in values.iter_mut().zip(targets).zip(quick) {
         *value = if capacity > 0 {
             careful::mean_of_nearest(rule, tree, &model.sites.ranks, heap, target)

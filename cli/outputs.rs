@@ -1,10 +1,32 @@
-//! Checks on output paths, made before any work.
+//! Output files: checked before any work, and cleared away on Ctrl-C.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ferrowarp::io::OutputFile;
 use ferrowarp::{Error, Result};
+
+/// Every draft that this process has started.
+fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
+    static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes Ctrl-C remove unfinished outputs and end the process, whatever it is doing.
+pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
+    ctrlc::set_handler(|| {
+        // The lock is held to the end, so that no new draft starts.
+        let drafts = drafts();
+        for draft in drafts.iter() {
+            // Those that were finished are gone already.
+            let _ = fs::remove_file(draft);
+        }
+        let _ = writeln!(io::stderr(), "\nferrowarp: cancelled");
+        std::process::exit(1);
+    })
+}
 
 /// The files that a command reads or writes, so that it overwrites none of them by mistake.
 pub struct Files(Vec<PathBuf>);
@@ -27,7 +49,8 @@ impl Files {
             return refuse(format!("this output's name must end in .{}", extensions.join(" or .")));
         }
         self.0.push(resolved);
-        OutputFile::create(path)
+        let mut drafts = drafts();
+        OutputFile::create(path).inspect(|file| drafts.push(file.draft_path().into()))
     }
 }
 
