@@ -21,6 +21,7 @@ struct Benchmark {
     name: &'static str,
     workload: MapWorkload,
     options: IdwOptions,
+    precision: Precision,
     unit: Unit,
     /// The CPU takes a grid this many times coarser, so that a run lasts under a second.
     cpu_coarsening: usize,
@@ -32,6 +33,7 @@ fn benchmarks() -> [Benchmark; 6] {
         name,
         workload,
         options,
+        precision: Precision::F64,
         unit,
         cpu_coarsening,
     };
@@ -39,15 +41,18 @@ fn benchmarks() -> [Benchmark; 6] {
         new("city4", CITY4, plain, Unit::BytesWritten, 1),
         new("geo1300", GEO1300, plain, Unit::Pairs, 4),
         new("big100k", BIG100K, plain, Unit::Pairs, 16),
-        new("big100k-f32", BIG100K, plain.precision(Precision::F32), Unit::Pairs, 16),
+        Benchmark {
+            precision: Precision::F32,
+            ..new("big100k-f32", BIG100K, plain, Unit::Pairs, 16)
+        },
         new("geo1300-power3", GEO1300, plain.power(3.0), Unit::Pairs, 8),
         new("big100k-neighbors12", BIG100K, plain.neighbors(12), Unit::Cells, 4),
     ]
 }
 
 impl Benchmark {
-    fn solver(&self, device: &Device) -> Result<Idw> {
-        Idw::new(device, &self.workload.samples()?, self.options)
+    fn solver(&self, device: &Device, precision: Precision) -> Result<Idw> {
+        Idw::new(device, &self.workload.samples()?, self.options.precision(precision))
     }
 
     fn grid(&self, coarsening: usize) -> Result<Grid> {
@@ -59,10 +64,9 @@ impl Benchmark {
     fn check(&self, idw: &mut Idw, grid: &Grid) -> Result<()> {
         let cells = (0..grid.cells() as usize).step_by(grid.cells() as usize / 97);
         let center = |cell: usize| grid.center(cell % grid.width(), cell / grid.width());
-        let exact = self.options.precision(Precision::F64);
-        let mut reference = Idw::new(&Device::cpu(), &self.workload.samples()?, exact)?;
+        let mut reference = self.solver(&Device::cpu(), Precision::F64)?;
         let want = reference.at(&cells.clone().map(center).collect::<Vec<_>>())?;
-        let tolerance = if self.name.ends_with("f32") { 1e-4 } else { 1e-9 };
+        let tolerance = if self.precision == Precision::F32 { 1e-4 } else { 1e-9 };
         let map = idw.map(grid)?;
         for (cell, want) in cells.zip(want) {
             assert!((map.values[cell] - want).abs() <= tolerance * want, "{} is wrong", self.name);
@@ -71,7 +75,7 @@ impl Benchmark {
     }
 
     fn run(&self, group: &mut BenchmarkGroup<WallTime>, device: &Device) -> Result<()> {
-        let mut idw = self.solver(device)?;
+        let mut idw = self.solver(device, self.precision)?;
         let on_gpu = idw.device().gpu_name().is_some();
         let grid = self.grid(if on_gpu { 1 } else { self.cpu_coarsening })?;
         self.check(&mut idw, &grid)?;

@@ -112,3 +112,13 @@ impl RasterWriter {
         self.file.commit()
     }
 }
+
+#[test]
+fn a_value_beyond_f32_is_refused_and_not_written_as_infinity() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = OutputFile::create(folder.path().join("map.tif")).unwrap();
+    let grid = Grid::new(2, 1, [0.0, 0.0, 2.0, 1.0]).unwrap();
+    let mut raster = RasterWriter::new(file, &grid, Crs::Unknown, Precision::F32).unwrap();
+    let message = raster.write_rows(&[1.0, 1e200]).unwrap_err().to_string();
+    assert!(message.contains("too large for f32"), "{message}");
+}

@@ -1,6 +1,7 @@
 //! The GPU back end. The samples stay on the card, and its buffers serve one piece after another.
 
 use ferrowarp_kernels::maps::geometry::Sample;
+use ferrowarp_kernels::maps::idw::Rule;
 use ferrowarp_kernels::maps::idw::grid::{self, Pair, idw_grid};
 use ferrowarp_kernels::maps::idw::listed::{self, idw_listed};
 use ferrowarp_kernels::maps::nearest::Neighbor;
@@ -11,7 +12,6 @@ use super::model::Model;
 use crate::Result;
 use crate::device::{Buffer, Gpu};
 use crate::maps::piece::Piece;
-use ferrowarp_kernels::maps::idw::Rule;
 
 /// With many neighbours, fewer threads are launched so that their heaps stay within this.
 const HEAP_BYTES: usize = 256 << 20;
