@@ -8,6 +8,7 @@ mod outputs;
 mod plots;
 mod progress;
 mod report;
+mod stations;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -31,12 +32,18 @@ fn main() -> ExitCode {
     }
     // With standard error gone too, the exit code is all that is left to tell.
     let _ = writeln!(io::stderr(), "ferrowarp: {error:#}");
-    let is_bad_input = error.downcast_ref().is_some_and(ferrowarp::Error::is_bad_input);
-    ExitCode::from(if is_bad_input { 2 } else { 1 })
+    ExitCode::from(match error.downcast_ref::<ferrowarp::Error>() {
+        Some(error) if error.is_bad_input() => 2,
+        _ if error.is::<report::Unsolved>() => 3,
+        _ => 1,
+    })
 }
 
 fn run(Cli { command, globals }: Cli) -> anyhow::Result<()> {
     globals.start_threads()?;
     outputs::catch_interrupts()?;
-    Ok(command.run(&globals)?.print(globals.json)?)
+    let report = command.run(&globals)?;
+    let printed = report.print(globals.json);
+    report.check_solved()?;
+    Ok(printed?)
 }

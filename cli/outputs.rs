@@ -1,11 +1,13 @@
 //! Output files: checked before any work, and cleared away on Ctrl-C.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ferrowarp::io::OutputFile;
+use ferrowarp::unstable::{Cell, CsvWriter};
 use ferrowarp::{Error, Result};
 
 /// Every draft that this process has started.
@@ -29,7 +31,7 @@ pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
 }
 
 /// The files that a command reads or writes, so that it overwrites none of them by mistake.
-pub struct Files(Vec<PathBuf>);
+pub struct Files(HashSet<PathBuf>);
 
 impl Files {
     pub fn reading<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Self {
@@ -40,18 +42,37 @@ impl Files {
     pub fn output(&mut self, path: &Path, extensions: &[&str]) -> Result<OutputFile> {
         let refuse =
             |cause| Err(Error::Invalid(format!("cannot write {}: {cause}", path.display())));
-        let resolved = resolve(path);
-        if self.0.contains(&resolved) {
+        if !self.0.insert(resolve(path)) {
             return refuse("it is also an input, or another output, of this command".into());
         }
         let extension = path.extension().unwrap_or_default();
         if !extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
             return refuse(format!("this output's name must end in .{}", extensions.join(" or .")));
         }
-        self.0.push(resolved);
-        let mut drafts = drafts();
-        OutputFile::create(path).inspect(|file| drafts.push(file.draft_path().into()))
+        start(path)
     }
+
+    /// Starts an output if its flag was given.
+    pub fn optional(
+        &mut self,
+        path: &Option<PathBuf>,
+        extensions: &[&str],
+    ) -> Result<Option<OutputFile>> {
+        path.as_ref().map(|path| self.output(path, extensions)).transpose()
+    }
+}
+
+/// Starts an output that [`Files::output`] has passed.
+pub fn start(path: &Path) -> Result<OutputFile> {
+    let mut drafts = drafts();
+    OutputFile::create(path).inspect(|file| drafts.push(file.draft_path().into()))
+}
+
+/// Writes a table, header first.
+pub fn write_csv(file: OutputFile, rows: impl IntoIterator<Item = Vec<Cell>>) -> Result<()> {
+    let mut table = CsvWriter::new(file);
+    rows.into_iter().try_for_each(|row| table.row(row))?;
+    table.finish()
 }
 
 /// The one spelling of a path, which need not exist yet.

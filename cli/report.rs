@@ -1,23 +1,61 @@
 //! What a command has to say, for a person and for a program.
 
+use std::fmt;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::time::Instant;
 
+use ferrowarp::DeviceUsed;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
+/// The default is empty, to be part of another.
+#[derive(Default)]
 pub struct Report {
     json: Map<String, Value>,
     lines: Vec<String>,
-    /// Keys, widths and cells. They stay numbers until they are printed, since they may be huge.
-    grids: Vec<(&'static str, usize, Vec<f64>)>,
+    /// What follows both of those. It does not become a [`Value`], since it may be huge.
+    bulk: Vec<(&'static str, Bulk)>,
+    unsolved: Option<Unsolved>,
 }
+
+enum Bulk {
+    Grid { width: usize, cells: Vec<f64> },
+    List(Vec<Report>),
+}
+
+/// Why a sound input has no solution, and what to try.
+#[derive(Clone, Copy, Debug)]
+pub struct Unsolved {
+    /// For the JSON.
+    pub status: &'static str,
+    pub advice: &'static str,
+}
+
+impl fmt::Display for Unsolved {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.advice)
+    }
+}
+
+impl std::error::Error for Unsolved {}
 
 impl Report {
     /// A successful report. Its device is the CPU until it is told otherwise.
     pub fn new() -> Self {
-        let mut report = Self { json: Map::new(), lines: Vec::new(), grids: Vec::new() };
+        let mut report = Self::default();
         report.set("status", "ok");
         report.set_device(None);
         report
+    }
+
+    pub fn set_unsolved(&mut self, unsolved: Unsolved) {
+        self.set("status", unsolved.status);
+        self.unsolved = Some(unsolved);
+    }
+
+    pub fn check_solved(&self) -> Result<(), Unsolved> {
+        self.unsolved.map_or(Ok(()), Err)
     }
 
     pub fn set_device(&mut self, gpu_name: Option<&str>) {
@@ -47,48 +85,90 @@ impl Report {
         }
     }
 
+    /// The same for a header and rows that may be very many.
+    pub fn say_first_rows(
+        &mut self,
+        header: Vec<String>,
+        rows: impl ExactSizeIterator<Item = Vec<String>>,
+    ) {
+        const SHOWN: usize = 24;
+        let hidden = rows.len().saturating_sub(SHOWN);
+        self.say_table(&[header].into_iter().chain(rows.take(SHOWN)).collect::<Vec<_>>());
+        if hidden > 0 {
+            self.say(format!("... and {hidden} more; --json gives all"));
+        }
+    }
+
+    pub fn say_wrote(&mut self, files: impl IntoIterator<Item = impl AsRef<Path>>) {
+        files.into_iter().for_each(|file| self.say(format!("Wrote {}", file.as_ref().display())));
+    }
+
     /// Adds rows of numbers to the end of both the JSON and the summary.
     pub fn add_grid(&mut self, key: &'static str, width: usize, cells: Vec<f64>) {
-        self.grids.push((key, width, cells));
+        self.bulk.push((key, Bulk::Grid { width, cells }));
+    }
+
+    /// Adds parts to the end of both.
+    pub fn add_list(&mut self, key: &'static str, parts: Vec<Self>) {
+        self.bulk.push((key, Bulk::List(parts)));
     }
 
     /// Takes in another command's report, under a key.
-    pub fn include(&mut self, key: &str, other: Self) {
-        self.set(key, other.json);
+    pub fn include(&mut self, key: &str, other: Self) -> anyhow::Result<()> {
+        other.check_solved()?;
+        self.set(key, serde_json::to_value(&other)?);
         self.lines.extend(other.lines);
+        Ok(())
     }
 
-    pub fn json(&self) -> &Map<String, Value> {
-        &self.json
+    /// Ends a solver's report with where it ran, and for how long.
+    pub fn signed(mut self, used: &DeviceUsed, start: Instant) -> Self {
+        let seconds = start.elapsed().as_secs_f64();
+        self.set_device(used.gpu_name());
+        self.set("device_note", used.note());
+        self.set("seconds", seconds);
+        if self.unsolved.is_none() {
+            self.say(format!("Done in {} on {used}", duration(seconds)));
+        }
+        self
     }
 
     pub fn print(&self, as_json: bool) -> io::Result<()> {
         let mut out = BufWriter::new(io::stdout().lock());
         if as_json {
-            self.write_json(&mut out)?
+            serde_json::to_writer(&mut out, self)?;
+            writeln!(out)?;
         } else {
-            self.write_text(&mut out)?
+            self.write_text(&mut out)?;
         }
         out.flush()
     }
 
-    fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
-        let object = serde_json::to_vec(&self.json)?;
-        let without_closing_brace = &object[..object.len() - 1];
-        out.write_all(without_closing_brace)?;
-        for (key, width, cells) in &self.grids {
-            write!(out, ",\"{key}\":")?;
-            serde_json::to_writer(&mut *out, &cells.chunks(*width).collect::<Vec<_>>())?;
-        }
-        writeln!(out, "}}")
-    }
-
     fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
         self.lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
-        for row in self.grids.iter().flat_map(|(_, width, cells)| cells.chunks(*width)) {
-            writeln!(out, "{}", row.iter().map(|&it| number(it)).collect::<Vec<_>>().join(" "))?;
-        }
-        Ok(())
+        self.bulk.iter().try_for_each(|(key, bulk)| match bulk {
+            Bulk::List(parts) => parts.iter().try_for_each(|part| part.write_text(out)),
+            Bulk::Grid { width, cells } => {
+                writeln!(out, "{key}:")?;
+                let line =
+                    |row: &[f64]| row.iter().map(|&it| number(it)).collect::<Vec<_>>().join(" ");
+                cells.chunks(*width).try_for_each(|row| writeln!(out, "{}", line(row)))
+            }
+        })
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        self.json.iter().try_for_each(|(key, value)| object.serialize_entry(key, value))?;
+        self.bulk.iter().try_for_each(|(key, bulk)| match bulk {
+            Bulk::List(parts) => object.serialize_entry(key, parts),
+            Bulk::Grid { width, cells } => {
+                object.serialize_entry(key, &cells.chunks(*width).collect::<Vec<_>>())
+            }
+        })?;
+        object.end()
     }
 }
 
@@ -118,7 +198,7 @@ pub fn duration(seconds: f64) -> String {
 }
 
 /// `1 sample`, `2 samples`.
-pub fn count(count: impl std::fmt::Display, noun: &str) -> String {
+pub fn count(count: impl fmt::Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, Parser};
 use ferrowarp::Device;
 
-use super::idw;
+use super::maps::MapCommand;
 use crate::globals::Globals;
 use crate::outputs::{self, Files};
 use crate::report::Report;
@@ -18,34 +18,50 @@ pub struct Flags {
     output: PathBuf,
 }
 
-const INPUTS: [(&str, &[u8]); 2] = [
+const INPUTS: [(&str, &[u8]); 3] = [
+    ("air_no2.csv", include_bytes!("../../data/air_no2.csv")),
     ("soil_zinc.csv", include_bytes!("../../data/soil_zinc.csv")),
     ("gardens.csv", include_bytes!("../../data/gardens.csv")),
 ];
 
 /// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
-const STEPS: [(&str, &str, &str); 3] = [
+const STEPS: [(&str, &str, &str); 6] = [
     (
         "idw_map",
         "A map of zinc in the soil round a smelter (made-up data)",
-        "@soil_zinc.csv --value zinc_ppm --power 3 --cell-size 5 --crs EPSG:32635 -o @zinc.tif --plot @zinc.png",
+        "idw @soil_zinc.csv --value zinc_ppm --power 3 --cell-size 5 --crs EPSG:32635 -o @zinc.tif --plot @zinc.png",
     ),
     (
         "idw_points",
         "The zinc to expect in six gardens",
-        "@soil_zinc.csv --value zinc_ppm --power 3 --at @gardens.csv",
+        "idw @soil_zinc.csv --value zinc_ppm --power 3 --at @gardens.csv",
     ),
     (
         "idw_validation",
         "How far to trust it: each sample, predicted from the others",
-        "@soil_zinc.csv --value zinc_ppm --power 3 --cross-validate --plot @validation.png",
+        "idw @soil_zinc.csv --value zinc_ppm --power 3 --cross-validate --plot @validation.png",
+    ),
+    (
+        "variogram",
+        "How zinc differs with distance",
+        "variogram @soil_zinc.csv --value zinc_ppm --model spherical --plot @variogram.png",
+    ),
+    (
+        "krige_map",
+        "The same map by kriging, with how sure it is",
+        "krige @soil_zinc.csv --value zinc_ppm --cell-size 10 --plot @kriging.png",
+    ),
+    (
+        "idw_periods",
+        "Nitrogen dioxide over a town, in January and in May (made-up data)",
+        "idw @air_no2.csv --time date --aggregate month --periods 2020-01,2020-05 --size 400x300 --plot @no2.png",
     ),
 ];
 
 #[derive(Parser)]
-struct IdwCommand {
-    #[command(flatten)]
-    flags: idw::Flags,
+struct Step {
+    #[command(subcommand)]
+    command: MapCommand,
 }
 
 pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report> {
@@ -71,11 +87,11 @@ pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report
         let expand =
             |word: &str| word.strip_prefix('@').map_or(word.into(), |name| folder.join(name));
         let words: Vec<PathBuf> =
-            ["idw"].into_iter().chain(arguments.split(' ')).map(expand).collect();
+            ["ferrowarp"].into_iter().chain(arguments.split(' ')).map(expand).collect();
         let shown: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
-        report.say(format!("{title}\n$ ferrowarp {}", shown.join(" ")));
-        let IdwCommand { flags } = IdwCommand::try_parse_from(&words)?;
-        report.include(key, idw::run(&flags, || Ok(device.clone()))?);
+        report.say(format!("{title}\n$ {}", shown.join(" ")));
+        let Step { command } = Step::try_parse_from(&words)?;
+        report.include(key, command.run(|| Ok(device.clone()))?)?;
         report.say("");
     }
     report.say(format!("The pictures are in {}", folder.display()));

@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use ferrowarp::Error;
-use ferrowarp::unstable::CsvWriter;
 use serde_json::{Value, json};
 
 use crate::experiments::{EXPERIMENTS, Settings};
@@ -24,7 +23,7 @@ pub struct Flags {
     /// Take seconds: fewer sizes, and a budget of half a second
     #[arg(long)]
     quick: bool,
-    /// Write NAME.csv, NAME.json and NAME.png into this folder
+    /// Write NAME.csv, NAME.json, NAME.png and any further figures into this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// The time for each timing; a longer job is scaled up from a part [default: 20]
@@ -62,9 +61,9 @@ pub fn run(flags: &Flags, globals: &Globals) -> Result<Report> {
         only: &flags.only,
         gpu: globals.gpu_if_any()?,
     };
+    let mut files = Files::reading(&flags.data);
     let start_outputs = |folder: &PathBuf| -> ferrowarp::Result<_> {
         outputs::make_folder(folder)?;
-        let mut files = Files::reading(&flags.data);
         let mut start = |kind| files.output(&folder.join(format!("{name}.{kind}")), &[kind]);
         Ok((start("csv")?, start("json")?, start("png")?))
     };
@@ -85,12 +84,16 @@ pub fn run(flags: &Flags, globals: &Globals) -> Result<Report> {
     let findings = (experiment.run)(&settings, &mut report)?;
 
     if let (Some((csv, json, png)), Some(folder)) = (outputs, &flags.output) {
-        let mut table = CsvWriter::new(csv);
-        findings.rows.into_iter().try_for_each(|row| table.row(row))?;
-        table.finish()?;
-        json.commit_bytes((serde_json::to_string_pretty(report.json())? + "\n").as_bytes())?;
+        outputs::write_csv(csv, findings.rows)?;
+        json.commit_bytes((serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
         (findings.draw)(png)?;
-        report.say(format!("Wrote {name}.csv, {name}.json and {name}.png in {}", folder.display()));
+        let mut names = ["csv", "json", "png"].map(|kind| format!("{name}.{kind}")).to_vec();
+        for (word, draw) in findings.extras {
+            let name = format!("{name}_{word}.png");
+            draw(files.output(&folder.join(&name), &["png"])?)?;
+            names.push(name);
+        }
+        report.say(format!("Wrote {} in {}", names.join(", "), folder.display()));
     }
     Ok(report)
 }
@@ -100,7 +103,7 @@ fn list() -> Report {
     let entries = EXPERIMENTS.iter().map(|it| json!({ "name": it.name, "question": it.question }));
     report.set("experiments", entries.collect::<Value>());
     for experiment in EXPERIMENTS {
-        report.say(format!("{:16}{}", experiment.name, experiment.question));
+        report.say(format!("{:17}{}", experiment.name, experiment.question));
     }
     report
 }

@@ -3,12 +3,12 @@
 mod demo;
 mod devices;
 mod experiment;
-mod idw;
-mod map_flags;
+mod maps;
 
 use anyhow::Result;
 use clap::Subcommand;
 
+use self::maps::MapCommand;
 use crate::globals::Globals;
 use crate::report::Report;
 
@@ -20,9 +20,8 @@ pub enum Command {
     /// List the CPU and each GPU, or say why no GPU can be used
     #[command(after_help = "Example:\n  ferrowarp devices --json")]
     Devices,
-    /// Map scattered samples by inverse distance weighting
-    #[command(after_help = idw::EXAMPLE)]
-    Idw(Box<idw::Flags>),
+    #[command(flatten)]
+    Map(Box<MapCommand>),
     /// Repeat a paper's study on this machine, or time the named workloads
     #[command(after_help = "Example:\n  ferrowarp experiment pollution-idw --quick -o results")]
     Experiment(experiment::Flags),
@@ -33,7 +32,7 @@ impl Command {
         match self {
             Self::Demo(flags) => demo::run(flags, globals),
             Self::Devices => devices::run(globals),
-            Self::Idw(flags) => idw::run(flags, || globals.device()),
+            Self::Map(command) => command.run(|| globals.device()),
             Self::Experiment(flags) => experiment::run(flags, globals),
         }
     }

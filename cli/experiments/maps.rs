@@ -1,10 +1,11 @@
-//! The maps field's studies and workloads.
+//! The maps field's workloads, and its study of time against size.
 
 use anyhow::Result;
-use ferrowarp::Grid;
 use ferrowarp::io::TableFormat;
-use ferrowarp::maps::{Columns, Idw, IdwOptions, Samples};
+use ferrowarp::maps::{Columns, Idw, IdwOptions, Kriging, Samples};
+use ferrowarp::unstable::KrigingVariants;
 use ferrowarp::unstable::workloads::{self, CITY4};
+use ferrowarp::{Device, Grid};
 
 use super::Settings;
 use super::study::{Case, Study};
@@ -39,7 +40,14 @@ pub fn pollution_idw(settings: &Settings) -> Result<Study> {
             checksum: (settings.data.is_none() && size == CITY4.size).then_some(CITY4.checksum),
             prepare: Box::new(move |setup| mean_of_map(setup, &samples, grid)),
         };
-        Ok(Case { job, size: grid.cells() as f64, paper })
+        Ok(Case {
+            job,
+            method: "IDW",
+            size: grid.cells() as f64,
+            paper,
+            paper_speedup: paper[0] / paper[1],
+            measures: Vec::new(),
+        })
     };
     let sizes = if settings.quick { &TABLE_5_1[..4] } else { &TABLE_5_1 };
     Ok(Study {
@@ -47,6 +55,7 @@ pub fn pollution_idw(settings: &Settings) -> Result<Study> {
         paper: "Spridon's thesis, Table 5.1, on a Core i7-10750H and a GeForce RTX 2060",
         input,
         size_unit: "cells",
+        measures: &[],
         cases: sizes.iter().map(case).collect::<Result<_>>()?,
     })
 }
@@ -57,10 +66,17 @@ pub fn workloads() -> Vec<Job> {
         checksum: Some(workload.checksum),
         prepare: Box::new(move |setup| mean_of_map(setup, &workload.samples()?, workload.grid()?)),
     };
-    workloads::IDW.map(job).into()
+    let kriging_job = |workload: workloads::KrigingWorkload| Job {
+        name: workload.name.into(),
+        checksum: Some(workload.checksum),
+        prepare: Box::new(move |setup| {
+            means_of_kriging(setup, |device| workload.solver(device), workload.map.grid()?)
+        }),
+    };
+    workloads::IDW.map(job).into_iter().chain(workloads::KRIGING.map(kriging_job)).collect()
 }
 
-fn mean_of_map(setup: Setup, samples: &Samples, grid: Grid) -> ferrowarp::Result<Run> {
+pub fn mean_of_map(setup: Setup, samples: &Samples, grid: Grid) -> ferrowarp::Result<Run> {
     let Setup { device, transfers, listener } = setup;
     let mut idw = Idw::new(device, samples, IdwOptions::default())?;
     idw.on_progress(listener);
@@ -68,5 +84,30 @@ fn mean_of_map(setup: Setup, samples: &Samples, grid: Grid) -> ferrowarp::Result
         let summary =
             if transfers { idw.map_in_bands(&grid, |_| Ok(()))? } else { idw.summarize(&grid)? };
         Ok(summary.mean.unwrap_or(f64::NAN))
+    }))
+}
+
+/// Every run factors the system again. The checksum adds the mean variance, if there is one.
+pub fn means_of_kriging(
+    setup: Setup,
+    solver: impl FnOnce(&Device) -> ferrowarp::Result<Kriging>,
+    grid: Grid,
+) -> ferrowarp::Result<Run> {
+    let Setup { device, transfers, listener } = setup;
+    let mut kriging = solver(device)?;
+    kriging.on_progress(listener);
+    Ok(Box::new(move || {
+        kriging.forget_factors();
+        let maps = if transfers {
+            kriging.map_in_bands(&grid, |_| Ok(()))?
+        } else {
+            kriging.summarize(&grid)?
+        };
+        Ok(maps
+            .variances
+            .iter()
+            .chain([&maps.predictions])
+            .map(|it| it.mean.unwrap_or(f64::NAN))
+            .sum())
     }))
 }

@@ -1,6 +1,8 @@
 //! The papers' studies and the named workloads, repeated on this machine.
 
+mod geomagnetic;
 mod maps;
+mod pollution;
 mod speed;
 mod study;
 mod timing;
@@ -9,11 +11,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
 use ferrowarp::unstable::Cell;
+use ferrowarp::{Device, Error};
 
-use self::timing::Job;
 use crate::globals::GpuOrReason;
 use crate::report::Report;
 
@@ -28,6 +29,16 @@ pub const EXPERIMENTS: &[Experiment] = &[
         name: "pollution-idw",
         question: "From what size does a GPU pay, for a pollution map of four stations?",
         run: |settings, report| maps::pollution_idw(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "pollution-study",
+        question: "How does a city's air differ from January to May, and on weekends?",
+        run: pollution::run,
+    },
+    Experiment {
+        name: "geomagnetic",
+        question: "How much closer than IDW is kriging on a magnetic survey, and how much slower?",
+        run: geomagnetic::run,
     },
     Experiment {
         name: "speed",
@@ -46,21 +57,30 @@ pub struct Settings<'a> {
 }
 
 impl Settings<'_> {
-    /// Keeps the items whose jobs `--only` names, if it names any.
-    fn select<T>(&self, mut items: Vec<T>, job: impl Fn(&T) -> &Job) -> Result<Vec<T>> {
-        let names: Vec<&str> = items.iter().map(|item| job(item).name.as_str()).collect();
+    /// Keeps the items that `--only` names, if it names any.
+    fn select<T>(&self, mut items: Vec<T>, name: impl Fn(&T) -> &str) -> Result<Vec<T>> {
+        let names: Vec<&str> = items.iter().map(&name).collect();
         if let Some(unknown) = self.only.iter().find(|name| !names.contains(&name.as_str())) {
             let cause = format!("--only names {unknown:?}, which is none of {}", names.join(", "));
             return Err(Error::Invalid(cause).into());
         }
-        items.retain(|item| self.only.is_empty() || self.only.contains(&job(item).name));
+        items.retain(|item| self.only.is_empty() || self.only.iter().any(|it| it == name(item)));
         Ok(items)
     }
+
+    /// The GPU if there is one.
+    fn best_device(&self) -> Device {
+        self.gpu.clone().unwrap_or_else(|_| Device::cpu())
+    }
 }
+
+pub type Draw = Box<dyn FnOnce(OutputFile) -> Result<()>>;
 
 /// What an experiment gives besides its report, for saving.
 pub struct Findings {
     /// A table, header first.
     pub rows: Vec<Vec<Cell>>,
-    pub draw: Box<dyn FnOnce(OutputFile) -> Result<()>>,
+    pub draw: Draw,
+    /// More figures, each with a word for its file's name.
+    pub extras: Vec<(&'static str, Draw)>,
 }

@@ -1,7 +1,6 @@
 //! The named workloads of `docs/performance.md`.
 
 use anyhow::Result;
-use ferrowarp::Device;
 use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
@@ -11,10 +10,7 @@ use crate::plots;
 use crate::report::{Report, rounded};
 
 pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    let (device, kind) = match &settings.gpu {
-        Ok(gpu) => (gpu.clone(), "gpu"),
-        Err(_) => (Device::cpu(), "cpu"),
-    };
+    let (device, kind) = (settings.best_device(), if settings.gpu.is_ok() { "gpu" } else { "cpu" });
     if settings.data.is_some() {
         report.say("No workload reads --data: all are generated");
     }
@@ -23,7 +19,7 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
         vec![["name", "device", "seconds", "scaled", "checksum"].map(Cell::from).to_vec()];
     let (mut entries, mut bars, mut any_scaled) = (Vec::new(), Vec::new(), false);
 
-    for mut job in settings.select(maps::workloads(), |job| job)? {
+    for mut job in settings.select(maps::workloads(), |job| &job.name)? {
         let timing = job.time(&device, false, settings.budget)?;
         let (name, checksum) = (job.name, timing.checksum.unwrap_or(f64::NAN));
         table.push(vec![
@@ -58,5 +54,6 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
     }
     report.set("workloads", Value::from(entries));
     let title = format!("The named workloads, on the {}", kind.to_uppercase());
-    Ok(Findings { rows, draw: Box::new(move |file| plots::time_bars(file, &title, &bars)) })
+    let draw = Box::new(move |file| plots::time_bars(file, &title, &bars));
+    Ok(Findings { rows, draw, extras: Vec::new() })
 }

@@ -1,5 +1,7 @@
 //! The runner of a paper's study: the same jobs on one core, on all cores and on the GPU.
 
+use std::iter::repeat;
+
 use anyhow::Result;
 use ferrowarp::Device;
 use ferrowarp::unstable::Cell;
@@ -32,27 +34,31 @@ pub struct Study {
     pub input: String,
     /// What a case's size counts.
     pub size_unit: &'static str,
+    /// The key and the heading of each number that a case has besides its times.
+    pub measures: &'static [(&'static str, &'static str)],
     pub cases: Vec<Case>,
 }
 
 pub struct Case {
     pub job: Job,
+    /// Cases of one method are drawn as one line.
+    pub method: &'static str,
     pub size: f64,
-    /// The paper's seconds on its CPU and on its GPU.
+    /// The paper's seconds on its CPU and on its GPU. Here and below, NaN is a figure that it lacks.
     pub paper: [f64; 2],
+    pub paper_speedup: f64,
+    pub measures: Vec<f64>,
 }
 
 struct Row {
-    name: String,
-    size: f64,
+    case: Case,
     checksum: Option<f64>,
     ours: [Option<Timing>; 4],
-    paper: [f64; 2],
 }
 
 impl Row {
-    fn measure(Case { mut job, size, paper }: Case, settings: &Settings) -> Result<Self> {
-        let (cpu, budget) = (Device::cpu(), settings.budget);
+    fn measure(mut case: Case, settings: &Settings) -> Result<Self> {
+        let (job, cpu, budget) = (&mut case.job, Device::cpu(), settings.budget);
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
         let one_core = one_thread.install(|| job.time(&cpu, false, budget))?;
         let all_cores = job.time(&cpu, false, budget)?;
@@ -61,18 +67,18 @@ impl Row {
         };
         let ours = [Some(one_core), Some(all_cores), on_gpu(false)?, on_gpu(true)?];
         let checksum = ours.iter().flatten().find_map(|timing| timing.checksum);
-        Ok(Self { name: job.name, size, checksum, ours, paper })
+        Ok(Self { case, checksum, ours })
     }
 
     /// In the order of [`COLUMNS`]. NaN is a timing that was not run.
     fn seconds(&self) -> impl Iterator<Item = f64> {
-        self.ours.into_iter().map(|it| it.map_or(f64::NAN, |it| it.seconds)).chain(self.paper)
+        self.ours.into_iter().map(|it| it.map_or(f64::NAN, |it| it.seconds)).chain(self.case.paper)
     }
 
     /// In the order of [`SPEEDUPS`].
     fn speedups(&self) -> [f64; 2] {
         let ours = self.ours[0].zip(self.ours[3]).map(|(cpu, gpu)| cpu.seconds / gpu.seconds);
-        [ours.unwrap_or(f64::NAN), self.paper[0] / self.paper[1]]
+        [ours.unwrap_or(f64::NAN), self.case.paper_speedup]
     }
 
     /// The keys of the columns whose times are scaled up.
@@ -86,49 +92,73 @@ impl Row {
 
     fn text(&self) -> Vec<String> {
         let ours = self.ours.iter().map(|it| it.map_or("not run".into(), |it| it.text()));
-        let times = ours.chain(self.paper.map(duration));
-        [self.name.clone()]
+        let paper = self.case.paper.map(|it| if it.is_nan() { "-".into() } else { duration(it) });
+        let ratios = self.speedups().into_iter().chain(self.case.measures.iter().copied());
+        [self.case.job.name.clone()]
             .into_iter()
-            .chain(times)
-            .chain(self.speedups().map(|it| rounded(it, 3)))
+            .chain(ours)
+            .chain(paper)
+            .chain(ratios.map(|it| rounded(it, 3)))
             .collect()
     }
 
-    fn json(&self) -> Value {
+    fn json(&self, measures: &[(&str, &str)]) -> Value {
         let keys = COLUMNS.iter().map(|(key, _)| key.to_string());
         let seconds: Map<_, _> = keys.zip(self.seconds().map(Value::from)).collect();
-        json!({
-            "name": self.name,
-            "size": self.size,
+        let mut row = json!({
+            "name": self.case.job.name,
+            "size": self.case.size,
             "seconds": seconds,
             "speedup": self.speedups()[0],
             "paper_speedup": self.speedups()[1],
             "scaled": self.scaled(),
             "checksum": self.checksum,
-        })
+        });
+        measures.iter().zip(&self.case.measures).for_each(|((key, _), &it)| row[key] = it.into());
+        row
     }
 
     fn cells(&self) -> Vec<Cell> {
-        let numbers =
-            [self.size].into_iter().chain(self.seconds()).chain(self.speedups()).map(Cell::Number);
-        [Cell::from(&*self.name)]
+        let Case { job, size, measures, .. } = &self.case;
+        let numbers = [*size]
             .into_iter()
-            .chain(numbers)
-            .chain([Cell::Text(self.scaled().join(" "))])
+            .chain(self.seconds())
+            .chain(self.speedups())
+            .chain(measures.iter().copied());
+        let scaled = Cell::Text(self.scaled().join(" "));
+        [Cell::from(&*job.name)]
+            .into_iter()
+            .chain(numbers.map(Cell::Number))
+            .chain([scaled])
             .collect()
     }
 }
 
+/// A line for each method and column of times.
+fn lines(rows: &[Row]) -> Vec<Series> {
+    let by_method = rows.chunk_by(|a, b| a.case.method == b.case.method);
+    let mut lines = Vec::new();
+    for (rows, (column, (_, heading))) in
+        by_method.flat_map(|rows| repeat(rows).zip(COLUMNS.iter().enumerate()))
+    {
+        let point = |row: &Row| Some((row.case.size, row.seconds().nth(column)?));
+        let name = format!("{}, {heading}", rows[0].case.method);
+        lines.push(Series { name, points: rows.iter().filter_map(point).collect() });
+    }
+    lines
+}
+
 impl Study {
     pub fn run(self, settings: &Settings, report: &mut Report) -> Result<Findings> {
-        let Self { title, paper, input, size_unit, cases } = self;
-        let cases = settings.select(cases, |case| &case.job)?;
+        let Self { title, paper, input, size_unit, measures, cases } = self;
+        let cases = settings.select(cases, |case| &case.job.name)?;
         let rows = cases.into_iter().map(|case| Row::measure(case, settings));
         let rows: Vec<Row> = rows.collect::<Result<_>>()?;
 
         report.say(format!("Input: {input}\nPaper: {paper}\n"));
-        let headings =
-            [size_unit].into_iter().chain(COLUMNS.iter().chain(&SPEEDUPS).map(|it| it.1));
+        let headings = [size_unit]
+            .into_iter()
+            .chain(COLUMNS.iter().chain(&SPEEDUPS).chain(measures).map(|it| it.1));
         let mut table = vec![headings.map(String::from).collect()];
         table.extend(rows.iter().map(Row::text));
         report.say_table(&table);
@@ -137,20 +167,19 @@ impl Study {
         }
         report.set("input", input);
         report.set("paper", paper);
-        report.set("rows", rows.iter().map(Row::json).collect::<Value>());
+        report.set("rows", rows.iter().map(|row| row.json(measures)).collect::<Value>());
 
         let mut header = vec![Cell::from("name"), Cell::from(size_unit)];
         header.extend(COLUMNS.map(|(key, _)| Cell::Text(format!("{key}_seconds"))));
-        header.extend(SPEEDUPS.map(|(key, _)| Cell::from(key)));
+        header.extend(SPEEDUPS.iter().chain(measures).map(|&(key, _)| Cell::from(key)));
         header.push(Cell::from("scaled"));
-        let series = COLUMNS.iter().enumerate().map(|(column, &(_, name))| {
-            let point = |row: &Row| Some((row.size, row.seconds().nth(column)?));
-            Series { name, points: rows.iter().filter_map(point).collect() }
-        });
-        let series: Vec<Series> = series.collect();
+        let lines = lines(&rows);
         Ok(Findings {
             rows: [header].into_iter().chain(rows.iter().map(Row::cells)).collect(),
-            draw: Box::new(move |file| plots::times_against_size(file, title, size_unit, &series)),
+            draw: Box::new(move |file| {
+                plots::against_size(file, title, [size_unit, "seconds"], &lines)
+            }),
+            extras: Vec::new(),
         })
     }
 }

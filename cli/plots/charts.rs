@@ -4,12 +4,7 @@ use anyhow::Result;
 use ferrowarp::io::OutputFile;
 use plotters::prelude::*;
 
-use super::{Axis, FONT, INK, chart, figure, legend};
-
-fn color(index: usize) -> RGBColor {
-    let colorous::Color { r, g, b } = colorous::CATEGORY10[index % 10];
-    RGBColor(r, g, b)
-}
+use super::{Axis, FONT, INK, chart, color, figure, legend};
 
 /// A scatter plot round the line on which a prediction is right. NaN predictions are left out.
 pub fn predicted_against_observed(
@@ -20,7 +15,7 @@ pub fn predicted_against_observed(
     predicted: &[f64],
 ) -> Result<()> {
     let axis = Axis::spanning(observed.iter().chain(predicted).copied()).padded();
-    figure(file, title, (640, 640), 0, |area, _| {
+    figure(file, title, (640, 640), |area| {
         let (x_label, y_label) = (format!("observed {name}"), format!("predicted {name}"));
         let mut chart = chart(area, (axis, &x_label), (axis, &y_label))?;
         let pairs = observed.iter().zip(predicted).filter(|(_, predicted)| !predicted.is_nan());
@@ -30,37 +25,39 @@ pub fn predicted_against_observed(
         let exact = LineSeries::new([(axis.low, axis.low), (axis.high, axis.high)], INK);
         (chart.draw_series(exact)?.label("no error"))
             .legend(|(x, y)| PathElement::new([(x, y), (x + 20, y)], INK));
-        legend(&mut chart)
+        legend(&mut chart, SeriesLabelPosition::UpperLeft)
     })
 }
 
-/// A line of sizes and seconds. A NaN time is left out.
+/// A named line. A point whose y is NaN is left out.
 pub struct Series {
-    pub name: &'static str,
+    pub name: String,
     pub points: Vec<(f64, f64)>,
 }
 
-pub fn times_against_size(
+/// Lines of some quantity against the size of a job. Only seconds get a logarithmic axis.
+pub fn against_size(
     file: OutputFile,
     title: &str,
-    size_unit: &str,
+    [size_unit, unit]: [&str; 2],
     all: &[Series],
 ) -> Result<()> {
     let points = || all.iter().flat_map(|series| &series.points);
-    let (x, y) =
-        (Axis::logarithmic(points().map(|it| it.0)), Axis::logarithmic(points().map(|it| it.1)));
-    figure(file, title, (800, 560), 0, |area, _| {
-        let mut chart = chart(area, (x, size_unit), (y, "seconds"))?;
-        for (index, Series { name, points }) in all.iter().enumerate() {
-            let known: Vec<_> = points.iter().copied().filter(|(_, time)| !time.is_nan()).collect();
-            if known.is_empty() {
-                continue;
-            }
+    let (x, heights) = (Axis::logarithmic(points().map(|it| it.0)), points().map(|it| it.1));
+    let y = match unit {
+        "seconds" => Axis::logarithmic(heights),
+        _ => Axis::spanning(heights.flat_map(|it| [0.0, 1.3 * it])),
+    };
+    figure(file, title, (800, 560), |area| {
+        let mut chart = chart(area, (x, size_unit), (y, unit))?;
+        let drawn = all.iter().filter(|series| series.points.iter().any(|(_, y)| !y.is_nan()));
+        for (index, Series { name, points }) in drawn.enumerate() {
+            let known = points.iter().copied().filter(|(_, y)| !y.is_nan());
             let style = color(index).filled().stroke_width(2);
-            (chart.draw_series(LineSeries::new(known, style).point_size(4))?.label(*name))
+            (chart.draw_series(LineSeries::new(known, style).point_size(4))?.label(name))
                 .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
         }
-        legend(&mut chart)
+        legend(&mut chart, SeriesLabelPosition::UpperLeft)
     })
 }
 
@@ -68,7 +65,7 @@ pub fn times_against_size(
 pub fn time_bars(file: OutputFile, title: &str, bars: &[(String, f64)]) -> Result<()> {
     let x = Axis::logarithmic(bars.iter().map(|(_, seconds)| *seconds));
     let y = Axis::spanning([-(bars.len() as f64), 0.0]).without_ticks();
-    figure(file, title, (800, 60 * bars.len() as u32), 0, |area, _| {
+    figure(file, title, (800, 60 * bars.len() as u32), |area| {
         let mut chart = chart(area, (x, "seconds"), (y, "workload"))?;
         for (index, (label, seconds)) in bars.iter().enumerate() {
             let top = -(index as f64);

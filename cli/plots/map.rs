@@ -3,109 +3,134 @@
 use anyhow::Result;
 use ferrowarp::Bounds;
 use ferrowarp::io::OutputFile;
-use ferrowarp::maps::{Geometry, MapSummary, Samples};
+use ferrowarp::maps::{Geometry, MapSummary, Period, Samples};
 use plotters::prelude::*;
 
-use super::{Area, Axis, BOTTOM, Chart, FONT, INK, Preview, TOP, chart, figure};
+use super::sheet::long_side;
+use super::{Area, Axis, BOTTOM, Chart, FONT, INK, Preview, Sheet, TOP, chart};
 use crate::report::count;
 
-const LONG_SIDE: f64 = 800.0;
-/// A very long and thin map is stretched to this.
+/// A very long and thin map is stretched to this many pixels.
 const SHORT_SIDE: f64 = 240.0;
 const BAR_WIDTH: u32 = 25;
-const BAR_TICKS: usize = 10;
+const BAR_TICKS: usize = 8;
 const NO_VALUE: RGBColor = RGBColor(215, 215, 215);
 
-/// What all maps share.
-struct Frame<'a> {
-    samples: &'a Samples,
+/// One of the maps in a figure.
+pub struct Panel<'a> {
+    pub caption: String,
+    /// What the colours stand for.
+    pub quantity: String,
+    pub samples: &'a Samples,
+    pub values: Values<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Values<'a> {
+    Cells(&'a Preview, MapSummary),
+    Points(&'a [[f64; 2]], &'a [f64]),
+}
+
+impl<'a> Panel<'a> {
+    pub fn of_period(period: &'a Period, quantity: &str, values: Values<'a>) -> Self {
+        let caption = format!("{}: {}", period.label(), count(period.maps(), "time stamp"));
+        Self { caption, quantity: quantity.into(), samples: period.stations(), values }
+    }
+
+    /// The least and the greatest value, and NaN if a target has none.
+    fn extremes(&self) -> Vec<f64> {
+        match self.values {
+            Values::Cells(_, it) => {
+                [it.min, it.max, (it.empty > 0).then_some(f64::NAN)].into_iter().flatten().collect()
+            }
+            Values::Points(_, values) => values.to_vec(),
+        }
+    }
+}
+
+/// Maps of the same ground, side by side. If all show one quantity, they share one colour scale.
+pub fn maps(file: OutputFile, title: &str, panels: &[Panel]) -> Result<()> {
+    let is_shared = panels.iter().all(|panel| panel.quantity == panels[0].quantity);
+    let extremes: Vec<f64> = panels.iter().flat_map(Panel::extremes).collect();
+    let [x, y] = ground(panels);
+    let frame = |panel: &Panel<'_>| {
+        let colors = Axis::spanning(if is_shared { extremes.clone() } else { panel.extremes() });
+        Frame { geometry: panel.samples.geometry(), x, y, colors }
+    };
+    let frames: Vec<Frame> = panels.iter().map(frame).collect();
+    let grey = if extremes.iter().any(|it| it.is_nan()) { "; grey has no estimate" } else { "" };
+    let sheet = Sheet {
+        title: &format!("{title}{grey}"),
+        captions: panels.iter().map(|panel| panel.caption.as_str()).collect(),
+        plot: frames[0].size(long_side(panels.len()).into()),
+        side: BAR_WIDTH + 10 + frames.iter().map(Frame::bar_label_width).max().unwrap_or(0),
+        shares_side: is_shared,
+    };
+    sheet.draw(file, |index, main, side| {
+        frames[index].draw(&panels[index], main)?;
+        side.map_or(Ok(()), |side| frames[index].color_bar(side, &panels[index].quantity))
+    })
+}
+
+/// Axes that take in a grid, or else all the points and samples.
+fn ground(panels: &[Panel]) -> [Axis; 2] {
+    let Panel { samples, values, .. } = panels[0];
+    match values {
+        Values::Cells(cells, _) => {
+            let Bounds { west, south, east, north } = cells.grid.bounds();
+            [Axis::spanning([west, east]), Axis::spanning([south, north])]
+        }
+        Values::Points(places, _) => {
+            let middle = samples.bounds().west.midpoint(samples.bounds().east);
+            let turned = || places.iter().map(|&it| turned_towards(middle, it, samples.geometry()));
+            let all = || turned().chain(panels.iter().flat_map(|it| it.samples.places()).copied());
+            [0, 1].map(|axis| Axis::spanning(all().map(|place| place[axis])).padded())
+        }
+    }
+}
+
+/// The scales of one map.
+struct Frame {
+    geometry: Geometry,
     x: Axis,
     y: Axis,
     colors: Axis,
-    /// Whether some target has no value.
-    has_gaps: bool,
 }
 
-/// A grid's cells.
-pub fn grid_map(
-    file: OutputFile,
-    method: &str,
-    samples: &Samples,
-    cells: &Preview,
-    summary: &MapSummary,
-) -> Result<()> {
-    let Bounds { west, south, east, north } = cells.grid.bounds();
-    let (x, y) = (Axis::spanning([west, east]), Axis::spanning([south, north]));
-    let colors = Axis::spanning(summary.min.into_iter().chain(summary.max));
-    let frame = Frame { samples, x, y, colors, has_gaps: summary.empty > 0 };
-    frame.draw(file, method, |chart| {
-        paint(chart.plotting_area().strip_coord_spec(), |across, down| {
-            frame.color(cells.at(across, down))
-        })?;
-        frame.mark_samples(chart)
-    })
-}
-
-/// Values at scattered places.
-pub fn point_map(
-    file: OutputFile,
-    method: &str,
-    samples: &Samples,
-    places: &[[f64; 2]],
-    values: &[f64],
-) -> Result<()> {
-    let bounds = samples.bounds();
-    let middle = bounds.west.midpoint(bounds.east);
-    let places: Vec<_> =
-        places.iter().map(|&place| turned_towards(middle, place, samples)).collect();
-    let all = || places.iter().chain(samples.places());
-    let [x, y] = [0, 1].map(|axis| Axis::spanning(all().map(|place| place[axis])).padded());
-    let frame = Frame {
-        samples,
-        x,
-        y,
-        colors: Axis::spanning(values.iter().copied()),
-        has_gaps: values.iter().any(|it| it.is_nan()),
-    };
-    frame.draw(file, method, |chart| {
-        frame.mark_samples(chart)?;
-        let radius = if places.len() < 2000 { 7 } else { 3 };
-        let disc = |(&[x, y], &value): (&[f64; 2], _)| {
-            Circle::new((x, y), radius, frame.color(value).filled())
-        };
-        chart.draw_series(places.iter().zip(values).map(disc))?;
+impl Frame {
+    fn draw(&self, panel: &Panel, area: &Area) -> Result<()> {
+        let unit = if self.geometry == Geometry::LonLat { " (degrees)" } else { "" };
+        let [x_label, y_label, _] = panel.samples.names().map(|name| format!("{name}{unit}"));
+        let mut chart = chart(area, (self.x, &x_label), (self.y, &y_label))?;
+        if let Values::Cells(cells, _) = panel.values {
+            paint(chart.plotting_area().strip_coord_spec(), |across, down| {
+                self.color(cells.at(across, down))
+            })?;
+        }
+        self.mark_samples(panel.samples, &mut chart)?;
+        if let Values::Points(places, values) = panel.values {
+            let radius = if places.len() < 2000 { 7 } else { 3 };
+            let disc = |(&place, &value)| {
+                Circle::new(self.locate(place), radius, self.color(value).filled())
+            };
+            chart.draw_series(places.iter().zip(values).map(disc))?;
+        }
         Ok(())
-    })
-}
-
-impl Frame<'_> {
-    fn draw(
-        &self,
-        file: OutputFile,
-        method: &str,
-        fill: impl FnOnce(&mut Chart) -> Result<()>,
-    ) -> Result<()> {
-        let [x_name, y_name, value_name] = self.samples.names();
-        let unit = if self.samples.geometry() == Geometry::LonLat { " (degrees)" } else { "" };
-        let dots = count(self.samples.values().len(), "sample");
-        let grey = if self.has_gaps { "; grey has none in reach" } else { "" };
-        let title = format!("{value_name} by {method}, from {dots} (dots){grey}");
-        figure(file, &title, self.size(), BAR_WIDTH + 10 + self.bar_label_width(), |main, side| {
-            let (x_label, y_label) = (format!("{x_name}{unit}"), format!("{y_name}{unit}"));
-            fill(&mut chart(main, (self.x, &x_label), (self.y, &y_label))?)?;
-            self.color_bar(side, value_name)
-        })
     }
 
     /// The size in pixels at which the ground has its true shape.
-    fn size(&self) -> (u32, u32) {
-        let ring = match self.samples.geometry() {
+    fn size(&self, long_side: f64) -> (u32, u32) {
+        let ring = match self.geometry {
             Geometry::Planar => 1.0,
             Geometry::LonLat => self.y.low.midpoint(self.y.high).to_radians().cos().abs(),
         };
         let aspect = ring * (self.x.high - self.x.low) / (self.y.high - self.y.low);
-        let side = |share: f64| (LONG_SIDE * share).clamp(SHORT_SIDE, LONG_SIDE) as u32;
+        let side = |share: f64| (long_side * share).clamp(SHORT_SIDE, long_side) as u32;
         (side(aspect), side(aspect.recip()))
+    }
+
+    fn locate(&self, place: [f64; 2]) -> (f64, f64) {
+        turned_towards(self.x.low.midpoint(self.x.high), place, self.geometry).into()
     }
 
     fn color(&self, value: f64) -> RGBColor {
@@ -113,13 +138,11 @@ impl Frame<'_> {
     }
 
     /// The more samples there are, the fainter each is, so that they never hide the map.
-    fn mark_samples(&self, chart: &mut Chart) -> Result<()> {
-        let middle = self.x.low.midpoint(self.x.high);
-        let places =
-            self.samples.places().iter().map(|&it| turned_towards(middle, it, self.samples));
+    fn mark_samples(&self, samples: &Samples, chart: &mut Chart) -> Result<()> {
         let is_inside = |axis: &Axis, value| (axis.low..=axis.high).contains(&value);
-        let inside = places.filter(|&[x, y]| is_inside(&self.x, x) && is_inside(&self.y, y));
-        let inside: Vec<(f64, f64)> = inside.map(Into::into).collect();
+        let places = samples.places().iter().map(|&place| self.locate(place));
+        let inside: Vec<_> =
+            places.filter(|&(x, y)| is_inside(&self.x, x) && is_inside(&self.y, y)).collect();
         if inside.len() <= 2000 {
             chart.draw_series(inside.iter().map(|&at| Circle::new(at, 3, INK.filled())))?;
             chart.draw_series(inside.iter().map(|&at| Circle::new(at, 1, WHITE.filled())))?;
@@ -169,8 +192,8 @@ fn paint(area: Area, color: impl Fn(f64, f64) -> RGBColor) -> Result<()> {
 }
 
 /// The same place, with its longitude, if it has one, within 180° of `middle`.
-fn turned_towards(middle: f64, [x, y]: [f64; 2], samples: &Samples) -> [f64; 2] {
-    match samples.geometry() {
+fn turned_towards(middle: f64, [x, y]: [f64; 2], geometry: Geometry) -> [f64; 2] {
+    match geometry {
         Geometry::LonLat if (x - middle).abs() > 180.0 => {
             [x - 360.0 * ((x - middle) / 360.0).round(), y]
         }

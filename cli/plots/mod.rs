@@ -4,24 +4,27 @@ mod axis;
 mod charts;
 mod map;
 mod preview;
-
-use std::sync::Once;
+mod sheet;
+mod trends;
+mod variogram;
 
 use anyhow::Result;
-use ferrowarp::io::OutputFile;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use self::axis::Axis;
-pub use self::charts::{Series, predicted_against_observed, time_bars, times_against_size};
-pub use self::map::{grid_map, point_map};
+pub use self::charts::{Series, against_size, predicted_against_observed, time_bars};
+pub use self::map::{Panel, Values, maps};
 pub use self::preview::Preview;
+pub use self::sheet::MOST_PANELS;
+use self::sheet::{Sheet, figure};
+pub use self::trends::{Trend, trends};
+pub use self::variogram::variograms;
 
 type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, BitMapBackend<'b>, Cartesian2d<Axis, Axis>>;
 
 const FONT: (&str, u32) = ("sans-serif", 17);
-const TITLE_FONT: (&str, u32) = ("sans-serif", 23);
 const INK: RGBColor = RGBColor(35, 35, 35);
 
 /// The pixels round a chart's plotting area.
@@ -30,39 +33,11 @@ const RIGHT: u32 = 40;
 const TOP: u32 = 55;
 const BOTTOM: u32 = 65;
 
-/// Draws a figure whose plotting area has the given size, with `extra` more pixels to its right.
-/// `draw` gets the part for the chart, and the extra part.
-fn figure(
-    file: OutputFile,
-    title: &str,
-    (plot_width, plot_height): (u32, u32),
-    extra: u32,
-    draw: impl FnOnce(&Area, &Area) -> Result<()>,
-) -> Result<()> {
-    static FONT_REGISTERED: Once = Once::new();
-    FONT_REGISTERED.call_once(|| {
-        let font =
-            plotters::style::register_font(FONT.0, FontStyle::Normal, dejavu::sans::regular());
-        assert!(font.is_ok(), "the embedded font is sound");
-    });
-
-    let (width, height) = (LEFT + plot_width + RIGHT + extra, TOP + plot_height + BOTTOM);
-    let mut pixels = vec![u8::MAX; width as usize * height as usize * 3];
-    {
-        let canvas = BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area();
-        // A long title shrinks to fit.
-        let (length, _) = canvas.estimate_text_size(title, &TITLE_FONT.into())?;
-        let size = (TITLE_FONT.1 * (width - 30) / length.max(1)).clamp(10, TITLE_FONT.1);
-        canvas.draw_text(title, &(TITLE_FONT.0, size).into_font().color(&INK), (15, 15))?;
-        let (main, side) = canvas.split_horizontally(width - extra);
-        draw(&main, &side)?;
-    }
-
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, width, height);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.write_header()?.write_image_data(&pixels)?;
-    Ok(file.commit_bytes(&bytes)?)
+/// Ten colours, and then the same ten paler.
+fn color(index: usize) -> RGBColor {
+    let colorous::Color { r, g, b } = colorous::CATEGORY10[index % 10];
+    let shade = |channel: u8| if index % 20 < 10 { channel } else { channel.midpoint(u8::MAX) };
+    RGBColor(shade(r), shade(g), shade(b))
 }
 
 /// Axes with their labels, and a light rule at each tick.
@@ -93,8 +68,8 @@ fn chart<'a, 'b>(
     Ok(chart)
 }
 
-fn legend<'a, 'b: 'a>(chart: &mut Chart<'a, 'b>) -> Result<()> {
+fn legend<'a, 'b: 'a>(chart: &mut Chart<'a, 'b>, corner: SeriesLabelPosition) -> Result<()> {
     let mut legend = chart.configure_series_labels();
-    legend.position(SeriesLabelPosition::UpperLeft).label_font(FONT.into_font().color(&INK));
+    legend.position(corner).label_font(FONT.into_font().color(&INK));
     Ok(legend.background_style(WHITE.mix(0.85)).border_style(INK.mix(0.3)).draw()?)
 }

@@ -2,7 +2,7 @@
 
 use ferrowarp::Grid;
 
-const MOST_CELLS: usize = 1024;
+use super::sheet::long_side;
 
 pub struct Preview {
     pub(super) grid: Grid,
@@ -13,9 +13,18 @@ pub struct Preview {
 }
 
 impl Preview {
-    pub fn new(grid: &Grid) -> Self {
-        let steps = [grid.width(), grid.height()].map(|cells| cells.div_ceil(MOST_CELLS));
+    /// For one of this many maps in a figure.
+    pub fn new(grid: &Grid, panels: usize) -> Self {
+        let pixels = long_side(panels) as usize;
+        let steps = [grid.width(), grid.height()].map(|cells| (cells / pixels).max(1));
         Self { grid: *grid, steps, rows: Vec::new(), rows_seen: 0 }
+    }
+
+    /// The same, from all the cells at once.
+    pub fn of(grid: &Grid, panels: usize, values: &[f64]) -> Self {
+        let mut preview = Self::new(grid, panels);
+        preview.add(values);
+        preview
     }
 
     /// Takes the next whole rows.
@@ -37,9 +46,9 @@ impl Preview {
 
 #[test]
 fn a_large_grid_keeps_its_corners_in_place() {
-    let mut preview = Preview::new(&Grid::new(2500, 1100, [0.0, 0.0, 1.0, 1.0]).unwrap());
+    let mut preview = Preview::new(&Grid::new(2500, 1100, [0.0, 0.0, 1.0, 1.0]).unwrap(), 1);
     let cells: Vec<f64> = (0..2500 * 1100).map(f64::from).collect();
     cells.chunks(2500 * 7).for_each(|band| preview.add(band));
     assert_eq!(preview.at(0.0, 0.0), 0.0);
-    assert_eq!(preview.at(0.9999, 0.9999), 1098.0 * 2500.0 + 2499.0);
+    assert_eq!(preview.at(0.9999, 0.9999), 1099.0 * 2500.0 + 2499.0);
 }

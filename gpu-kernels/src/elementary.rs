@@ -62,8 +62,9 @@ fn log2<R: Real>(x: R) -> R {
     t.fma(factor, exponent)
 }
 
+/// `2^x`, to a few ulps. It stops at the ends of the normal numbers.
 #[inline(always)]
-fn exp2<R: Real>(x: R) -> R {
+pub fn exp2<R: Real>(x: R) -> R {
     const fn series<const N: usize>() -> [f64; N] {
         let (mut terms, mut k) = ([1.0; N], 1);
         while k < N {
@@ -134,6 +135,20 @@ pub fn squared_arc<R: Real>(s: R) -> R {
     s * polynomial(cos - R::of(0.5), STRETCH)
 }
 
+/// [`squared_arc`] for `s` up to 0.01, by its power series: to an ulp, at a quarter of the cost.
+#[inline(always)]
+pub fn small_squared_arc(s: f64) -> f64 {
+    const SERIES: [f64; 8] = {
+        let (mut terms, mut k) = ([1.0; 8], 1);
+        while k < terms.len() {
+            terms[k] = terms[k - 1] * (2 * k * k) as f64 / ((k + 1) * (2 * k + 1)) as f64;
+            k += 1;
+        }
+        terms
+    };
+    s * horner(s, &SERIES, 0, 1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -181,5 +196,8 @@ mod tests {
             assert_close(squared_arc(s), s.sqrt().atan2((1.0 - s).sqrt()).powi(2), 2e-14);
         }
         assert_close(squared_arc(1.0 + f64::EPSILON), PI * PI / 4.0, 2e-14);
+        for s in steps(0.0, 0.01) {
+            assert_close(small_squared_arc(s), s.sqrt().asin().powi(2), 1e-15);
+        }
     }
 }

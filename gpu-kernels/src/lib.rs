@@ -9,6 +9,7 @@
     target_arch = "nvptx64",
     feature(
         abi_ptx,
+        abi_unadjusted,
         asm_experimental_arch,
         core_float_math,
         link_llvm_intrinsics,
@@ -25,5 +26,10 @@ pub mod summary;
 
 /// The PTX of each module, by the name that its kernels declare.
 #[cfg(not(target_arch = "nvptx64"))]
-pub static MODULES: &[(&str, &str)] =
-    &[("common", include_str!("../ptx/common.ptx")), ("maps", include_str!("../ptx/maps.ptx"))];
+pub static MODULES: &[(&str, &str)] = &[
+    ("common", include_str!("../ptx/common.ptx")),
+    ("idw", include_str!("../ptx/idw.ptx")),
+    ("kriging", include_str!("../ptx/kriging.ptx")),
+    ("kriging_sm90", include_str!("../ptx/kriging_sm90.ptx")),
+    ("variogram", include_str!("../ptx/variogram.ptx")),
+];

@@ -60,7 +60,7 @@ impl Summary {
     }
 }
 
-const THREADS: usize = 1024;
+const THREADS: usize = 256;
 const SCRATCH: Shared<Summary> = Shared::first(THREADS / WARP_SIZE);
 
 kernel!(
@@ -77,5 +77,28 @@ kernel!(
         }
         // SAFETY: all threads get here, and nothing else uses the scratch.
         unsafe { summary.store_for_block(SCRATCH, whole) }
+    }
+);
+
+/// The values that each block of [`unscale`] takes.
+pub const UNSCALED_PER_BLOCK: usize = 8 * THREADS;
+
+kernel!(
+    /// Summarises scaled values, and then multiplies them by their unit.
+    ///
+    /// # Safety
+    /// `values` holds `count` items, and `parts` has one for each block. There is a block for each
+    /// [`UNSCALED_PER_BLOCK`] values.
+    #[launch(module = "common", threads = THREADS, shared_bytes = SCRATCH.end())]
+    pub unsafe fn unscale(values: *mut f64, count: usize, unit: f64, parts: *mut Summary) {
+        let mut summary = Summary::EMPTY;
+        // SAFETY: each value has one thread, and all threads reach the store.
+        unsafe {
+            for index in (thread::index_1d()..count).step_by(thread::thread_count()) {
+                summary = summary.with(*values.add(index));
+                *values.add(index) *= unit;
+            }
+            summary.store_for_block(SCRATCH, parts);
+        }
     }
 );

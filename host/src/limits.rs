@@ -20,3 +20,9 @@ pub const GZIP_ANY_RATIO_BYTES: u64 = 512 << 20;
 
 /// Real tables pack by a factor of 3 to 30.
 pub const GZIP_RATIO: u64 = 100;
+
+/// Bins in a variogram.
+pub const LAGS: usize = 1000;
+
+/// Samples in one target's kriging system. Its cost grows with their cube.
+pub const KRIGING_NEIGHBORS: usize = 4096;

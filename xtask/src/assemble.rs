@@ -1,23 +1,24 @@
 //! Checks on a module that need no GPU.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-/// The oldest cards that the PTX targets, and those that it is tuned on.
-const ARCHITECTURES: [&str; 2] = ["sm_75", "sm_90"];
+/// The cards that the kernels are tuned on.
+const TUNED_ON: &str = "sm_90";
 
 /// Functions that may use local memory, each with its reason.
 const MAY_USE_STACK: &[(&str, &str)] = &[];
 
 /// Assembles a module into `cubin`, prints what each kernel uses, and fails on a missing function or
 /// on local memory.
-pub fn check(path: &Path, ptx: &str, cubin: &Path) -> Result<()> {
+pub fn check(path: &Path, ptx: &str, oldest: &str, cubin: &Path) -> Result<()> {
     if let Some(line) = ptx.lines().find(|line| line.contains(".extern .func")) {
         bail!("{} calls a function that no driver has: {line}", path.display());
     }
-    for architecture in ARCHITECTURES {
+    for architecture in BTreeSet::from([oldest, TUNED_ON]) {
         let output = Command::new("ptxas")
             .args(["--verbose", "--gpu-name", architecture, "--output-file"])
             .args([cubin, path])

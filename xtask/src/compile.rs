@@ -7,21 +7,22 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// sm_75 and PTX 7.8 reach back to the T4 and driver 520. Jump threading is off because it copies
-/// barriers and shuffles into both arms of a branch.
-const RUSTFLAGS: &str = "-Ctarget-cpu=sm_75 -Ctarget-feature=+ptx78 -Zunstable-options \
-    -Cpanic=immediate-abort -Zmir-enable-passes=-JumpThreading";
+/// PTX 7.8 reaches back to driver 520. Jump threading is off because it copies barriers and shuffles
+/// into both arms of a branch.
+const RUSTFLAGS: &str = "-Ctarget-feature=+ptx78 -Zunstable-options -Cpanic=immediate-abort \
+    -Zmir-enable-passes=-JumpThreading";
 
 /// The PTX of one module.
-pub fn module(root: &Path, module: &str) -> Result<String> {
+pub fn module(root: &Path, module: &str, architecture: &str) -> Result<String> {
     // A build that is up to date writes nothing, so the file has to stay with cargo's others.
-    let target = root.join("target/ptx");
+    let target = root.join("target/ptx").join(architecture);
+    let flags = format!("-Ctarget-cpu={architecture} {RUSTFLAGS}");
     let emitted = target.join(format!("{module}.s"));
     let status = Command::new(env!("CARGO"))
         .current_dir(root)
         // Allows `-Z` flags and the GPU target's features on the pinned stable compiler.
         .env("RUSTC_BOOTSTRAP", "1")
-        .env("CARGO_TARGET_NVPTX64_NVIDIA_CUDA_RUSTFLAGS", RUSTFLAGS)
+        .env("CARGO_TARGET_NVPTX64_NVIDIA_CUDA_RUSTFLAGS", flags)
         // Either of these would replace the flags above.
         .env_remove("RUSTFLAGS")
         .env_remove("CARGO_ENCODED_RUSTFLAGS")

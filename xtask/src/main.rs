@@ -12,8 +12,15 @@ const USAGE: &str = "usage:
   cargo xtask ptx          compile the kernels into gpu-kernels/ptx/ (needs rust-src)
   cargo xtask ptx --check  fail if that PTX is stale, or assembles badly (needs ptxas too)";
 
-/// The modules that kernels may declare. `ferrowarp_kernels::MODULES` embeds the same list.
-const MODULES: [&str; 2] = ["common", "maps"];
+/// The modules that kernels may declare, each with the oldest cards that it runs on.
+/// `ferrowarp_kernels::MODULES` embeds the same list.
+const MODULES: [(&str, &str); 5] = [
+    ("common", "sm_75"),
+    ("idw", "sm_75"),
+    ("kriging", "sm_75"),
+    ("kriging_sm90", "sm_90"),
+    ("variogram", "sm_75"),
+];
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -23,13 +30,13 @@ fn main() -> Result<()> {
         _ => bail!(USAGE),
     };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("no workspace root")?;
-    for module in MODULES {
+    for (module, architecture) in MODULES {
         let path = root.join(format!("gpu-kernels/ptx/{module}.ptx"));
-        let fresh = compile::module(root, module)?;
+        let fresh = compile::module(root, module, architecture)?;
         let is_current = fs::read_to_string(&path).is_ok_and(|committed| committed == fresh);
         if check {
             ensure!(is_current, "{} is stale: run `cargo xtask ptx`", path.display());
-            assemble::check(&path, &fresh, &root.join("target/ptx.cubin"))?;
+            assemble::check(&path, &fresh, architecture, &root.join("target/ptx.cubin"))?;
         } else if !is_current {
             fs::write(&path, fresh)?;
             println!("wrote {}", path.display());

@@ -7,7 +7,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::elementary::{ROUNDER, sin_cos_degrees};
+use crate::elementary::{ROUNDER, sin_cos_degrees, small_squared_arc, squared_arc};
+use crate::simt::for_each;
 use crate::simt::math::Real;
 
 /// A point in space.
@@ -18,6 +19,34 @@ pub type Position = [f64; 3];
 pub fn gap(a: Position, b: Position) -> f64 {
     let (x, y, z) = (a[0] - b[0], a[1] - b[1], a[2] - b[2]);
     x * x + y * y + z * z
+}
+
+/// The widest gap on the sphere that counts as regional: 11.5°, or 1,277 km.
+pub const REGION_GAP: f64 = 0.01;
+
+/// How a gap becomes a distance. On the sphere, a distance is half the angle in radians.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Metric {
+    /// On the plane.
+    Plane,
+    /// On the sphere, with no gap above [`REGION_GAP`].
+    Region,
+    /// Anywhere on the sphere.
+    Sphere,
+}
+
+impl Metric {
+    /// The squared distances that these gaps stand for.
+    #[inline(always)]
+    pub fn squared_distances<const N: usize>(self, mut gaps: [f64; N]) -> [f64; N] {
+        match self {
+            Self::Plane => {}
+            Self::Region => for_each!(gap in gaps => small_squared_arc(gap)),
+            Self::Sphere => for_each!(gap in gaps => squared_arc(gap)),
+        }
+        gaps
+    }
 }
 
 /// Brings a longitude within ±360 into [-180, 180), so that both its spellings give one position.

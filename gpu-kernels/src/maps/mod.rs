@@ -2,6 +2,8 @@
 
 pub mod geometry;
 pub mod idw;
+pub mod kriging;
 pub mod nearest;
 pub mod targets;
 pub mod tree;
+pub mod variogram;

@@ -1,12 +1,15 @@
 //! The K nearest samples, for any K.
 
 use core::cell::Cell;
+use core::slice::from_raw_parts;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::geometry::Surface;
 use super::targets::Target;
 use super::tree::Tree;
 use crate::simt::math::Real;
+use crate::simt::thread;
 
 /// A sample that is near a target.
 #[repr(C, align(16))]
@@ -24,16 +27,36 @@ pub struct Neighbor {
 #[derive(Clone, Copy)]
 pub struct Heap<'a> {
     /// Slot `i` is `slots[i * stride]`.
-    pub slots: &'a [Cell<Neighbor>],
-    /// A GPU interleaves the heaps of its threads, so that a warp reads adjacent slots.
-    pub stride: usize,
+    slots: &'a [Cell<Neighbor>],
+    stride: usize,
     /// How many neighbours to keep: at least 1.
-    pub capacity: usize,
-    /// The surface's [`blur`](super::geometry::Surface::blur).
-    pub blur: f64,
+    capacity: usize,
+    blur: f64,
 }
 
-impl Heap<'_> {
+impl<'a> Heap<'a> {
+    /// A heap that keeps as many neighbours as there are slots.
+    #[inline(always)]
+    pub fn over(slots: &'a mut [Neighbor], surface: Surface) -> Self {
+        let slots = Cell::from_mut(slots).as_slice_of_cells();
+        Self { slots, stride: 1, capacity: slots.len(), blur: surface.blur() }
+    }
+
+    /// The calling thread's heap, among those of its whole launch. They are interleaved, so that a
+    /// warp reads adjacent slots.
+    ///
+    /// # Safety
+    /// `heaps` has `capacity` items for each thread, and only the threads' own heaps use them.
+    #[inline(always)]
+    pub unsafe fn of_thread(heaps: *mut Neighbor, capacity: usize, surface: Surface) -> Self {
+        let stride = thread::thread_count();
+        // SAFETY: the caller's condition.
+        let slots = unsafe {
+            from_raw_parts(heaps.add(thread::index_1d()).cast(), (capacity - 1) * stride + 1)
+        };
+        Self { slots, stride, capacity, blur: surface.blur() }
+    }
+
     /// The nearest samples whose gap is at most `reach`, in no particular order but always the same.
     /// `ranks` holds each sample's place in the input.
     #[inline(always)]
@@ -43,7 +66,7 @@ impl Heap<'_> {
         ranks: &[u32],
         target: Target,
         reach: f64,
-    ) -> impl Iterator<Item = Neighbor> {
+    ) -> impl ExactSizeIterator<Item = Neighbor> {
         let mut len = 0;
         tree.search(
             target,
@@ -52,10 +75,14 @@ impl Heap<'_> {
             |index, gap| {
                 let found = Neighbor { gap, index: index as u32, rank: ranks[index] };
                 if len < self.capacity {
-                    self.sift_up(len, found);
+                    self.slot(len).set(found);
                     len += 1;
+                    // The order matters only once the heap is full (Floyd 1964).
+                    for parent in (0..if len == self.capacity { len / 2 } else { 0 }).rev() {
+                        self.sift_down(parent, self.slot(parent).get());
+                    }
                 } else if self.is_farther(self.slot(0).get(), found) {
-                    self.replace_farthest(found);
+                    self.sift_down(0, found);
                 }
                 if len < self.capacity {
                     reach
@@ -85,21 +112,7 @@ impl Heap<'_> {
     }
 
     #[inline(always)]
-    fn sift_up(&self, mut hole: usize, found: Neighbor) {
-        while hole > 0 {
-            let parent = self.slot((hole - 1) / 2).get();
-            if self.is_farther(parent, found) {
-                break;
-            }
-            self.slot(hole).set(parent);
-            hole = (hole - 1) / 2;
-        }
-        self.slot(hole).set(found);
-    }
-
-    #[inline(always)]
-    fn replace_farthest(&self, found: Neighbor) {
-        let mut hole = 0;
+    fn sift_down(&self, mut hole: usize, found: Neighbor) {
         while 2 * hole + 1 < self.capacity {
             let (left, right) = (2 * hole + 1, (2 * hole + 2).min(self.capacity - 1));
             let (first, second) = (self.slot(left).get(), self.slot(right).get());

@@ -49,10 +49,12 @@ pub enum Targets {
 }
 
 /// One place to estimate.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Target {
     /// Where it is.
     pub position: Position,
+    /// Its coordinates, unless it is a sample.
+    pub place: [f64; 2],
     /// The index of a sample to do without, or one past them all.
     pub left_out: u32,
 }
@@ -61,7 +63,7 @@ impl Target {
     /// The target at some coordinates, for which all samples count.
     #[inline(always)]
     pub fn at(surface: Surface, place: [f64; 2]) -> Self {
-        Self { position: surface.position(place), left_out: u32::MAX }
+        Self { position: surface.position(place), place, left_out: u32::MAX }
     }
 }
 
@@ -83,7 +85,8 @@ impl Targets {
             Self::Points => Target::at(surface, point(index)),
             Self::LeftOut(first) => {
                 let left_out = first + index as u32;
-                Target { position: samples[left_out as usize].position, left_out }
+                let position = samples[left_out as usize].position;
+                Target { position, place: [f64::NAN; 2], left_out }
             }
         }
     }

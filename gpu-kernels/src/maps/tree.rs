@@ -36,6 +36,17 @@ impl Node {
         gap(from, [clamped(0), clamped(1), clamped(2)])
     }
 
+    /// The least and the greatest gap between a place in this box and one in the other.
+    #[inline(always)]
+    pub fn gaps_to(&self, other: &Self) -> [f64; 2] {
+        let (mut near, mut far) = ([0.0; 3], [0.0; 3]);
+        for axis in 0..3 {
+            let (up, down) = (other.low[axis] - self.high[axis], self.low[axis] - other.high[axis]);
+            (near[axis], far[axis]) = (up.greater(down).greater(0.0), up.lesser(down));
+        }
+        [gap(near, [0.0; 3]), gap(far, [0.0; 3])]
+    }
+
     #[inline(always)]
     fn lies_below(&self, [x, y, z]: Position) -> bool {
         // Indexing by the axis would move the position out of a GPU's registers.
@@ -82,6 +93,22 @@ impl Tree<'_> {
                 nodes: from_raw_parts(nodes, node_count(count)),
             }
         }
+    }
+
+    /// The value of the sample that the target lies on, if there is one.
+    #[inline(always)]
+    pub fn value_at(&self, target: Target) -> Option<f64> {
+        let mut value = None;
+        self.search(
+            target,
+            0.0,
+            #[inline(always)]
+            |index, _| {
+                value = Some(self.samples[index].value);
+                0.0
+            },
+        );
+        value
     }
 
     /// Calls `visit(index, gap)` for each sample whose gap from the target is at most `reach`,

@@ -16,6 +16,12 @@ pub unsafe fn shuffle_down(_value: u32, _by: u32) -> u32 {
     unreachable!("{NEVER_RUN}")
 }
 
+pub use shuffle_down as shuffle;
+
+pub unsafe fn mma(_sums: [[f64; 2]; 2], _left: [[f64; 2]; 2], _right: [f64; 2]) -> [[f64; 2]; 2] {
+    unreachable!("{NEVER_RUN}")
+}
+
 pub unsafe fn load_shared<T>(_offset: u32) -> T {
     unreachable!("{NEVER_RUN}")
 }

@@ -21,7 +21,7 @@ pub struct Kernel<Args> {
     pub name: &'static str,
     /// The entry of [`MODULES`](crate::MODULES) that holds it.
     pub module: &'static str,
-    /// Threads in each block: a whole number of warps.
+    /// Threads in each block: a whole number of warps, and at most 256.
     pub threads: u32,
     /// Shared memory that each block needs.
     pub shared_bytes: u32,
@@ -56,6 +56,8 @@ macro_rules! kernel {
             unsafe fn body(($($arg,)*): ($($type,)*)) $body
 
             assert!(($threads as usize).is_multiple_of($crate::simt::warp::WARP_SIZE));
+            // A larger block fails to launch if the driver gives each thread all its 255 registers.
+            assert!($threads <= 256);
             $crate::simt::Kernel {
                 name: stringify!($name),
                 module: $module,
@@ -83,3 +85,15 @@ macro_rules! unroll {
     };
 }
 pub(crate) use unroll;
+
+/// Replaces each item of an array, in a plain loop. `map` takes a closure that may not be inlined,
+/// which costs a GPU its registers and a CPU its SIMD lanes.
+macro_rules! for_each {
+    ($item:ident in $array:ident => $new:expr) => {
+        for slot in &mut $array {
+            let $item = *slot;
+            *slot = $new;
+        }
+    };
+}
+pub(crate) use for_each;

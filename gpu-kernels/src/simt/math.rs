@@ -123,3 +123,18 @@ macro_rules! impl_real {
 
 impl_real!(f32, u32, reciprocal_f32);
 impl_real!(f64, u64, reciprocal_f64);
+
+/// `1 / √x` for a positive normal `x`, within two ulps, so its bits may differ between devices.
+#[inline(always)]
+pub fn reciprocal_root(x: f64) -> f64 {
+    #[cfg(target_arch = "nvptx64")]
+    return super::primitives::reciprocal_root(x);
+    #[cfg(not(target_arch = "nvptx64"))]
+    x.sqrt().recip()
+}
+
+/// `√x` on the same terms as [`reciprocal_root`]. On a GPU it is far quicker than [`Real::root`].
+#[inline(always)]
+pub fn quick_root(x: f64) -> f64 {
+    if cfg!(target_arch = "nvptx64") { x * reciprocal_root(x) } else { x.root() }
+}

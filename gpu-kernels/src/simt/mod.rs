@@ -26,4 +26,4 @@ mod primitives;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use kernel::Kernel;
-pub(crate) use kernel::{kernel, unroll};
+pub(crate) use kernel::{for_each, kernel, unroll};

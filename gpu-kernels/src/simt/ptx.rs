@@ -16,6 +16,8 @@ unsafe extern "C" {
     fn barrier(id: u32);
     #[link_name = "llvm.nvvm.shfl.sync.down.i32"]
     fn shfl_down(lanes: u32, value: u32, by: u32, last_lane: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn shfl_idx(lanes: u32, value: u32, lane: u32, last_lane: u32) -> u32;
 
     #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
     pub safe fn thread_idx() -> u32;
@@ -25,6 +27,26 @@ unsafe extern "C" {
     pub safe fn block_dim() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
     pub safe fn grid_dim() -> u32;
+}
+
+#[repr(C)]
+struct Four(f64, f64, f64, f64);
+
+// The C ABI would return the struct through memory.
+unsafe extern "unadjusted" {
+    #[link_name = "llvm.nvvm.mma.m16n8k8.row.col.f64"]
+    fn mma_16x8x8(
+        a0: f64,
+        a1: f64,
+        a2: f64,
+        a3: f64,
+        b0: f64,
+        b1: f64,
+        c0: f64,
+        c1: f64,
+        c2: f64,
+        c3: f64,
+    ) -> Four;
 }
 
 #[inline(always)]
@@ -37,6 +59,22 @@ pub unsafe fn sync_threads() {
 pub unsafe fn shuffle_down(value: u32, by: u32) -> u32 {
     // SAFETY: the whole warp makes this call.
     unsafe { shfl_down(u32::MAX, value, by, 31) }
+}
+
+#[inline(always)]
+pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
+    // SAFETY: the whole warp makes this call.
+    unsafe { shfl_idx(u32::MAX, value, lane, 31) }
+}
+
+/// The instruction takes a lane's two operands as columns `t` and `t + 4`, where ours are `2t` and
+/// `2t + 1`. Both sides are shuffled alike, so the sum over the columns is the same.
+#[inline(always)]
+pub unsafe fn mma(c: [[f64; 2]; 2], a: [[f64; 2]; 2], b: [f64; 2]) -> [[f64; 2]; 2] {
+    let ([[a0, a2], [a1, a3]], [[c0, c1], [c2, c3]]) = (a, c);
+    // SAFETY: the whole warp makes this call.
+    let Four(d0, d1, d2, d3) = unsafe { mma_16x8x8(a0, a1, a2, a3, b[0], b[1], c0, c1, c2, c3) };
+    [[d0, d1], [d2, d3]]
 }
 
 global_asm!(".extern .shared .align 16 .b8 dynamic_shared[];");
@@ -140,4 +178,19 @@ pub fn reciprocal_f32(x: f32) -> f32 {
             options(pure, nomem, nostack));
     }
     result
+}
+
+/// `1 / √x` to an ulp, in five instructions where a root and a division take about thirty.
+#[inline(always)]
+pub fn reciprocal_root(x: f64) -> f64 {
+    use core::f64::math::mul_add;
+    let rough: f64;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!("rsqrt.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) x,
+            options(pure, nomem, nostack));
+    }
+    // The estimate has 20 good bits, and this step cubes its error.
+    let error = mul_add(-x * rough, rough, 1.0);
+    mul_add(rough * error, mul_add(error, 0.375, 0.5), rough)
 }

@@ -20,12 +20,48 @@ pub fn lane_id() -> usize {
 #[inline(always)]
 #[cfg_attr(feature = "emulator", track_caller)]
 pub unsafe fn shuffle_down<T: Pod>(mut value: T, by: usize) -> T {
-    let words: &mut [u32] = bytemuck::must_cast_slice_mut(core::slice::from_mut(&mut value));
-    for word in words {
+    for word in words(&mut value) {
         // SAFETY: the caller's condition.
         *word = unsafe { primitives::shuffle_down(*word, by as u32) };
     }
     value
+}
+
+/// The `value` of lane `from`, modulo 32.
+///
+/// # Safety
+/// Every lane of the warp makes this same call.
+#[inline(always)]
+#[cfg_attr(feature = "emulator", track_caller)]
+pub unsafe fn shuffle<T: Pod>(mut value: T, from: usize) -> T {
+    for word in words(&mut value) {
+        // SAFETY: the caller's condition.
+        *word = unsafe { primitives::shuffle(*word, from as u32) };
+    }
+    value
+}
+
+#[inline(always)]
+fn words<T: Pod>(value: &mut T) -> &mut [u32] {
+    bytemuck::must_cast_slice_mut(core::slice::from_mut(value))
+}
+
+/// A lane's share of an 8×8 matrix: items `2 · lane` and `2 · lane + 1`, counting row by row.
+pub type Fragment = [f64; 2];
+
+/// `sums[i] + left[i] · rightᵀ` for two 8×8 matrices at once, on the tensor cores.
+///
+/// # Safety
+/// Every lane of the warp makes this same call, in a module for sm_90.
+#[inline(always)]
+#[cfg_attr(feature = "emulator", track_caller)]
+pub unsafe fn multiply_add(
+    sums: [Fragment; 2],
+    left: [Fragment; 2],
+    right: Fragment,
+) -> [Fragment; 2] {
+    // SAFETY: the caller's condition.
+    unsafe { primitives::mma(sums, left, right) }
 }
 
 /// Combines the warp's values in a fixed order. Only lane 0 gets the whole result.

@@ -4,6 +4,7 @@
 //! So nothing can outlive its context, and only the first solver pays for the start.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicPtr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cust::context::{Context, CurrentContext};
@@ -37,6 +38,8 @@ impl<T, E> Explain<T> for Result<T, E> {
 /// A started GPU.
 pub struct Card {
     pub info: GpuInfo,
+    /// The pinned memory of a queue that has ended, or null. Pinning takes longer than a small job.
+    pub spare_staging: AtomicPtr<u8>,
     context: Context,
     loaded: Mutex<Loaded>,
 }
@@ -120,7 +123,8 @@ pub fn start(index: usize) -> Result<&'static Card> {
     }
     let info = usable(index)?;
     let context = Device::get_device(index as u32).and_then(Context::new).or_failed_to("start")?;
-    let card = Box::leak(Box::new(Card { info, context, loaded: Mutex::default() }));
+    let (spare_staging, loaded) = Default::default();
+    let card = Box::leak(Box::new(Card { info, spare_staging, context, loaded }));
     started.push(card);
     Ok(card)
 }

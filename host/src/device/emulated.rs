@@ -54,6 +54,18 @@ impl Emulated {
         "the emulator"
     }
 
+    pub fn multiprocessors(&self) -> usize {
+        3
+    }
+
+    pub fn runs_sm90(&self) -> bool {
+        true
+    }
+
+    pub fn free_bytes(&self) -> Result<usize> {
+        Ok(self.0.memory_bytes)
+    }
+
     pub fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Allocation>> {
         if bytes > self.0.memory_bytes {
             return Err(Error::Gpu("the emulator has too little free memory".into()));

@@ -114,6 +114,19 @@ impl Gpu {
         forward!(self, ref it => it.name())
     }
 
+    pub fn multiprocessors(&self) -> usize {
+        forward!(self, ref it => it.multiprocessors())
+    }
+
+    /// Whether the modules for sm_90 run on it.
+    pub fn runs_sm90(&self) -> bool {
+        forward!(self, ref it => it.runs_sm90())
+    }
+
+    pub fn free_bytes(&self) -> Result<usize> {
+        forward!(self, ref it => it.free_bytes())
+    }
+
     /// Gives a buffer room for at least `len` items. What it held is lost if it has to grow.
     pub fn reserve<T: Pod>(&mut self, buffer: &mut Buffer<T>, len: usize) -> Result<()> {
         if len > buffer.len {

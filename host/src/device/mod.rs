@@ -1,5 +1,6 @@
 //! Where work runs. This is the only module that names `cust`.
 
+mod backend;
 #[cfg(feature = "cuda")]
 mod cuda;
 #[cfg(feature = "cuda")]
@@ -12,6 +13,7 @@ mod queue;
 
 use std::fmt;
 
+pub(crate) use backend::Backend;
 pub use gpu::Span;
 pub(crate) use gpu::{Buffer, Gpu};
 
@@ -132,6 +134,16 @@ impl Device {
     pub(crate) fn emulated(seed: u64, memory_bytes: usize) -> Self {
         Self(Request::Emulated(emulated::Setup { seed, memory_bytes }))
     }
+}
+
+/// The memory that this process could still take on the host.
+pub(crate) fn free_host_bytes() -> u64 {
+    let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
+    system.refresh_memory();
+    // A container's own count of what is free leaves out the page cache, which would give way.
+    let limits = system.cgroup_limits();
+    let in_container = limits.map_or(u64::MAX, |it| it.total_memory.saturating_sub(it.rss));
+    system.available_memory().min(in_container)
 }
 
 /// Asks about the card only if the job is large, since merely asking starts the driver.

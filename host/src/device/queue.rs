@@ -1,6 +1,8 @@
 //! A stream of copies and launches on a real card.
 
 use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering;
 
 use cust::event::{Event, EventFlags};
 use cust::function::Function;
@@ -52,12 +54,15 @@ impl Queue {
     pub fn new(card: &'static Card) -> Result<Self> {
         card.bind()?;
         let stream = Stream::new(StreamFlags::DEFAULT, None).or_failed_to("make a stream")?;
-        // SAFETY: the memory is zeroed before any slice is made of it, and freed in `drop`.
-        let staging = unsafe {
-            let staging = memory::cuda_malloc_locked::<u8>(STAGING_BYTES);
-            let staging = staging.or_failed_to("pin memory")?;
-            staging.write_bytes(0, STAGING_BYTES);
-            staging
+        let staging = match card.spare_staging.swap(null_mut(), Ordering::AcqRel) {
+            spare if !spare.is_null() => spare,
+            // SAFETY: the memory is zeroed before any slice is made of it.
+            _ => unsafe {
+                let staging = memory::cuda_malloc_locked::<u8>(STAGING_BYTES);
+                let staging = staging.or_failed_to("pin memory")?;
+                staging.write_bytes(0, STAGING_BYTES);
+                staging
+            },
         };
         Ok(Self { card, stream: ManuallyDrop::new(stream), staging, timed_steps: None })
     }
@@ -66,13 +71,26 @@ impl Queue {
         &self.card.info.name
     }
 
+    pub fn multiprocessors(&self) -> usize {
+        self.card.info.multiprocessors as usize
+    }
+
+    pub fn runs_sm90(&self) -> bool {
+        self.card.info.compute_capability >= (9, 0)
+    }
+
+    pub fn free_bytes(&self) -> Result<usize> {
+        self.card.bind()?;
+        Ok(memory::mem_get_info().or_failed_to("count its memory")?.0)
+    }
+
     pub fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Allocation>> {
         self.card.bind()?;
         // SAFETY: only kernels and copies use the memory, under conditions of their own.
         match unsafe { memory::cuda_malloc::<u8>(bytes) } {
             Ok(pointer) => Ok(Box::new(Memory { card: self.card, address: pointer.as_raw() })),
             Err(cust::error::CudaError::OutOfMemory) => {
-                let (free, _) = memory::mem_get_info().or_failed_to("count its memory")?;
+                let free = self.free_bytes()?;
                 Err(Error::Gpu(format!(
                     "the GPU has too little memory: the job needs {} MiB more, and {} MiB are free",
                     bytes.div_ceil(1 << 20),
@@ -193,10 +211,13 @@ impl Drop for Queue {
     fn drop(&mut self) {
         // If these fail the context is lost, and all that it held with it.
         let _ = self.card.bind();
+        let surplus = self.card.spare_staging.swap(self.staging, Ordering::AcqRel);
         // SAFETY: this owns both, no transfer is under way, and neither is used again.
         unsafe {
             ManuallyDrop::drop(&mut self.stream);
-            let _ = memory::cuda_free_locked(self.staging);
+            if !surplus.is_null() {
+                let _ = memory::cuda_free_locked(surplus);
+            }
         }
     }
 }

@@ -12,7 +12,8 @@ use crate::io::{Row, Table};
 pub struct Columns {
     place: Option<(Geometry, [String; 2])>,
     value: Option<String>,
-    pub(super) nodata: Option<f64>,
+    nodata: Option<f64>,
+    station: Option<String>,
 }
 
 impl Columns {
@@ -36,7 +37,28 @@ impl Columns {
         Self { nodata: Some(value), ..self }
     }
 
-    pub(super) fn find_place(&self, table: &Table) -> Result<PlaceColumns> {
+    /// The stations' names are in this column, and not in `station`, `site` or `name`. Only
+    /// [`Readings`](super::Readings) have any.
+    pub fn station(self, name: &str) -> Self {
+        Self { station: Some(name.into()), ..self }
+    }
+
+    /// `taken` are columns that cannot be the value's.
+    pub(super) fn find(&self, table: &Table, taken: &[usize]) -> Result<SampleColumns> {
+        let place = self.find_place(table)?;
+        let value = self.find_value(table, &[taken, &place.columns].concat())?;
+        Ok(SampleColumns { place, value, nodata: self.nodata })
+    }
+
+    pub(super) fn find_station(&self, table: &Table) -> Result<Option<usize>> {
+        match &self.station {
+            Some(name) => table.require(name).map(Some),
+            // A column that nobody asked for is never at fault.
+            None => Ok(table.find_any(&["station", "site", "name"]).unwrap_or(None)),
+        }
+    }
+
+    fn find_place(&self, table: &Table) -> Result<PlaceColumns> {
         if let Some((geometry, [x, y])) = &self.place {
             let columns = [table.require(x)?, table.require(y)?];
             if columns[0] == columns[1] {
@@ -52,12 +74,12 @@ impl Columns {
         Err(table.header_error("name the coordinates with --x and --y, or --lon and --lat"))
     }
 
-    pub(super) fn find_value(&self, table: &Table, place: PlaceColumns) -> Result<usize> {
+    fn find_value(&self, table: &Table, taken: &[usize]) -> Result<usize> {
         if let Some(name) = &self.value {
             return table.require(name);
         }
         // R saves its row numbers in a column with no name.
-        let is_other = |it: &usize| !place.columns.contains(it) && !table.name(*it).is_empty();
+        let is_other = |it: &usize| !taken.contains(it) && !table.name(*it).is_empty();
         for name in ["value", "z"] {
             if let Some(column) = table.find(name)?.filter(is_other) {
                 return Ok(column);
@@ -68,6 +90,26 @@ impl Columns {
             [] => Err(table.header_error("there is no column of values")),
             _ => Err(table.header_error("say which column to map with --value")),
         }
+    }
+}
+
+/// The columns of one table that hold samples.
+pub(super) struct SampleColumns {
+    pub place: PlaceColumns,
+    value: usize,
+    nodata: Option<f64>,
+}
+
+impl SampleColumns {
+    /// A row's place and value, or `None` if a cell is missing.
+    pub fn read(&self, row: Row) -> Result<Option<([f64; 2], f64)>> {
+        let place = self.place.read(row)?;
+        Ok(place.zip(row.number(self.value)?.filter(|&it| Some(it) != self.nodata)))
+    }
+
+    pub fn names<'a>(&self, table: &'a Table) -> [&'a str; 3] {
+        let [x, y] = self.place.columns;
+        [x, y, self.value].map(|column| table.name(column))
     }
 }
 

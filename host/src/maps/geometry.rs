@@ -2,7 +2,8 @@
 
 use ferrowarp_kernels::maps::geometry::wrap_longitude;
 
-use crate::limits;
+use crate::error::require;
+use crate::{Error, Grid, Result, limits};
 
 /// The Earth's mean radius, as the IUGG defines it.
 pub const EARTH_RADIUS_KM: f64 = 6371.0088;
@@ -32,6 +33,42 @@ impl Geometry {
                 within("latitude", y, 90.0, "; are longitude and latitude swapped?")
             }
         }
+    }
+
+    /// What the coordinates and the value are called when no table has named them.
+    pub(super) fn usual_names(self) -> [&'static str; 3] {
+        match self {
+            Self::Planar => ["x", "y", "value"],
+            Self::LonLat => ["lon", "lat", "value"],
+        }
+    }
+
+    pub(super) fn check_points(self, places: &[[f64; 2]]) -> Result<()> {
+        places.iter().enumerate().try_for_each(|(index, &place)| {
+            self.check(place).map_err(|cause| Error::Invalid(format!("point {index}: {cause}")))
+        })
+    }
+
+    pub(super) fn check_grid(self, grid: &Grid) -> Result<()> {
+        let bounds = grid.bounds();
+        let ([_, top], [_, bottom]) = (grid.center(0, 0), grid.center(0, grid.height() - 1));
+        // The slack is for cells that are centred on a pole, but for rounding.
+        let is_on_globe = top.max(-bottom) <= 90.0 + 1e-9 && bounds.east.max(-bounds.west) <= 720.0;
+        require!(
+            self == Self::Planar || is_on_globe,
+            "the bounds {:?} are off the globe; give --bounds west,south,east,north in degrees",
+            <[f64; 4]>::from(bounds)
+        );
+        Ok(())
+    }
+
+    /// Refuses what needs one north for all places.
+    pub(super) fn check_has_directions(self) -> Result<()> {
+        require!(
+            self == Self::Planar,
+            "directions and anisotropy need planar coordinates; project the samples first"
+        );
+        Ok(())
     }
 
     /// The same place, in the one spelling that all its spellings share.

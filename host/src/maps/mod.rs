@@ -17,21 +17,57 @@
 //! # Ok::<(), ferrowarp::Error>(())
 //! ```
 //!
-//! In every list of results, NaN stands for a place that has no sample in reach.
+//! Kriging weighs the samples by how alike they have proved to be, and says how sure it is:
+//!
+//! ```
+//! use ferrowarp::Device;
+//! use ferrowarp::maps::{Geometry, Kriging, KrigingOptions, Samples, Shape};
+//! use ferrowarp::maps::{VariogramModel, VariogramOptions, Variography};
+//!
+//! let places: Vec<[f64; 2]> = (0..400).map(|i| [i % 20, i / 20].map(f64::from)).collect();
+//! let heights: Vec<f64> = places.iter().map(|[x, y]| (x / 3.0).sin() + (y / 4.0).cos()).collect();
+//! let (device, samples) = (Device::auto(), Samples::new(Geometry::Planar, &places, &heights)?);
+//!
+//! let variogram = Variography::new(&device, &samples, VariogramOptions::default())?.variogram()?;
+//! let model = VariogramModel::fit(&[variogram], Shape::Spherical, None).expect("the heights vary");
+//! let mut kriging = Kriging::new(&device, &samples, model, KrigingOptions::default())?;
+//!
+//! let estimates = kriging.at(&[[3.0, 0.0], [4.5, 6.5]])?;
+//! assert!((estimates.predictions[1] - (1.5_f64.sin() + 1.625_f64.cos())).abs() < 0.02);
+//! assert_eq!(estimates.variances.unwrap()[0], 0.0); // on a sample
+//! # Ok::<(), ferrowarp::Error>(())
+//! ```
+//!
+//! In every list of results, NaN stands for a place that has none: no sample is in reach, or its
+//! kriging system is singular.
 
 mod columns;
+mod drift;
 mod geometry;
-pub(crate) mod idw;
+mod idw;
+mod job;
+mod kriging;
+mod layer;
+mod neighborhood;
 mod piece;
 mod points;
 mod results;
 mod samples;
+mod series;
 mod sites;
+#[cfg(test)]
+mod testing;
 mod tree;
+mod variogram;
 
 pub use columns::Columns;
+pub use drift::Drift;
 pub use geometry::Geometry;
 pub use idw::{Idw, IdwOptions};
+pub use kriging::{Kriging, KrigingOptions, Singularity};
 pub use points::Points;
-pub use results::{Map, MapSummary, Validation};
+pub use results::{Estimates, Map, MapSummary, Validation};
 pub use samples::Samples;
+pub use series::{Aggregate, Period, Readings, Stamp};
+pub use variogram::{Anisotropy, Lag, Shape, Variogram, VariogramModel};
+pub use variogram::{VariogramOptions, Variography};

@@ -1,8 +1,9 @@
 //! Runs of targets, into which a job is cut.
 
 use ferrowarp_kernels::maps::idw::grid::TILE;
-use ferrowarp_kernels::maps::targets::{Band, Targets};
+use ferrowarp_kernels::maps::targets::{Band, Target, Targets};
 
+use super::sites::Sites;
 use crate::Grid;
 
 /// All the targets of a job, or a run of them.
@@ -30,6 +31,22 @@ impl<'a> Piece<'a> {
         let band =
             Band { west: bounds.west, north: bounds.north, dx, dy, width, first_row: 0, rows };
         Self { targets: Targets::Cells(band), points: &[], len: grid.width() * grid.height() }
+    }
+
+    /// The target with this number.
+    #[inline(always)]
+    pub fn target(&self, index: usize, sites: &Sites) -> Target {
+        self.targets.get(index, sites.surface, &sites.samples, |it| self.points[it])
+    }
+
+    /// `N` targets from number `first` on, for SIMD lanes. Those past the end repeat the last.
+    #[inline(always)]
+    pub fn lanes<const N: usize>(&self, first: usize, sites: &Sites) -> [Target; N] {
+        let mut targets = [Target::default(); N];
+        for (index, target) in (first..).zip(&mut targets) {
+            *target = self.target(index.min(self.len - 1), sites);
+        }
+        targets
     }
 
     /// Runs of at most `most` targets, in order, with none longer than the first. A grid is cut

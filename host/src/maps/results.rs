@@ -8,11 +8,31 @@ use crate::error::require;
 use crate::io::OutputFile;
 use crate::io::csv_writer::{Cell, CsvWriter};
 
+/// Predictions, with their kriging variances if those were asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimates<T> {
+    /// The estimated values.
+    pub predictions: T,
+    /// The expected squares of their errors.
+    pub variances: Option<T>,
+}
+
+impl<T> Estimates<T> {
+    /// From one layer or two.
+    pub(super) fn of(layers: impl IntoIterator<Item = T>) -> Self {
+        let mut layers = layers.into_iter();
+        Self {
+            predictions: layers.next().expect("there are predictions"),
+            variances: layers.next(),
+        }
+    }
+}
+
 /// The values of a grid's cells.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Map {
-    /// Row by row from the north-west corner. NaN is a cell with no sample in reach.
+    /// Row by row from the north-west corner. NaN is a cell with no value.
     pub values: Vec<f64>,
     /// Their statistics.
     pub summary: MapSummary,
@@ -50,7 +70,7 @@ impl MapSummary {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Validation {
-    /// The prediction at each sample. NaN is a sample with no other in reach.
+    /// The prediction at each sample. NaN is a sample that the others cannot predict.
     pub predictions: Vec<f64>,
     /// How many samples have a prediction.
     pub validated: usize,
@@ -63,7 +83,8 @@ pub struct Validation {
 }
 
 impl Validation {
-    pub(super) fn new(predictions: Vec<f64>, observed: &[f64]) -> Self {
+    /// The errors of some predictions, each of which goes with an observed value.
+    pub fn new(predictions: Vec<f64>, observed: &[f64]) -> Self {
         let errors = predictions.iter().zip(observed).map(|(guess, truth)| (guess - truth).abs());
         let mut errors: Vec<f64> = errors.filter(|error| !error.is_nan()).collect();
         errors.sort_unstable_by(f64::total_cmp);

@@ -12,50 +12,29 @@ use crate::{Bounds, Error, Result, limits};
 /// Values at distinct places: at least one. Rows at the same place have been merged into their mean.
 #[derive(Clone, Debug)]
 pub struct Samples {
-    geometry: Geometry,
-    places: Vec<[f64; 2]>,
-    values: Vec<f64>,
-    skipped: usize,
-    merged: usize,
-    names: [String; 3],
+    pub(super) geometry: Geometry,
+    pub(super) places: Vec<[f64; 2]>,
+    pub(super) values: Vec<f64>,
+    pub(super) skipped: usize,
+    pub(super) merged: usize,
+    pub(super) names: [String; 3],
 }
 
 impl Samples {
     /// Samples from memory. One with NaN in its place or its value is skipped.
     pub fn new(geometry: Geometry, places: &[[f64; 2]], values: &[f64]) -> Result<Self> {
-        require!(
-            places.len() == values.len(),
-            "there are {} places but {} values",
-            places.len(),
-            values.len()
-        );
-        let mut rows = Rows::new(geometry);
-        for (index, (&place, &value)) in places.iter().zip(values).enumerate() {
-            let is_whole = !(place[0].is_nan() || place[1].is_nan() || value.is_nan());
-            let added = rows.add(is_whole.then_some((place, value)));
-            added.map_err(|cause| Error::Invalid(format!("sample {index}: {cause}")))?;
-        }
-        let names = match geometry {
-            Geometry::Planar => ["x", "y", "value"],
-            Geometry::LonLat => ["lon", "lat", "value"],
-        };
-        rows.finish(names).map_err(Error::Invalid)
+        let rows = Rows::of(geometry, places, values)?;
+        rows.merge_by_place(geometry.usual_names()).map_err(Error::Invalid)
     }
 
     /// Samples from a table, which may be gzipped. A row with a missing cell is skipped.
     pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
         let table = Table::read(file.as_ref(), format)?;
-        let place_columns = columns.find_place(&table)?;
-        let value_column = columns.find_value(&table, place_columns)?;
-        let mut rows = Rows::new(place_columns.geometry);
-        table.for_each_row(|row| {
-            let place = place_columns.read(row)?;
-            let value = row.number(value_column)?.filter(|&it| Some(it) != columns.nodata);
-            rows.add(place.zip(value)).map_err(|cause| row.error(cause))
-        })?;
-        let [x, y] = place_columns.columns;
-        let names = [x, y, value_column].map(|column| table.name(column));
-        rows.finish(names).map_err(|cause| Error::in_file(table.file(), cause))
+        let columns = columns.find(&table, &[])?;
+        let mut rows = Rows::new(columns.place.geometry);
+        table.for_each_row(|row| rows.add(columns.read(row)?).map_err(|cause| row.error(cause)))?;
+        let samples = rows.merge_by_place(columns.names(&table));
+        samples.map_err(|cause| Error::in_file(table.file(), cause))
     }
 
     /// What the coordinates mean.
@@ -94,20 +73,40 @@ impl Samples {
     }
 }
 
+pub(super) fn is_whole([x, y]: [f64; 2], value: f64) -> bool {
+    !(x.is_nan() || y.is_nan() || value.is_nan())
+}
+
 /// Checked rows, on their way to being samples.
-struct Rows {
-    geometry: Geometry,
-    places: Vec<[f64; 2]>,
-    values: Vec<f64>,
-    skipped: usize,
+pub(super) struct Rows {
+    pub geometry: Geometry,
+    pub places: Vec<[f64; 2]>,
+    pub values: Vec<f64>,
+    pub skipped: usize,
 }
 
 impl Rows {
-    fn new(geometry: Geometry) -> Self {
+    pub fn new(geometry: Geometry) -> Self {
         Self { geometry, places: Vec::new(), values: Vec::new(), skipped: 0 }
     }
 
-    fn add(&mut self, row: Option<([f64; 2], f64)>) -> Result<(), String> {
+    /// Rows from memory, less those that are not [whole](is_whole).
+    pub fn of(geometry: Geometry, places: &[[f64; 2]], values: &[f64]) -> Result<Self> {
+        require!(
+            places.len() == values.len(),
+            "there are {} places but {} values",
+            places.len(),
+            values.len()
+        );
+        let mut rows = Self::new(geometry);
+        for (index, (&place, &value)) in places.iter().zip(values).enumerate() {
+            let added = rows.add(is_whole(place, value).then_some((place, value)));
+            added.map_err(|cause| Error::Invalid(format!("sample {index}: {cause}")))?;
+        }
+        Ok(rows)
+    }
+
+    pub fn add(&mut self, row: Option<([f64; 2], f64)>) -> Result<(), String> {
         let Some((place, value)) = row else {
             self.skipped += 1;
             return Ok(());
@@ -126,7 +125,7 @@ impl Rows {
     }
 
     /// Merges the rows at each place into the first of them.
-    fn finish(self, names: [&str; 3]) -> Result<Samples, String> {
+    fn merge_by_place(self, names: [&str; 3]) -> Result<Samples, String> {
         let Self { geometry, mut places, mut values, skipped } = self;
         if places.is_empty() {
             let [x, y, value] = names;

@@ -2,12 +2,12 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use ferrowarp_kernels::maps::geometry::{Sample, Surface, gap};
+use ferrowarp_kernels::maps::geometry::{Metric, REGION_GAP, Sample, Surface, gap};
 use ferrowarp_kernels::maps::tree::{Node, Tree};
 use rayon::prelude::*;
 
 use super::geometry::EARTH_RADIUS_KM;
-use super::{Geometry, Samples, tree};
+use super::{Geometry, Samples, Validation, tree};
 use crate::Bounds;
 
 /// Samples as positions in space, scaled into a safe range, and in the order of their tree.
@@ -24,6 +24,11 @@ pub struct Sites {
 
 impl Sites {
     pub fn new(input: &Samples) -> Self {
+        Self::for_values(input, input.values().iter().copied())
+    }
+
+    /// With a unit that suits these values, which reach at least as far as the samples' own.
+    pub fn for_values(input: &Samples, values: impl Iterator<Item = f64>) -> Self {
         let (geometry, bounds) = (input.geometry(), input.bounds());
         let surface = match geometry {
             Geometry::LonLat => Surface::Sphere,
@@ -31,7 +36,7 @@ impl Sites {
                 scale: 1.0 / power_of_two_above(bounds.width().max(bounds.height())),
             },
         };
-        let value_unit = power_of_two_above(input.values().iter().fold(0.0, |a, b| b.abs().max(a)));
+        let value_unit = power_of_two_above(values.fold(0.0, |a, b| b.abs().max(a)));
         let mut ranked: Vec<_> = (input.places().par_iter().zip(input.values()).enumerate())
             .map(|(rank, (&place, value))| {
                 let position = surface.position(place);
@@ -71,8 +76,36 @@ impl Sites {
         }
     }
 
-    /// On the sphere, no gap from a sample to another, or to a place in `targets`, is above this.
-    pub fn widest_gap_on_sphere(&self, targets: Option<Bounds>) -> f64 {
+    /// What a kernel's distance of 1 is to the user: kilometres, or the coordinates' unit.
+    pub fn distance_unit(&self) -> f64 {
+        match self.surface {
+            Surface::Plane { scale } => 1.0 / scale,
+            Surface::Sphere => 2.0 * EARTH_RADIUS_KM,
+        }
+    }
+
+    /// The quickest metric that holds between the samples, and from them to places in `targets`.
+    pub fn metric(&self, targets: Option<Bounds>) -> Metric {
+        match self.surface {
+            Surface::Plane { .. } => Metric::Plane,
+            Surface::Sphere if self.widest_gap_on_sphere(targets) <= REGION_GAP => Metric::Region,
+            Surface::Sphere => Metric::Sphere,
+        }
+    }
+
+    /// The errors of these predictions, one for each sample in the tree's order.
+    pub fn validation(&self, in_tree_order: &[f64]) -> Validation {
+        let count = self.samples.len();
+        let (mut predictions, mut observed) = (vec![0.0; count], vec![0.0; count]);
+        for ((&rank, sample), &predicted) in self.ranks.iter().zip(&self.samples).zip(in_tree_order)
+        {
+            predictions[rank as usize] = predicted;
+            observed[rank as usize] = sample.value * self.value_unit;
+        }
+        Validation::new(predictions, &observed)
+    }
+
+    fn widest_gap_on_sphere(&self, targets: Option<Bounds>) -> f64 {
         let all = Bounds::around(targets.iter().chain([&self.bounds]).flat_map(Bounds::corners));
         let haversine = |degrees: f64| (degrees.min(180.0).to_radians() / 2.0).sin().powi(2);
         let longest_ring = 0_f64.clamp(all.south, all.north).to_radians().cos();

@@ -6,7 +6,6 @@ pub use crate::device::Span;
 pub use crate::io::csv_writer::{Cell, CsvWriter};
 
 use crate::Result;
-use crate::maps::Idw;
 
 /// A solver whose work on a GPU can be timed by the card's own clock.
 pub trait Timed {
@@ -15,8 +14,11 @@ pub trait Timed {
     fn take_spans(&mut self) -> Result<Vec<Span>>;
 }
 
-impl Timed for Idw {
-    fn take_spans(&mut self) -> Result<Vec<Span>> {
-        self.gpu().map_or(Ok(Vec::new()), |gpu| gpu.take_spans())
-    }
+/// Ways to run a kriging job that only measurements need.
+pub trait KrigingVariants {
+    /// Makes the next job factor its system again, so that its time includes that.
+    fn forget_factors(&mut self);
+
+    /// Uses the general kernel for variances, on a card that has a quicker one.
+    fn avoid_tensor_cores(&mut self);
 }

@@ -1,7 +1,7 @@
 //! The named workloads of `docs/performance.md`. `benches/peers/` builds the same ones for the peers.
 
-use crate::maps::{Geometry, Samples};
-use crate::{Grid, Result};
+use crate::maps::{Geometry, Kriging, KrigingOptions, Samples, Shape, VariogramModel};
+use crate::{Device, Grid, Result};
 
 /// A map of made-up samples.
 #[derive(Clone, Copy, Debug)]
@@ -70,8 +70,62 @@ impl MapWorkload {
     }
 }
 
+/// Ordinary kriging of a [`MapWorkload`]'s samples, under an exponential model.
+#[derive(Clone, Copy, Debug)]
+pub struct KrigingWorkload {
+    /// What the command line and the docs call it.
+    pub name: &'static str,
+    /// The samples and the grid.
+    pub map: MapWorkload,
+    /// The mean of the predictions, plus that of the variances if there are any, to about 1e-10.
+    pub checksum: f64,
+    range: f64,
+    neighbors: Option<usize>,
+    variances: bool,
+}
+
+/// The national survey's predictions, from one system.
+pub const KRIGE_GEO1300: KrigingWorkload = KrigingWorkload {
+    name: "krige-geo1300",
+    map: GEO1300,
+    checksum: 100.467365130,
+    range: 200.0,
+    neighbors: None,
+    variances: false,
+};
+
+/// The same with variances.
+pub const KRIGE_GEO1300_VARIANCE: KrigingWorkload = KrigingWorkload {
+    name: "krige-geo1300-variance",
+    checksum: KRIGE_GEO1300.checksum + 7.144410488,
+    variances: true,
+    ..KRIGE_GEO1300
+};
+
+/// The dense survey, with a system for each cell.
+pub const KRIGE_BIG100K_32: KrigingWorkload = KrigingWorkload {
+    name: "krige-big100k-32",
+    map: BIG100K,
+    checksum: 100.474094215 + 4.926968975,
+    range: 5000.0,
+    neighbors: Some(32),
+    variances: true,
+};
+
+/// The workloads of kriging.
+pub const KRIGING: [KrigingWorkload; 3] = [KRIGE_GEO1300, KRIGE_GEO1300_VARIANCE, KRIGE_BIG100K_32];
+
+impl KrigingWorkload {
+    /// A solver that has yet to factor anything.
+    pub fn solver(&self, device: &Device) -> Result<Kriging> {
+        let model = VariogramModel::new(Shape::Exponential, 1.0, 100.0, self.range);
+        let options = KrigingOptions::default().neighbors(self.neighbors).variances(self.variances);
+        Kriging::new(device, &self.map.samples()?, model, options)
+    }
+}
+
 /// A number in [0, 1) that any language can repeat: SplitMix64's output for the state `stream:index`.
-fn uniform(stream: u32, index: u32) -> f64 {
+pub fn uniform(stream: u32, index: u32) -> f64 {
     let mut z = (u64::from(stream) << 32 | u64::from(index)).wrapping_add(0x9E37_79B9_7F4A_7C15);
     z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);

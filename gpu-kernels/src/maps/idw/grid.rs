@@ -196,7 +196,7 @@ kernel!(
     /// The law is light, and the launch has [`blocks`] blocks. `pairs` and `samples` hold the same
     /// `count` samples, and `nodes` their tree. `values` has room for the band and `parts` for each
     /// block, and nothing else uses these two meanwhile.
-    #[launch(module = "maps", threads = THREADS, shared_bytes = Chunk::<f64>::SHARED.gaps.end())]
+    #[launch(module = "idw", threads = THREADS, shared_bytes = Chunk::<f64>::SHARED.gaps.end())]
     pub unsafe fn idw_grid(
         rule: Rule,
         pairs: *const Pair,

@@ -1,10 +1,10 @@
 //! The kernel that gives each thread a target of its own: points, left-out samples, and the cells of
 //! a grid when each has its own neighbourhood or the law is not light.
 
-use core::cell::Cell;
 use core::slice::from_raw_parts;
 
 use super::quick::{CHUNK, Sums, Term};
+use super::rounds::{Average, Round};
 use super::{Rule, careful};
 use crate::maps::geometry::{Sample, gap};
 use crate::maps::nearest::{Heap, Neighbor};
@@ -54,24 +54,37 @@ pub fn quick_means<R: Real, const N: usize>(
     core::array::from_fn(|lane| sums.mean(lane, rule))
 }
 
+/// The quick mean where that applies and holds, and otherwise the careful one.
+#[inline(always)]
+fn mean_in_reach(rule: &Rule, tree: Tree, target: Target) -> f64 {
+    let [quick] = match (rule.reach == f64::INFINITY, rule.single) {
+        (true, true) => quick_means::<f32, 1>(rule, tree.samples, &[target]),
+        (true, false) => quick_means::<f64, 1>(rule, tree.samples, &[target]),
+        (false, _) => [f64::NAN],
+    };
+    if quick.is_nan() { careful::mean_within(rule, tree, target) } else { quick }
+}
+
 kernel!(
-    /// Writes the value at each target, and the summary of each block's scaled values. Threads stride
-    /// over the targets, so any number of blocks will do. `neighbors` is 0 for no limit.
+    /// Writes the value at each target, as the mean over some rounds, and the summary of each block's
+    /// scaled values. Threads stride over the targets, so any number of blocks will do. `neighbors`
+    /// is 0 for no limit.
     ///
     /// Cost: over all samples, a warp reads one sample at a time from cache, so arithmetic sets the
     /// limit. In a neighbourhood it is the search, which is bound by the latency of the caches.
     ///
     /// # Safety
-    /// `samples` and `ranks` hold `count` items, and `nodes` their tree. `points` holds the targets
-    /// if they are points. `heaps` has `neighbors` items for each thread, `values` one for each
-    /// target and `parts` one for each block, and nothing else uses these three meanwhile.
-    #[launch(module = "maps", threads = THREADS, shared_bytes = SCRATCH.end())]
+    /// `rounds` holds `round_count` items, which lie within `samples`, `ranks` and `nodes`. `points`
+    /// holds the targets if they are points. `heaps` has `neighbors` items for each thread, `values`
+    /// one for each target and `parts` one for each block, and nothing else uses these three meanwhile.
+    #[launch(module = "idw", threads = THREADS, shared_bytes = SCRATCH.end())]
     pub unsafe fn idw_listed(
         rule: Rule,
         samples: *const Sample,
         nodes: *const Node,
         ranks: *const u32,
-        count: usize,
+        rounds: *const Round,
+        round_count: usize,
         targets: Targets,
         target_count: usize,
         points: *const [f64; 2],
@@ -85,28 +98,28 @@ kernel!(
         // SAFETY: the kernel's condition; a thread uses only its own slots and targets, and none
         // returns early.
         unsafe {
-            let tree = Tree::from_raw(samples, nodes, count);
+            let rounds = from_raw_parts(rounds, round_count);
             for index in (me..target_count).step_by(stride) {
-                let target = targets.get(index, rule.surface, tree.samples, |it| *points.add(it));
-                let mut mean = f64::NAN;
-                if neighbors > 0 {
-                    let first_slot = heaps.add(me).cast::<Cell<Neighbor>>();
-                    let slots = from_raw_parts(first_slot, (neighbors - 1) * stride + 1);
-                    let heap =
-                        Heap { slots, stride, capacity: neighbors, blur: rule.surface.blur() };
-                    let ranks = from_raw_parts(ranks, count);
-                    mean = careful::mean_of_nearest(&rule, tree, ranks, heap, target);
-                } else {
-                    if rule.reach == f64::INFINITY {
-                        [mean] = match rule.single {
-                            true => quick_means::<f32, 1>(&rule, tree.samples, &[target]),
-                            false => quick_means::<f64, 1>(&rule, tree.samples, &[target]),
-                        };
-                    }
-                    if mean.is_nan() {
-                        mean = careful::mean_within(&rule, tree, target);
-                    }
+                let first_round = from_raw_parts(samples, rounds[0].count as usize);
+                let target = targets.get(index, rule.surface, first_round, |it| *points.add(it));
+                let mut average = Average::EMPTY;
+                for round in rounds {
+                    let (first, count) = (round.first_sample as usize, round.count as usize);
+                    let tree = Tree::from_raw(
+                        samples.add(first),
+                        nodes.add(round.first_node as usize),
+                        count,
+                    );
+                    let mean = if neighbors == 0 {
+                        mean_in_reach(&rule, tree, target)
+                    } else {
+                        let heap = Heap::of_thread(heaps, neighbors, rule.surface);
+                        let ranks = from_raw_parts(ranks.add(first), count);
+                        careful::mean_of_nearest(&rule, tree, ranks, heap, target)
+                    };
+                    average = average.with(mean, round);
                 }
+                let mean = average.mean(&rule);
                 values.add(index).write(mean * rule.value_unit);
                 summary = summary.with(mean);
             }

@@ -10,6 +10,7 @@ pub mod careful;
 pub mod grid;
 pub mod listed;
 pub mod quick;
+pub mod rounds;
 
 use super::geometry::Surface;
 use crate::simt::math::Real;

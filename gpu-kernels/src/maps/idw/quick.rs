@@ -9,16 +9,14 @@ use crate::simt::math::Real;
 /// Sums are [settled](Sums::settle) after this many samples.
 pub const CHUNK: usize = 32;
 
-/// The greatest gap for [`Law::RegionSquare`]: 11.5°, or 1,277 km. There its weights are off by 1.5e-12.
-pub const REGION_GAP: f64 = 0.01;
-
 /// How a gap becomes a weight.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Law {
     /// Power 2 on the plane.
     PlaneSquare,
-    /// Power 2 on the sphere, with no gap above [`REGION_GAP`].
+    /// Power 2 on the sphere, with no gap above
+    /// [`REGION_GAP`](crate::maps::geometry::REGION_GAP), where its weights are off by 1.5e-12.
     RegionSquare,
     /// Power 2 anywhere on the sphere.
     SphereSquare,
@@ -62,7 +60,7 @@ impl Law {
     /// The weights at two gaps. They go in pairs because 1/a and 1/b can share one reciprocal, which
     /// is the slowest step on both devices. A gap of 0 makes its weight NaN or infinite.
     #[inline(always)]
-    fn weights<R: Real>(self, rule: &Rule, [a, b]: [R; 2]) -> [R; 2] {
+    pub fn weights<R: Real>(self, rule: &Rule, [a, b]: [R; 2]) -> [R; 2] {
         /// 1 / asin²√s − 1/s, as a series in s.
         const CURVATURE: [f64; 4] = [-1.0 / 3.0, -1.0 / 15.0, -31.0 / 945.0, -289.0 / 14175.0];
         match self {
@@ -156,15 +154,21 @@ impl<R: Real, const N: usize> Sums<R, N> {
     /// can be trusted.
     #[inline(always)]
     pub fn mean(&self, target: usize, rule: &Rule) -> f64 {
-        // Far out on the plane, the product of two gaps overflows before a weight underflows.
-        let least_single = if rule.law == Law::PlaneSquare { 1e-9 } else { 1e-24 };
-        let (weighted, total, least, most) = match R::SINGLE {
-            true => (self.settled_weighted[target], self.settled_total[target], least_single, 1e30),
-            false => (self.weighted[target], self.total[target], 1e-120, 1e270),
-        };
-        let mean = rule.bounded((weighted * total.reciprocal()).widen());
-        if (total >= R::of(least)) & (total <= R::of(most)) { mean } else { f64::NAN }
+        match R::SINGLE {
+            true => mean(self.settled_weighted[target], self.settled_total[target], rule),
+            false => mean(self.weighted[target], self.total[target], rule),
+        }
     }
+}
+
+/// The mean from a weighted sum and the total of its weights, or NaN if they cannot be trusted.
+#[inline(always)]
+pub fn mean<R: Real>(weighted: R, total: R, rule: &Rule) -> f64 {
+    // Far out on the plane, the product of two gaps overflows before a weight underflows.
+    let least_single = if rule.law == Law::PlaneSquare { 1e-9 } else { 1e-24 };
+    let (least, most) = if R::SINGLE { (least_single, 1e30) } else { (1e-120, 1e270) };
+    let mean = rule.bounded((weighted * total.reciprocal()).widen());
+    if (total >= R::of(least)) & (total <= R::of(most)) { mean } else { f64::NAN }
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ use corosensei::{Coroutine, CoroutineResult};
 
 use super::Order;
 use super::memory::SharedMemory;
-use super::primitives::{self, Place, Wait};
+use super::primitives::{self, Answer, Place, Wait};
 use crate::simt::Kernel;
 use crate::simt::warp::WARP_SIZE;
 
@@ -20,23 +20,23 @@ thread_local! {
     static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 enum State {
     /// It can go on, with this answer to what it waited for.
-    Ready(u32),
+    Ready(Answer),
     Waiting(Wait),
     Ended,
 }
 
 struct Thread {
-    coroutine: Coroutine<u32, Wait, (), DefaultStack>,
+    coroutine: Coroutine<Answer, Wait, (), DefaultStack>,
     state: State,
 }
 
 impl Thread {
     fn run_until_it_waits(&mut self) {
-        if let State::Ready(answer) = self.state {
-            self.state = match self.coroutine.resume(answer) {
+        if let State::Ready(answer) = &mut self.state {
+            self.state = match self.coroutine.resume(answer.take()) {
                 CoroutineResult::Yield(wait) => State::Waiting(wait),
                 CoroutineResult::Return(()) => State::Ended,
             };
@@ -45,7 +45,7 @@ impl Thread {
 
     /// Whether both threads have ended, or both wait at the same call.
     fn is_level_with(&self, other: &Self) -> bool {
-        match (self.state, other.state) {
+        match (&self.state, &other.state) {
             (State::Waiting(mine), State::Waiting(theirs)) => mine.site() == theirs.site(),
             (State::Ended, State::Ended) => true,
             _ => false,
@@ -79,7 +79,7 @@ impl Block {
                 // SAFETY: the caller's condition.
                 primitives::run_as(place, shared, yielder, || unsafe { body(args) });
             });
-            Thread { coroutine, state: State::Ready(0) }
+            Thread { coroutine, state: State::Ready(None) }
         };
         Self { threads: (0..block_dim).map(start).collect(), shared }
     }
@@ -92,14 +92,14 @@ impl Block {
             }
             let first = &self.threads[0];
             if let Some(other) = self.threads.iter().position(|it| !it.is_level_with(first)) {
-                let (mine, theirs) = (first.state, self.threads[other].state);
+                let (mine, theirs) = (&first.state, &self.threads[other].state);
                 panic!("deadlock: thread 0 is {mine:?}, but thread {other} is {theirs:?}");
             }
             if let State::Ended = first.state {
                 break;
             }
             self.shared.borrow_mut().pass_barrier();
-            self.threads.iter_mut().for_each(|thread| thread.state = State::Ready(0));
+            self.threads.iter_mut().for_each(|thread| thread.state = State::Ready(None));
         }
         let stacks = self.threads.into_iter().map(|thread| thread.coroutine.into_stack());
         SPARE_STACKS.with_borrow_mut(|spare| spare.extend(stacks));
@@ -112,18 +112,14 @@ fn run_warp(lanes: &mut [Thread], order: &mut Order) {
             lanes[lane].run_until_it_waits();
         }
         let offer = |thread: &Thread| match thread.state {
-            State::Waiting(Wait::ShuffleDown { value, by, .. })
-                if thread.is_level_with(&lanes[0]) =>
-            {
-                Some((value, by as usize))
+            State::Waiting(Wait::Exchange { offer, .. }) if thread.is_level_with(&lanes[0]) => {
+                Some(offer)
             }
             _ => None,
         };
-        let Some(offers) = lanes.iter().map(offer).collect::<Option<Vec<_>>>() else {
+        let Some(offers) = lanes.iter().map(offer).collect::<Option<Rc<[_]>>>() else {
             return;
         };
-        for (lane, &(own, by)) in offers.iter().enumerate() {
-            lanes[lane].state = State::Ready(offers.get(lane + by).map_or(own, |offer| offer.0));
-        }
+        lanes.iter_mut().for_each(|lane| lane.state = State::Ready(Some(Rc::clone(&offers))));
     }
 }

@@ -3,7 +3,7 @@
 //! It is stricter than a GPU. It panics on:
 //! - two threads that use a word of shared memory, one of them writing, with no barrier between;
 //! - a read of shared memory that nothing wrote, or an index out of bounds;
-//! - a barrier or shuffle that some thread never reaches.
+//! - a barrier, shuffle or matrix product that some thread never reaches.
 //!
 //! Races are found from a record of who used each word, so they do not depend on the seed. The seed
 //! orders blocks, warps and lanes, which shows up a result that depends on scheduling.

@@ -8,19 +8,25 @@ use bytemuck::Pod;
 use corosensei::Yielder;
 
 use super::memory::SharedMemory;
+use crate::simt::warp::WARP_SIZE;
 
 type Site = &'static Location<'static>;
+
+/// What a lane shows to its warp.
+pub type Offer = [u64; 6];
+/// What a thread wakes up to: after an exchange, the offers of its whole warp.
+pub type Answer = Option<Rc<[Offer]>>;
 
 /// What a thread needs from others before it can go on.
 #[derive(Clone, Copy, Debug)]
 pub enum Wait {
     Barrier { site: Site },
-    ShuffleDown { site: Site, value: u32, by: u32 },
+    Exchange { site: Site, offer: Offer },
 }
 
 impl Wait {
     pub fn site(self) -> Site {
-        let (Self::Barrier { site } | Self::ShuffleDown { site, .. }) = self;
+        let (Self::Barrier { site } | Self::Exchange { site, .. }) = self;
         site
     }
 }
@@ -36,7 +42,7 @@ pub struct Place {
 struct Running {
     place: Place,
     shared: Rc<RefCell<SharedMemory>>,
-    yielder: *const Yielder<u32, Wait>,
+    yielder: *const Yielder<Answer, Wait>,
 }
 
 thread_local! {
@@ -50,7 +56,7 @@ const OUTSIDE: &str = "device operations are only for kernels";
 pub fn run_as(
     place: Place,
     shared: Rc<RefCell<SharedMemory>>,
-    yielder: &Yielder<u32, Wait>,
+    yielder: &Yielder<Answer, Wait>,
     body: impl FnOnce(),
 ) {
     RUNNING.set(Some(Running { place, shared, yielder }));
@@ -64,7 +70,7 @@ fn running<T>(look: impl FnOnce(&Running) -> T) -> T {
 
 /// # Safety
 /// The caller runs inside `run_as`.
-unsafe fn wait(wait: Wait) -> u32 {
+unsafe fn wait(wait: Wait) -> Answer {
     let me = RUNNING.take().expect(OUTSIDE);
     // SAFETY: the yielder outlives `run_as`.
     let answer = unsafe { &*me.yielder }.suspend(wait);
@@ -94,10 +100,43 @@ pub unsafe fn sync_threads() {
     unsafe { wait(Wait::Barrier { site: Location::caller() }) };
 }
 
+/// This thread's lane, and what each lane of its warp offered.
+#[track_caller]
+unsafe fn exchange(offer: Offer) -> (usize, Rc<[Offer]>) {
+    // SAFETY: only a kernel may call this.
+    let offers = unsafe { wait(Wait::Exchange { site: Location::caller(), offer }) };
+    (thread_idx() as usize % WARP_SIZE, offers.expect("an exchange is answered"))
+}
+
 #[track_caller]
 pub unsafe fn shuffle_down(value: u32, by: u32) -> u32 {
     // SAFETY: only a kernel may call this.
-    unsafe { wait(Wait::ShuffleDown { site: Location::caller(), value, by }) }
+    let (lane, offers) = unsafe { exchange([value.into(); _]) };
+    offers.get(lane + by as usize).map_or(value, |offer| offer[0] as u32)
+}
+
+#[track_caller]
+pub unsafe fn shuffle(value: u32, from: u32) -> u32 {
+    // SAFETY: only a kernel may call this.
+    let (_, offers) = unsafe { exchange([value.into(); _]) };
+    offers[from as usize % WARP_SIZE][0] as u32
+}
+
+#[track_caller]
+pub unsafe fn mma(mut sums: [[f64; 2]; 2], left: [[f64; 2]; 2], right: [f64; 2]) -> [[f64; 2]; 2] {
+    // SAFETY: only a kernel may call this.
+    let (lane, offers) = unsafe { exchange(bytemuck::must_cast([left[0], left[1], right])) };
+    let item = |matrix: usize, row: usize, column: usize| {
+        f64::from_bits(offers[4 * row + column / 2][2 * matrix + column % 2])
+    };
+    for (matrix, fragment) in sums.iter_mut().enumerate() {
+        for (column, sum) in (2 * (lane % 4)..).zip(fragment) {
+            for k in 0..8 {
+                *sum = item(matrix, lane / 4, k).mul_add(item(2, column, k), *sum);
+            }
+        }
+    }
+    sums
 }
 
 #[track_caller]

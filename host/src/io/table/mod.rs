@@ -191,13 +191,29 @@ impl<'a> Row<'a> {
                  file without such separators"
             }
             Some(number) => return Ok(Some(number)),
-            None if MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)) => return Ok(None),
+            None if is_missing(cell) => return Ok(None),
             None if parse_number(cell, true).is_some() => {
                 "is not a number; if its comma is the decimal mark, give --decimal-comma"
             }
             None => "is not a finite number; correct it, or leave the cell empty",
         };
-        let (cell, name) = (quote(self.text(column)?), quote(table.name(column)));
+        self.refuse(column, fault)
+    }
+
+    /// What `parse` makes of a cell, or `None` if the cell is missing. Its error completes "the cell".
+    pub fn parsed<T>(
+        &self,
+        column: usize,
+        parse: impl FnOnce(&str) -> Result<T, &'static str>,
+    ) -> Result<Option<T>> {
+        match self.cell(column) {
+            cell if is_missing(cell) => Ok(None),
+            cell => parse(cell).map(Some).or_else(|fault| self.refuse(column, fault)),
+        }
+    }
+
+    fn refuse<T>(&self, column: usize, fault: &str) -> Result<T> {
+        let (cell, name) = (quote(self.text(column)?), quote(self.table.name(column)));
         Err(self.error(format!("{cell} in column {name} {fault}")))
     }
 
@@ -211,6 +227,10 @@ impl<'a> Row<'a> {
     fn cell(&self, column: usize) -> &'a str {
         unguard(self.record.get(column).unwrap_or("").trim())
     }
+}
+
+fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
 fn start_of(record: &StringRecord) -> usize {

@@ -1,20 +1,20 @@
 //! What a user chooses about inverse distance weighting.
 
 use crate::error::require;
+use crate::maps::neighborhood::Neighborhood;
 use crate::{Precision, Result};
 
 /// How [`Idw`](super::Idw) weighs samples. The default is power 2 over all samples, in `f64`.
 #[derive(Clone, Copy, Debug)]
 pub struct IdwOptions {
     pub(super) power: f64,
-    pub(super) neighbors: Option<usize>,
-    pub(super) radius: Option<f64>,
+    pub(super) neighborhood: Neighborhood,
     pub(super) precision: Precision,
 }
 
 impl Default for IdwOptions {
     fn default() -> Self {
-        Self { power: 2.0, neighbors: None, radius: None, precision: Precision::F64 }
+        Self { power: 2.0, neighborhood: Neighborhood::default(), precision: Precision::F64 }
     }
 }
 
@@ -25,13 +25,15 @@ impl IdwOptions {
     }
 
     /// Uses only this many of the nearest samples. The earlier sample wins a tie.
-    pub fn neighbors(self, count: impl Into<Option<usize>>) -> Self {
-        Self { neighbors: count.into(), ..self }
+    pub fn neighbors(mut self, count: impl Into<Option<usize>>) -> Self {
+        self.neighborhood.neighbors = count.into();
+        self
     }
 
     /// Uses only samples at most this far away: in the coordinates' unit, or in km for lon/lat.
-    pub fn radius(self, distance: impl Into<Option<f64>>) -> Self {
-        Self { radius: distance.into(), ..self }
+    pub fn radius(mut self, distance: impl Into<Option<f64>>) -> Self {
+        self.neighborhood.radius = distance.into();
+        self
     }
 
     /// With [`Precision::F32`], sums over all samples are quicker, and right to 1e-4 of the values'
@@ -41,12 +43,8 @@ impl IdwOptions {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        let Self { power, neighbors, radius, .. } = *self;
+        let power = self.power;
         require!(power > 0.0 && power.is_finite(), "the power must be above 0, not {power:?}");
-        require!(neighbors != Some(0), "the number of neighbours must be at least 1");
-        if let Some(radius) = radius {
-            require!(radius >= 0.0, "the radius must be 0 or more, not {radius:?}");
-        }
-        Ok(())
+        self.neighborhood.check()
     }
 }

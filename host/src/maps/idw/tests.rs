@@ -2,57 +2,21 @@
 
 use std::sync::{Arc, Mutex};
 
-use rand_core::{Rng, SeedableRng};
-use rand_xorshift::XorShiftRng;
-
 use super::*;
-use crate::Precision;
-
-struct Random(XorShiftRng);
-
-impl Random {
-    fn new(seed: u64) -> Self {
-        Self(XorShiftRng::seed_from_u64(seed))
-    }
-
-    fn between(&mut self, low: f64, high: f64) -> f64 {
-        low + (high - low) * f64::from(self.0.next_u32()) / 2f64.powi(32)
-    }
-
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.0.next_u32() as usize % items.len()]
-    }
-
-    fn places(&mut self, count: usize, area: Bounds) -> Vec<[f64; 2]> {
-        let mut place =
-            |_| [self.between(area.west, area.east), self.between(area.south, area.north)];
-        (0..count).map(&mut place).collect()
-    }
-
-    fn samples(&mut self, geometry: Geometry, places: &[[f64; 2]]) -> Samples {
-        let values: Vec<f64> = places.iter().map(|_| self.between(-20.0, 100.0)).collect();
-        Samples::new(geometry, places, &values).unwrap()
-    }
-}
-
-fn distance(geometry: Geometry, [x1, y1]: [f64; 2], [x2, y2]: [f64; 2]) -> f64 {
-    if geometry == Geometry::Planar {
-        return (x1 - x2).hypot(y1 - y2);
-    }
-    let haversine = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
-    let s = haversine(y1 - y2) + y1.to_radians().cos() * y2.to_radians().cos() * haversine(x1 - x2);
-    2.0 * 6371.0088 * s.sqrt().min(1.0).asin()
-}
+use crate::maps::testing::{AREAS, Random, assert_close, centers, distance, on_every_device};
+use crate::{Error, Precision};
 
 /// The definition, word for word.
 fn oracle(samples: &Samples, options: IdwOptions, place: [f64; 2], left_out: Option<usize>) -> f64 {
     let mut used: Vec<(f64, f64)> = (samples.places().iter().zip(samples.values()).enumerate())
         .filter(|(index, _)| Some(*index) != left_out)
         .map(|(_, (&at, &value))| (distance(samples.geometry(), place, at), value))
-        .filter(|(distance, _)| options.radius.is_none_or(|radius| *distance <= radius))
+        .filter(|(distance, _)| {
+            options.neighborhood.radius.is_none_or(|radius| *distance <= radius)
+        })
         .collect();
     used.sort_by(|a, b| a.0.total_cmp(&b.0));
-    used.truncate(options.neighbors.unwrap_or(usize::MAX));
+    used.truncate(options.neighborhood.neighbors.unwrap_or(usize::MAX));
     match used.first() {
         None => f64::NAN,
         Some(&(0.0, value)) => value,
@@ -61,20 +25,6 @@ fn oracle(samples: &Samples, options: IdwOptions, place: [f64; 2], left_out: Opt
             used.iter().map(|&(d, value)| weight(d) * value).sum::<f64>()
                 / used.iter().map(|&(d, _)| weight(d)).sum::<f64>()
         }
-    }
-}
-
-fn centers(grid: &Grid) -> Vec<[f64; 2]> {
-    let row = |row| (0..grid.width()).map(move |column| grid.center(column, row));
-    (0..grid.height()).flat_map(row).collect()
-}
-
-#[track_caller]
-fn assert_close(got: &[f64], want: &[f64], tolerance: f64, context: &str) {
-    assert_eq!(got.len(), want.len(), "{context}");
-    for (index, (got, want)) in got.iter().zip(want).enumerate() {
-        let agree = (got - want).abs() <= tolerance || (got.is_nan() && want.is_nan());
-        assert!(agree, "{context}: item {index} is {got}, not {want}");
     }
 }
 
@@ -107,15 +57,6 @@ fn check(device: &Device, samples: &Samples, options: IdwOptions, grid: &Grid, t
 /// For values up to 100.
 const F64_TOLERANCE: f64 = 1e-8;
 const F32_TOLERANCE: f64 = 1e-3;
-
-const AREAS: [(Geometry, [f64; 4]); 6] = [
-    (Geometry::Planar, [-3.0, -2.0, 5.0, 1.0]),
-    (Geometry::Planar, [545_000.0, 5_056_000.0, 545_002.0, 5_056_001.0]),
-    (Geometry::LonLat, [20.0, 43.0, 30.0, 49.0]),
-    (Geometry::LonLat, [175.0, -22.0, 183.0, -17.0]),
-    (Geometry::LonLat, [-180.0, -90.0, 180.0, 90.0]),
-    (Geometry::LonLat, [0.0, 88.0, 360.0, 90.0]),
-];
 
 fn matches_the_oracle_over_all_samples(device: &Device) {
     let mut random = Random::new(1);
@@ -261,8 +202,8 @@ fn pieces_join_up(device: &Device) {
     let (samples, grid) = (random.samples(geometry, &places), Grid::new(45, 23, area).unwrap());
     for options in [IdwOptions::default(), IdwOptions::default().neighbors(4).radius(20.0)] {
         let answers = |piece_len, slab_len| {
-            let mut idw =
-                Idw { piece_len, slab_len, ..Idw::new(device, &samples, options).unwrap() };
+            let mut idw = Idw::new(device, &samples, options).unwrap();
+            (idw.runner.piece_len, idw.runner.slab_len) = (piece_len, slab_len);
             let mut bands = Vec::new();
             let mut keep = |rows: &[f64]| {
                 bands.push(rows.to_vec());
@@ -300,30 +241,6 @@ fn progress_is_reported_and_can_cancel(device: &Device) {
     idw.on_progress(|_| ControlFlow::Break(()));
     assert!(matches!(idw.map(&grid), Err(Error::Cancelled)));
     assert_eq!(idw.at(&[]).unwrap(), []);
-}
-
-macro_rules! on_every_device {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            use crate::Device;
-
-            #[test]
-            fn cpu() {
-                super::$test(&Device::cpu());
-            }
-
-            #[test]
-            fn emulator() {
-                super::$test(&Device::emulated(17, usize::MAX));
-            }
-
-            #[test]
-            #[ignore = "needs a GPU"]
-            fn gpu() {
-                super::$test(&Device::gpu(0).unwrap());
-            }
-        }
-    )*};
 }
 
 on_every_device!(
@@ -382,7 +299,7 @@ fn a_full_card_is_an_error_unless_auto_chose_it() {
     is_send(&idw);
     assert!(matches!(idw.map(&grid), Err(Error::Gpu(_))));
 
-    idw.device = Device::auto();
+    idw.backend.device = Device::auto();
     assert_eq!(idw.map(&grid).unwrap().summary.empty, 0);
     assert_eq!(idw.device().gpu_name(), None);
     assert!(idw.device().note().unwrap().contains("too little free memory"));

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use ferrowarp::io::{Crs, TableFormat};
-use ferrowarp::maps::{Columns, Geometry, Samples};
+use ferrowarp::maps::{Columns, Geometry, Points, Samples};
 use ferrowarp::{Bounds, Error, Grid, Result};
+
+use crate::report::{count, number};
 
 /// The most cells that `--print-grid` prints.
 const PRINTED_CELLS: u64 = 1 << 24;
@@ -49,6 +51,16 @@ impl SampleFlags {
     }
 
     pub fn read(&self) -> Result<Samples> {
+        Samples::read(&self.samples, &self.columns(), self.format()?)
+    }
+
+    /// Whether the table takes a while to read, and work over all its pairs will surely want a GPU.
+    pub fn is_large(&self) -> bool {
+        const LARGE_BYTES: u64 = 4 << 20;
+        self.samples.metadata().is_ok_and(|file| file.len() > LARGE_BYTES)
+    }
+
+    pub fn columns(&self) -> Columns {
         let mut columns = Columns::default();
         if let (Some(x), Some(y)) = (&self.x, &self.y) {
             columns = columns.planar(x, y);
@@ -62,17 +74,57 @@ impl SampleFlags {
         if let Some(value) = self.nodata {
             columns = columns.nodata(value);
         }
-        Samples::read(&self.samples, &columns, self.format()?)
+        columns
     }
 }
 
-const NOT_GRIDS: [&str; 2] = ["at", "cross_validate"];
+#[derive(Args)]
+#[command(next_help_heading = "Neighbourhood")]
+pub struct NeighborhoodFlags {
+    /// Use only the K nearest samples
+    #[arg(long, value_name = "K")]
+    pub neighbors: Option<usize>,
+    /// Use only samples within this distance, in the coordinates' unit (km for lon/lat)
+    #[arg(long, value_name = "R", allow_negative_numbers = true)]
+    pub radius: Option<f64>,
+}
+
+impl NeighborhoodFlags {
+    pub fn takes_all(&self) -> bool {
+        self.neighbors.is_none() && self.radius.is_none()
+    }
+
+    /// Words to follow a method's name.
+    pub fn text(&self, samples: &Samples) -> String {
+        let neighbors = self.neighbors.map(|it| format!(", {}", count(it, "neighbour")));
+        let radius = self.radius.map(|it| format!(", radius {}", distance(it, samples)));
+        neighbors.into_iter().chain(radius).collect()
+    }
+}
+
+/// A distance, with its unit if that is known.
+pub fn distance(value: f64, samples: &Samples) -> String {
+    number(value) + if samples.geometry() == Geometry::LonLat { " km" } else { "" }
+}
+
+/// Where values are wanted.
+pub enum Target {
+    Points(Points),
+    Grid(Grid, Crs),
+    /// At each sample, from the others.
+    Samples,
+}
+
+/// A group that takes at least one of [`TargetFlags`]' targets, or of these other flags.
+pub fn require_target(others: &[&'static str]) -> ArgGroup {
+    ArgGroup::new("wanted").required(true).multiple(true).args(TARGETS).args(others)
+}
+
+const TARGETS: [&str; 4] = ["at", "size", "cell_size", "cross_validate"];
+pub const NOT_GRIDS: [&str; 2] = ["at", "cross_validate"];
 
 #[derive(Args)]
-#[command(
-    next_help_heading = "Target",
-    group = ArgGroup::new("target").required(true).args(["at", "size", "cell_size", "cross_validate"]),
-)]
+#[command(next_help_heading = "Target", group = ArgGroup::new("target").args(TARGETS), group = ArgGroup::new("rasters").multiple(true))]
 pub struct TargetFlags {
     /// Estimate at the places in this table
     #[arg(long, value_name = "POINTS")]
@@ -91,17 +143,24 @@ pub struct TargetFlags {
         allow_hyphen_values = true, conflicts_with_all = NOT_GRIDS)]
     bounds: Option<Bounds>,
     /// Write the result: a grid as .tif, .asc or .png, and the others as .csv
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        value_name = "FILE",
+        group = "rasters",
+        requires = "target",
+        help_heading = "Output"
+    )]
     pub output: Option<PathBuf>,
     /// The projection that planar coordinates are in, for a GeoTIFF to carry
-    #[arg(long, value_name = "EPSG:N", requires = "output", conflicts_with_all = NOT_GRIDS,
+    #[arg(long, value_name = "EPSG:N", requires = "rasters", conflicts_with_all = NOT_GRIDS,
         help_heading = "Output")]
     crs: Option<Crs>,
     /// Draw a figure with axes and a legend
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "NAME.png", requires = "target", help_heading = "Output")]
     pub plot: Option<PathBuf>,
     /// Print every cell
-    #[arg(long, conflicts_with_all = NOT_GRIDS, help_heading = "Output")]
+    #[arg(long, requires = "target", conflicts_with_all = NOT_GRIDS, help_heading = "Output")]
     pub print_grid: bool,
 }
 
@@ -114,23 +173,31 @@ impl TargetFlags {
         }
     }
 
-    /// The grid, if the target is one.
-    pub fn grid(&self, samples: &Samples) -> Result<Option<Grid>> {
+    /// Reads or works out the target, if there is one. A grid will be filled `maps` times.
+    pub fn resolve(
+        &self,
+        input: &SampleFlags,
+        samples: &Samples,
+        maps: usize,
+    ) -> Result<Option<Target>> {
         let bounds = self.bounds.unwrap_or_else(|| samples.bounds());
-        let grid = match (self.size, self.cell_size) {
-            (Some([width, height]), _) => Grid::new(width, height, bounds)?,
-            (_, Some(side)) => square_cells(side, bounds, samples.geometry())?,
-            _ => return Ok(None),
+        let grid = match (&self.at, self.size, self.cell_size) {
+            (Some(file), ..) => {
+                return Ok(Some(Target::Points(Points::read(file, samples, input.format()?)?)));
+            }
+            (_, Some([width, height]), _) => Grid::new(width, height, bounds)?,
+            (.., Some(side)) => square_cells(side, bounds, samples.geometry())?,
+            _ => return Ok(self.cross_validate.then_some(Target::Samples)),
         };
-        if self.print_grid && grid.cells() > PRINTED_CELLS {
+        if self.print_grid && grid.cells().saturating_mul(maps as u64) > PRINTED_CELLS {
             return Err(Error::Invalid(format!(
-                "--print-grid prints at most {PRINTED_CELLS} cells; write a larger grid with -o"
+                "--print-grid prints at most {PRINTED_CELLS} cells in all; write more with -o"
             )));
         }
-        Ok(Some(grid))
+        Ok(Some(Target::Grid(grid, self.crs(samples)?)))
     }
 
-    pub fn crs(&self, samples: &Samples) -> Result<Crs> {
+    fn crs(&self, samples: &Samples) -> Result<Crs> {
         let refuse = |cause: &str| Err(Error::Invalid(cause.into()));
         match (samples.geometry(), self.crs) {
             (Geometry::LonLat, None | Some(Crs::LonLat)) => Ok(Crs::LonLat),

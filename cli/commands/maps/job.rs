@@ -1,0 +1,217 @@
+//! Taking one solver's estimates at a target to the report and the files.
+
+use anyhow::Result;
+use ferrowarp::io::{Crs, OutputFile, RasterWriter};
+use ferrowarp::maps::{Estimates, Idw, Kriging, MapSummary, Points, Samples, Validation};
+use ferrowarp::{Grid, Precision};
+
+use super::flags::{Target, TargetFlags};
+use super::layer::{self, Layer};
+use crate::outputs::Files;
+use crate::plots::{self, Panel, Values};
+use crate::report::{Report, count, number, rounded};
+
+type Answer<T> = ferrowarp::Result<Estimates<T>>;
+
+/// What IDW and kriging both do.
+pub trait Estimator {
+    fn at(&mut self, places: &[[f64; 2]]) -> Answer<Vec<f64>>;
+
+    /// Hands a grid's rows to the layers, unless none wants them.
+    fn fill(&mut self, grid: &Grid, layers: &mut Estimates<Layer>) -> Answer<MapSummary>;
+
+    fn cross_validate(&mut self) -> ferrowarp::Result<Validation>;
+}
+
+impl Estimator for Idw {
+    fn at(&mut self, places: &[[f64; 2]]) -> Answer<Vec<f64>> {
+        Ok(Estimates { predictions: self.at(places)?, variances: None })
+    }
+
+    fn fill(&mut self, grid: &Grid, layers: &mut Estimates<Layer>) -> Answer<MapSummary> {
+        let predictions = match layers.predictions.wants_rows() {
+            true => self.map_in_bands(grid, |rows| layers.predictions.add(rows))?,
+            false => self.summarize(grid)?,
+        };
+        Ok(Estimates { predictions, variances: None })
+    }
+
+    fn cross_validate(&mut self) -> ferrowarp::Result<Validation> {
+        self.cross_validate()
+    }
+}
+
+impl Estimator for Kriging {
+    fn at(&mut self, places: &[[f64; 2]]) -> Answer<Vec<f64>> {
+        self.at(places)
+    }
+
+    fn fill(&mut self, grid: &Grid, layers: &mut Estimates<Layer>) -> Answer<MapSummary> {
+        if !layers.variances.iter().chain([&layers.predictions]).any(Layer::wants_rows) {
+            return self.summarize(grid);
+        }
+        self.map_in_bands(grid, |rows| {
+            layers.predictions.add(rows.predictions)?;
+            layers
+                .variances
+                .iter_mut()
+                .zip(rows.variances)
+                .try_for_each(|(layer, rows)| layer.add(rows))
+        })
+    }
+
+    fn cross_validate(&mut self) -> ferrowarp::Result<Validation> {
+        self.cross_validate()
+    }
+}
+
+/// The files that a job writes.
+pub struct Outputs {
+    pub predictions: Option<OutputFile>,
+    pub variances: Option<OutputFile>,
+    pub plot: Option<OutputFile>,
+}
+
+impl Outputs {
+    /// All but the variances.
+    pub fn start(files: &mut Files, target: &TargetFlags) -> Result<Self> {
+        let predictions = files.optional(&target.output, target.output_extensions())?;
+        Ok(Self { predictions, variances: None, plot: files.optional(&target.plot, &["png"])? })
+    }
+}
+
+pub struct Job<'a> {
+    pub estimator: &'a mut dyn Estimator,
+    pub samples: &'a Samples,
+    /// The estimator and its settings, for a title.
+    pub method: String,
+    /// Why a target may have no estimate.
+    pub lack: &'static str,
+    pub has_variances: bool,
+    pub precision: Precision,
+    pub prints_grid: bool,
+    pub outputs: Outputs,
+    pub report: &'a mut Report,
+}
+
+impl Job<'_> {
+    pub fn run(mut self, target: &Target) -> Result<()> {
+        let Outputs { predictions, variances, plot } = &self.outputs;
+        let files = [predictions, variances, plot].into_iter().flatten();
+        let paths: Vec<_> = files.map(|file| file.path().to_owned()).collect();
+        match target {
+            Target::Points(points) => self.points(points)?,
+            Target::Grid(grid, crs) => self.grid(grid, *crs)?,
+            Target::Samples => self.cross_validate()?,
+        }
+        self.report.say_wrote(paths);
+        Ok(())
+    }
+
+    fn points(&mut self, points: &Points) -> Result<()> {
+        let places = points.places();
+        let Estimates { predictions, variances } = self.estimator.at(places)?;
+        let mut columns = vec![("prediction", &predictions[..])];
+        columns.extend(variances.as_deref().map(|values| ("variance", values)));
+
+        let header = self.samples.names().into_iter().chain(variances.as_ref().map(|_| "variance"));
+        self.report
+            .say_first_rows(header.map(String::from).collect(), point_rows(places, &columns));
+        self.say_empty(predictions.iter().filter(|value| value.is_nan()).count() as u64, "point");
+        if let Some(file) = self.outputs.predictions.take() {
+            points.write_csv(file, &columns)?;
+        }
+        self.plot(columns.iter().map(|(_, values)| Values::Points(places, values)))?;
+        self.report.set("predictions", predictions);
+        variances.into_iter().for_each(|values| self.report.set("variances", values));
+        Ok(())
+    }
+
+    fn grid(&mut self, grid: &Grid, crs: Crs) -> Result<()> {
+        let panels = self.outputs.plot.as_ref().map(|_| 1 + usize::from(self.has_variances));
+        let layer = |file: Option<OutputFile>| -> Result<Layer> {
+            let raster = file.map(|file| RasterWriter::new(file, grid, crs, self.precision));
+            Ok(Layer::new(grid, raster.transpose()?, panels, self.prints_grid))
+        };
+        let mut layers = Estimates {
+            predictions: layer(self.outputs.predictions.take())?,
+            variances: self
+                .has_variances
+                .then(|| layer(self.outputs.variances.take()))
+                .transpose()?,
+        };
+        let summaries = self.estimator.fill(grid, &mut layers)?;
+
+        layer::describe_grid(grid, self.report);
+        self.report.set("empty", summaries.predictions.empty);
+        let all = [
+            Some(((layers.predictions, summaries.predictions), ("Least", layer::PREDICTIONS))),
+            layers
+                .variances
+                .zip(summaries.variances)
+                .zip(Some(("Variance: least", layer::VARIANCES))),
+        ];
+        let mut previews = Vec::new();
+        for ((layer, summary), (lead, keys)) in all.into_iter().flatten() {
+            let [min, max, mean] = [summary.min, summary.max, summary.mean].map(number);
+            self.report.say(format!("{lead} {min}, greatest {max}, mean {mean}"));
+            previews.extend(layer.finish(summary, keys, self.report)?.zip(Some(summary)));
+        }
+        self.say_empty(summaries.predictions.empty, "cell");
+        self.plot(previews.iter().map(|(preview, summary)| Values::Cells(preview, *summary)))
+    }
+
+    fn cross_validate(&mut self) -> Result<()> {
+        let (errors, report) = (self.estimator.cross_validate()?, &mut self.report);
+        report.set("validated", errors.validated);
+        report.set("rmse", errors.rmse);
+        report.set("mae", errors.mae);
+        report.set("median_abs_error", errors.median_abs_error);
+        report.say(format!("{} predicted from the others", count(errors.validated, "sample")));
+        let [rmse, mae, median] = [errors.rmse, errors.mae, errors.median_abs_error].map(number);
+        report.say(format!("Error: root mean square {rmse}, mean {mae}, median {median}"));
+
+        if let Some(file) = self.outputs.predictions.take() {
+            errors.write_csv(file, self.samples)?;
+        }
+        if let Some(file) = self.outputs.plot.take() {
+            let title = format!("Each sample from the others: {}", self.method);
+            let (name, observed) = (self.samples.names()[2], self.samples.values());
+            plots::predicted_against_observed(file, &title, name, observed, &errors.predictions)?;
+        }
+        Ok(())
+    }
+
+    fn say_empty(&mut self, empty: u64, noun: &str) {
+        if empty > 0 {
+            self.report.say(format!("No estimate for {}: {}", count(empty, noun), self.lack));
+        }
+    }
+
+    /// Draws the predictions, and beside them the variances if there are any.
+    fn plot<'a>(&mut self, layers: impl Iterator<Item = Values<'a>>) -> Result<()> {
+        let Some(file) = self.outputs.plot.take() else { return Ok(()) };
+        let name = self.samples.names()[2];
+        let labels = [("Prediction", name.into()), ("Variance", format!("variance of {name}"))];
+        let panel = |(values, (caption, quantity)): (_, (&str, _))| Panel {
+            caption: caption.into(),
+            quantity,
+            samples: self.samples,
+            values,
+        };
+        let dots = count(self.samples.values().len(), "sample");
+        let title = format!("{name} by {}, from {dots} (dots)", self.method);
+        plots::maps(file, &title, &layers.zip(labels).map(panel).collect::<Vec<_>>())
+    }
+}
+
+/// Each place with its item of each column, as a summary shows them.
+pub fn point_rows(
+    places: &[[f64; 2]],
+    columns: &[(&str, &[f64])],
+) -> impl ExactSizeIterator<Item = Vec<String>> {
+    places.iter().enumerate().map(|(row, place)| {
+        let results = columns.iter().map(|(_, values)| number(values[row]));
+        place.iter().map(|&it| rounded(it, 12)).chain(results).collect()
+    })
+}

@@ -1,0 +1,152 @@
+//! `ferrowarp krige`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Args;
+use ferrowarp::maps::{Drift, Kriging, KrigingOptions, Samples, Singularity, VariogramModel};
+use ferrowarp::{Device, DeviceUsed, Precision};
+
+use super::flags::{NOT_GRIDS, NeighborhoodFlags, SampleFlags, TargetFlags, require_target};
+use super::job::{Job, Outputs};
+use super::model::{self, ShapeFlag, VariogramFlags};
+use super::{OpenDevice, open_and_read, report_on};
+use crate::outputs::Files;
+use crate::progress;
+use crate::report::{Report, Unsolved};
+
+#[derive(Args)]
+#[command(group = require_target(&[]))]
+pub struct Flags {
+    #[command(flatten)]
+    input: SampleFlags,
+    #[command(flatten)]
+    target: TargetFlags,
+    /// Write the grid of variances, as .tif, .asc or .png
+    #[arg(long, value_name = "FILE", group = "rasters", conflicts_with_all = NOT_GRIDS, help_heading = "Output")]
+    variance_output: Option<PathBuf>,
+    /// Leave out the variances, which over all samples cost far more than the predictions
+    #[arg(long, conflicts_with = "variance_output", help_heading = "Output")]
+    no_variance: bool,
+    #[command(flatten)]
+    model: ModelFlags,
+    #[command(flatten)]
+    variogram: VariogramFlags,
+    #[command(flatten)]
+    neighborhood: NeighborhoodFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+struct ModelFlags {
+    /// The shape of the variogram
+    #[arg(
+        long = "model",
+        value_enum,
+        ignore_case = true,
+        value_name = "M",
+        default_value = "spherical"
+    )]
+    shape: ShapeFlag,
+    /// Its rise above the nugget [default: fitted, with the range and the nugget]
+    #[arg(long, value_name = "C", requires = "range", allow_negative_numbers = true)]
+    psill: Option<f64>,
+    /// Its range as gstat gives it, in the coordinates' unit (km for lon/lat)
+    #[arg(long, value_name = "A", requires = "psill", allow_negative_numbers = true)]
+    range: Option<f64>,
+    /// Its jump at distance 0, beside --psill and --range [default: 0]
+    #[arg(long, value_name = "N", requires_all = ["psill", "range"], allow_negative_numbers = true)]
+    nugget: Option<f64>,
+}
+
+impl Flags {
+    fn has_variances(&self) -> bool {
+        !self.no_variance && !self.target.cross_validate
+    }
+
+    fn options(&self) -> KrigingOptions {
+        let options =
+            KrigingOptions::default().drift(self.variogram.drift()).variances(self.has_variances());
+        options.neighbors(self.neighborhood.neighbors).radius(self.neighborhood.radius)
+    }
+
+    fn method(&self, samples: &Samples) -> String {
+        let kind = if self.variogram.drift() == Drift::Constant { "ordinary" } else { "universal" };
+        format!(
+            "{kind} kriging, {} model{}",
+            self.model.shape.name(),
+            self.neighborhood.text(samples)
+        )
+    }
+
+    /// The model as given or as fitted, or else where the search for one ran.
+    fn model(
+        &self,
+        device: &Device,
+        samples: &Samples,
+    ) -> Result<Result<VariogramModel, DeviceUsed>> {
+        let ModelFlags { shape, psill, range, nugget } = self.model;
+        let (shape, anisotropy) = (shape.shape(), self.variogram.anisotropy);
+        if let Some((psill, range)) = psill.zip(range) {
+            let model = VariogramModel::new(shape, nugget.unwrap_or(0.0), psill, range);
+            return Ok(Ok(model.with_anisotropy(anisotropy)));
+        }
+        let mut variography = self.variogram.variography(device, samples)?;
+        let variograms = match anisotropy {
+            Some(_) => model::along(&mut variography, &self.variogram.directions(), None)?,
+            None => vec![variography.variogram()?],
+        };
+        Ok(VariogramModel::fit(&variograms, shape, anisotropy).ok_or_else(|| variography.device()))
+    }
+}
+
+pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
+    let (start, Flags { input, target, .. }) = (Instant::now(), flags);
+    let mut files = Files::reading(target.at.iter().chain([&input.samples]));
+    let mut outputs = Outputs::start(&mut files, target)?;
+    outputs.variances = files.optional(&flags.variance_output, target.output_extensions())?;
+    let is_heavy = input.is_large() && (target.at.is_none() || flags.model.psill.is_none());
+    let (device, samples) = &open_and_read(open_device, is_heavy, || input.read())?;
+    let place = target.resolve(input, samples, 1)?.expect("a target is required");
+    flags.options().check(device, samples)?;
+
+    let (mut report, model) = (report_on(samples, "sample"), flags.model(device, samples)?);
+    flags.model.shape.describe(model.as_ref().ok().copied(), samples, &mut report);
+    let mut kriging = match model {
+        Ok(model) => Kriging::new(device, samples, model, flags.options())?,
+        Err(used) => return Ok(report.signed(&used, start)),
+    };
+    kriging.on_progress(progress::listener());
+    if let Some(singularity) = kriging.singularity()? {
+        report.set_unsolved(Unsolved { status: "singular", advice: advice_on(singularity) });
+        return Ok(report.signed(&kriging.device(), start));
+    }
+
+    kriging.on_progress(progress::listener());
+    let job = Job {
+        estimator: &mut kriging,
+        samples,
+        method: flags.method(samples),
+        lack: "too few samples are in reach, or their system is singular and needs a nugget",
+        has_variances: flags.has_variances(),
+        precision: Precision::F64,
+        prints_grid: target.print_grid,
+        outputs,
+        report: &mut report,
+    };
+    job.run(&place)?;
+    Ok(report.signed(&kriging.device(), start))
+}
+
+fn advice_on(singularity: Singularity) -> &'static str {
+    match singularity {
+        Singularity::Drift => {
+            "the system is singular: the samples lie on a line, which fixes no plane; leave out --drift"
+        }
+        _ => {
+            "the system is singular: under this model some samples are too alike to tell apart; add \
+             a nugget with --psill, --range and --nugget, or choose a less smooth --model"
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The commands of the maps field.
+
+mod flags;
+mod idw;
+mod job;
+mod krige;
+mod layer;
+mod model;
+mod series;
+mod variogram;
+
+use anyhow::Result;
+use clap::Subcommand;
+use ferrowarp::Device;
+use ferrowarp::maps::Samples;
+
+use crate::report::{Report, count};
+
+#[derive(Subcommand)]
+pub enum MapCommand {
+    /// Map scattered samples, or readings over time, by inverse distance weighting
+    #[command(after_help = example("idw", "--size 800x600 -o zinc.tif --plot zinc.png"))]
+    Idw(idw::Flags),
+    /// Show how values differ with distance, and fit a model to that
+    #[command(after_help = example("variogram", "--model spherical --plot variogram.png"))]
+    Variogram(variogram::Flags),
+    /// Map scattered samples by kriging, with the variance of each estimate
+    #[command(after_help = example("krige", "--size 400x300 -o zinc.tif --plot zinc.png"))]
+    Krige(krige::Flags),
+}
+
+fn example(command: &str, flags: &str) -> String {
+    format!(
+        "Example, on the file that `ferrowarp demo` writes:\n  \
+         ferrowarp {command} ferrowarp-demo/soil_zinc.csv --value zinc_ppm {flags}"
+    )
+}
+
+trait OpenDevice: FnOnce() -> Result<Device> + Send {}
+
+impl<F: FnOnce() -> Result<Device> + Send> OpenDevice for F {}
+
+impl MapCommand {
+    pub fn run(&self, open_device: impl FnOnce() -> Result<Device> + Send) -> Result<Report> {
+        match self {
+            Self::Idw(flags) => idw::run(flags, open_device),
+            Self::Variogram(flags) => variogram::run(flags, open_device),
+            Self::Krige(flags) => krige::run(flags, open_device),
+        }
+    }
+}
+
+/// Opens the device beside the reading of the input, since starting a GPU takes a while.
+fn open_and_read<T: Send>(
+    open_device: impl OpenDevice,
+    will_want_gpu: bool,
+    read: impl FnOnce() -> ferrowarp::Result<T> + Send,
+) -> Result<(Device, T)> {
+    let warm_up = |device: &Device| {
+        if will_want_gpu {
+            device.warm_up();
+        }
+    };
+    let (device, input) = rayon::join(|| open_device().inspect(warm_up), read);
+    let input = input?;
+    Ok((device?, input))
+}
+
+/// A report that starts with the samples, which it calls by this noun.
+fn report_on(samples: &Samples, noun: &str) -> Report {
+    let (used, skipped, merged) = (samples.values().len(), samples.skipped(), samples.merged());
+    let mut report = Report::new();
+    report.set("samples", used);
+    report.set("skipped", skipped);
+    report.set("merged", merged);
+    let [x, y, value] = samples.names();
+    let mut line = format!("{} of {value} at {x}, {y}", count(used, noun));
+    if skipped > 0 {
+        line += &format!("; {} skipped for a missing cell", count(skipped, "row"));
+    }
+    if merged > 0 {
+        line += &format!("; {} merged into others at the same place", count(merged, "row"));
+    }
+    report.say(line);
+    report
+}

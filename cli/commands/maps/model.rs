@@ -1,0 +1,131 @@
+//! What `variogram` and `krige` share: the flags for bins and models, and a model's report.
+
+use clap::{Args, ValueEnum};
+use ferrowarp::maps::{Anisotropy, Drift, Samples, Shape, Variogram, VariogramModel};
+use ferrowarp::maps::{VariogramOptions, Variography};
+use ferrowarp::{Device, Result};
+use serde_json::json;
+
+use super::flags::distance;
+use crate::progress;
+use crate::report::{Report, Unsolved, number};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ShapeFlag {
+    Spherical,
+    Exponential,
+    Gaussian,
+    Matern32,
+    Matern52,
+}
+
+impl ShapeFlag {
+    pub fn shape(self) -> Shape {
+        match self {
+            Self::Spherical => Shape::Spherical,
+            Self::Exponential => Shape::Exponential,
+            Self::Gaussian => Shape::Gaussian,
+            Self::Matern32 => Shape::Matern32,
+            Self::Matern52 => Shape::Matern52,
+        }
+    }
+
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("no shape is hidden").get_name().into()
+    }
+
+    /// Adds a model of this shape to a report, or the news that none fits. Returns it in words.
+    pub fn describe(
+        self,
+        model: Option<VariogramModel>,
+        samples: &Samples,
+        report: &mut Report,
+    ) -> Option<String> {
+        let Some(VariogramModel { nugget, psill, range, anisotropy, .. }) = model else {
+            report.set("model", ());
+            report.set_unsolved(Unsolved {
+                status: "no_fit",
+                advice: "no model fits: that takes three bins with pairs in them, and values that \
+                         differ; try a larger --cutoff, or give krige --psill and --range",
+            });
+            return None;
+        };
+        let name = self.name();
+        let mut entry = json!({ "type": name, "nugget": nugget, "psill": psill, "range": range });
+        let (nugget, psill, range) = (number(nugget), number(psill), distance(range, samples));
+        let mut words = format!("{name}, nugget {nugget}, partial sill {psill}, range {range}");
+        if let Some((angle, ratio)) = anisotropy.map(|it| (it.angle(), it.ratio())) {
+            entry["anisotropy"] = json!({ "angle": angle, "ratio": ratio });
+            words += &format!(" along {}° and {} of that across", number(angle), number(ratio));
+        }
+        report.set("model", entry);
+        report.say(format!("Model: {words}"));
+        Some(words)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DriftFlag {
+    Constant,
+    Linear,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Variogram")]
+pub struct VariogramFlags {
+    /// How many bins of distance
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    lags: usize,
+    /// The far edge of the last bin, in the coordinates' unit (km for lon/lat) [default: a third of the samples' diagonal]
+    #[arg(long, value_name = "D", allow_negative_numbers = true)]
+    cutoff: Option<f64>,
+    /// The form of the mean: the same everywhere, or a plane
+    #[arg(long, value_enum, ignore_case = true, default_value = "constant")]
+    drift: DriftFlag,
+    /// The range is longest ANGLE degrees clockwise from north, and RATIO of that across
+    #[arg(long, value_name = "ANGLE,RATIO", value_parser = parse_anisotropy, allow_hyphen_values = true)]
+    pub anisotropy: Option<Anisotropy>,
+}
+
+impl VariogramFlags {
+    pub fn drift(&self) -> Drift {
+        match self.drift {
+            DriftFlag::Constant => Drift::Constant,
+            DriftFlag::Linear => Drift::Linear,
+        }
+    }
+
+    pub fn variography(&self, device: &Device, samples: &Samples) -> Result<Variography> {
+        let options = VariogramOptions::default().lags(self.lags).cutoff(self.cutoff);
+        let mut variography = Variography::new(device, samples, options.drift(self.drift()))?;
+        variography.on_progress(progress::listener());
+        Ok(variography)
+    }
+
+    /// The directions that an anisotropy is fitted along: its two axes, and the two between them.
+    pub fn directions(&self) -> Vec<f64> {
+        let turns = |it: Anisotropy| {
+            [0.0, 45.0, 90.0, 135.0].map(|turn| (it.angle() + turn).rem_euclid(180.0))
+        };
+        self.anisotropy.into_iter().flat_map(turns).collect()
+    }
+}
+
+/// A variogram along each direction. By default, evenly spread directions share out all the pairs.
+pub fn along(
+    variography: &mut Variography,
+    directions: &[f64],
+    tolerance: Option<f64>,
+) -> Result<Vec<Variogram>> {
+    let tolerance = tolerance.unwrap_or(90.0 / directions.len() as f64);
+    directions.iter().map(|&direction| variography.variogram_along(direction, tolerance)).collect()
+}
+
+fn parse_anisotropy(text: &str) -> Result<Anisotropy, String> {
+    let parse = |(angle, ratio): (&str, &str)| {
+        Some((angle.trim().parse().ok()?, ratio.trim().parse().ok()?))
+    };
+    let (angle, ratio) =
+        text.split_once(',').and_then(parse).ok_or("give two numbers, such as 30,0.5")?;
+    Anisotropy::new(angle, ratio).map_err(|cause| cause.to_string())
+}

@@ -1,0 +1,85 @@
+//! Stations' means, from one period to the next.
+
+use anyhow::Result;
+use ferrowarp::io::OutputFile;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::{Area, Axis, FONT, INK, Series, Sheet, TOP, chart, color};
+
+/// More stations than this are all grey, and go unnamed.
+const MOST_NAMED: usize = 20;
+const NAME_CHARACTERS: usize = 26;
+const UNNAMED: RGBColor = RGBColor(190, 190, 190);
+
+/// The x of each point is the index of its period.
+pub struct Trend {
+    pub quantity: String,
+    /// Those of the periods.
+    pub labels: Vec<String>,
+    pub lines: Vec<Series>,
+    pub mean: Series,
+}
+
+/// A chart for each trend.
+pub fn trends(file: OutputFile, title: &str, all: &[Trend]) -> Result<()> {
+    let captions = all.iter().map(|trend| trend.quantity.as_str()).collect();
+    let plot = if all.len() == 1 { (860, 520) } else { (620, 440) };
+    Sheet { title, captions, plot, side: 260, shares_side: false }.draw(
+        file,
+        |index, main, side| {
+            all[index].draw(main, plot.0)?;
+            side.map_or(Ok(()), |side| all[index].draw_legend(side))
+        },
+    )
+}
+
+impl Trend {
+    /// Each line with its style, and the mean last.
+    fn styled(&self) -> impl Iterator<Item = (&Series, ShapeStyle)> {
+        let ink = |index| if self.lines.len() <= MOST_NAMED { color(index) } else { UNNAMED };
+        let lines =
+            self.lines.iter().enumerate().map(move |(index, line)| (line, ink(index).filled()));
+        lines.chain([(&self.mean, INK.filled().stroke_width(3))])
+    }
+
+    fn draw(&self, area: &Area, width: u32) -> Result<()> {
+        let periods = self.labels.len();
+        let x = Axis::spanning([-0.5, periods as f64 - 0.5]).without_ticks();
+        let y = Axis::spanning(self.lines.iter().flat_map(|it| &it.points).map(|it| it.1)).padded();
+        let mut chart = chart(area, (x, "period"), (y, &format!("mean {}", self.quantity)))?;
+        let dot = if periods <= 62 { 3 } else { 0 };
+        for (line, style) in self.styled() {
+            // A period in which a station is silent leaves a gap.
+            for run in line.points.chunk_by(|a, b| b.0 - a.0 == 1.0) {
+                let dot = if run.len() == 1 { 3 } else { dot };
+                chart.draw_series(LineSeries::new(run.iter().copied(), style).point_size(dot))?;
+            }
+        }
+
+        let longest = self.labels.iter().map(String::len).max().unwrap_or(0);
+        let step = (periods * (9 * longest + 8)).div_ceil(width as usize);
+        let font = FONT.into_font().color(&INK).pos(Pos::new(HPos::Center, VPos::Top));
+        let (left, top) = area.get_base_pixel();
+        for (index, label) in self.labels.iter().enumerate().step_by(step) {
+            let (x, y) = chart.backend_coord(&(index as f64, y.low));
+            area.draw(&PathElement::new([(x - left, y - top), (x - left, y - top + 5)], INK))?;
+            area.draw_text(label, &font, (x - left, y - top + 9))?;
+        }
+        Ok(())
+    }
+
+    fn draw_legend(&self, area: &Area) -> Result<()> {
+        let mut entries: Vec<_> =
+            self.styled().map(|(line, style)| (line.name.as_str(), style)).collect();
+        if self.lines.len() > MOST_NAMED {
+            entries.splice(..self.lines.len(), [("a station", UNNAMED.filled())]);
+        }
+        for (y, (name, style)) in (TOP as i32..).step_by(21).zip(entries) {
+            area.draw(&PathElement::new([(0, y + 8), (20, y + 8)], style.stroke_width(3)))?;
+            let name: String = name.chars().take(NAME_CHARACTERS).collect();
+            area.draw_text(&name, &FONT.into_font().color(&INK), (28, y))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! The CPU back end: `rayon` over runs of targets, and SIMD lanes across the rows of a matrix.
+//!
+//! As for IDW, `dispatch!` compiles the loops once for each instruction set, so all that they call
+//! is `#[inline(always)]`.
+
+mod global;
+mod local;
+mod strips;
+
+use ferrowarp_kernels::maps::kriging::Rule;
+use rayon::prelude::*;
+
+pub use self::global::{System, system_bytes};
+use super::PREPARED;
+use super::model::Model;
+use crate::Result;
+use crate::maps::piece::Piece;
+use crate::progress::Meter;
+
+/// The targets that a thread takes at a time.
+const RUN: usize = 32;
+
+/// The prediction and the variance at each target of a run.
+type Estimates = [[f64; 2]; RUN];
+
+/// Writes a piece's scaled values.
+pub fn fill(
+    model: &Model,
+    system: Option<&System>,
+    rule: &Rule,
+    piece: &Piece,
+    layers: &mut [Vec<f64>],
+    meter: &Meter,
+) -> Result<()> {
+    match model.neighbors {
+        Some(most) => fill_runs(
+            layers,
+            meter,
+            || local::Workspace::new(most),
+            |workspace, first| workspace.estimate(model, rule, piece, first),
+        ),
+        None => fill_runs(layers, meter, Default::default, |workspace, first| {
+            Ok(system.expect(PREPARED).estimate(model, rule, piece, first, workspace))
+        }),
+    }
+}
+
+/// Calls `estimate` with a workspace and the first target of each run.
+fn fill_runs<W>(
+    layers: &mut [Vec<f64>],
+    meter: &Meter,
+    workspace: impl Fn() -> W + Send + Sync,
+    estimate: impl Fn(&mut W, usize) -> Result<Estimates> + Send + Sync,
+) -> Result<()> {
+    let (predictions, rest) = layers.split_first_mut().expect("there are predictions");
+    let mut unwanted = Vec::new();
+    let variances = rest.first_mut().unwrap_or(&mut unwanted);
+    variances.resize(predictions.len(), 0.0);
+    let runs = predictions.par_chunks_mut(RUN).zip(variances.par_chunks_mut(RUN)).enumerate();
+    runs.try_for_each_init(workspace, |workspace, (run, (predictions, variances))| {
+        let estimates = estimate(workspace, run * RUN)?;
+        for ((prediction, variance), both) in predictions.iter_mut().zip(variances).zip(estimates) {
+            [*prediction, *variance] = both;
+        }
+        meter.advance(predictions.len())
+    })
+}

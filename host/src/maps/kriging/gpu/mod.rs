@@ -1,0 +1,129 @@
+//! The GPU back end. The samples stay on the card, and its buffers serve one piece after another.
+
+mod global;
+mod local;
+
+use ferrowarp_kernels::maps::geometry::Sample;
+use ferrowarp_kernels::maps::kriging::system::fill_system;
+use ferrowarp_kernels::maps::kriging::{Rule, Terms};
+use ferrowarp_kernels::maps::tree::Node;
+use ferrowarp_kernels::summary::Summary;
+
+pub use self::global::system_bytes;
+use super::PREPARED;
+use super::model::Model;
+use super::solution::Solution;
+use crate::Result;
+use crate::device::{Buffer, Gpu};
+use crate::maps::layer::Layer;
+use crate::maps::piece::Piece;
+use crate::progress::Meter;
+
+/// What every kernel reads, and the layers that they write.
+struct Shared {
+    samples: Buffer<Sample>,
+    nodes: Buffer<Node>,
+    terms: Buffer<Terms>,
+    points: Buffer<[f64; 2]>,
+    layers: Vec<Layer>,
+}
+
+impl Shared {
+    /// Where the predictions go, and the variances, which is null if they are not wanted.
+    fn outputs(&mut self) -> (*mut f64, *mut f64) {
+        let variances =
+            self.layers.get_mut(1).map_or(std::ptr::null_mut(), |it| it.values.as_mut_ptr());
+        (self.layers[0].values.as_mut_ptr(), variances)
+    }
+}
+
+enum Scope {
+    Global(global::System),
+    Local(local::Neighborhoods),
+}
+
+pub struct Solver {
+    shared: Shared,
+    scope: Scope,
+}
+
+impl AsRef<[Layer]> for Solver {
+    fn as_ref(&self) -> &[Layer] {
+        &self.shared.layers
+    }
+}
+
+impl Solver {
+    pub fn new(gpu: &mut Gpu, model: &Model) -> Result<Self> {
+        gpu.load(&fill_system)?;
+        let shared = Shared {
+            samples: gpu.buffer_of(&model.sites.samples)?,
+            nodes: gpu.buffer_of(&model.sites.nodes)?,
+            terms: gpu.buffer_of(&model.terms)?,
+            points: Buffer::default(),
+            layers: model.units.iter().map(|_| Layer::new(gpu)).collect::<Result<_>>()?,
+        };
+        let scope = match model.neighbors {
+            None => Scope::Global(global::System::new(gpu, model)?),
+            Some(most) => Scope::Local(local::Neighborhoods::new(gpu, model, most)?),
+        };
+        Ok(Self { shared, scope })
+    }
+
+    /// Makes room for a piece.
+    pub fn reserve(&mut self, gpu: &mut Gpu, model: &Model, piece: &Piece) -> Result<()> {
+        gpu.reserve(&mut self.shared.points, piece.points.len())?;
+        self.shared.layers.iter_mut().try_for_each(|layer| layer.reserve(gpu, piece.len, 0))?;
+        match &mut self.scope {
+            Scope::Global(system) => system.reserve(gpu, model, piece.len),
+            Scope::Local(neighborhoods) => neighborhoods.reserve(gpu, piece.len),
+        }
+    }
+
+    /// Returns the summaries of the piece's scaled values. The values stay on the card.
+    pub fn run(
+        &mut self,
+        gpu: &mut Gpu,
+        model: &Model,
+        rule: &Rule,
+        piece: &Piece,
+        meter: &Meter,
+    ) -> Result<Vec<Summary>> {
+        self.reserve(gpu, model, piece)?;
+        gpu.upload(piece.points, &mut self.shared.points)?;
+        match &mut self.scope {
+            Scope::Global(system) => system.run(gpu, &mut self.shared, model, rule, piece)?,
+            Scope::Local(neighborhoods) => neighborhoods.run(gpu, &mut self.shared, rule, piece)?,
+        }
+        let layers = self.shared.layers.iter_mut().zip(&model.units);
+        let summaries = layers.map(|(layer, &unit)| layer.unscale(gpu, piece.len, unit)).collect();
+        meter.advance(piece.len).and(summaries)
+    }
+
+    pub fn solution(&self) -> Option<&Solution> {
+        match &self.scope {
+            Scope::Global(system) => system.solution.as_ref(),
+            Scope::Local(_) => None,
+        }
+    }
+
+    pub fn forget_solution(&mut self) {
+        if let Scope::Global(system) = &mut self.scope {
+            system.solution = None;
+        }
+    }
+
+    pub fn solve_system(&mut self, gpu: &mut Gpu, model: &Model, meter: Meter) -> Result<()> {
+        match &mut self.scope {
+            Scope::Global(system) => system.solve(gpu, &self.shared, model, meter),
+            Scope::Local(_) => Ok(()),
+        }
+    }
+
+    /// Each sample's prediction from all the others, in the tree's order.
+    pub fn left_out(&self, gpu: &mut Gpu, model: &Model, meter: Meter) -> Result<Vec<f64>> {
+        let Scope::Global(system) = &self.scope else { unreachable!("{PREPARED}") };
+        let diagonal = system.inverse_diagonal(gpu)?;
+        meter.advance(1).map(|()| self.solution().expect(PREPARED).left_out(model, &diagonal))
+    }
+}

@@ -1,0 +1,225 @@
+//! Kriging: jobs, the one system that they may share, and the choice of a back end.
+
+mod cpu;
+mod gpu;
+mod model;
+mod options;
+mod solution;
+#[cfg(test)]
+mod tests;
+
+use std::ops::ControlFlow;
+
+use self::model::Model;
+pub use self::options::KrigingOptions;
+use self::solution::Solution;
+use super::job::{self, Runner, Sink};
+use super::piece::Piece;
+use super::{Estimates, Geometry, Map, MapSummary, Samples, Validation, VariogramModel};
+use crate::device::{Backend, Span};
+use crate::progress::{Listener, Meter};
+use crate::unstable::{KrigingVariants, Timed};
+use crate::{Bounds, Device, DeviceUsed, Grid, Result};
+
+/// Why a kriging system has no solution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Singularity {
+    /// Under this model some samples are too alike to tell apart. A nugget mends that.
+    Covariance,
+    /// The samples lie on a line, so they do not fix a linear drift.
+    Drift,
+}
+
+/// Estimates values between samples as their best linear unbiased predictor under a variogram model.
+///
+/// On a sample the estimate is that sample's value, with a variance of 0. Where the system is singular
+/// it is NaN: see [`singularity`](Self::singularity). The same question on the same back end always
+/// gives the same bits, whatever the number of threads.
+pub struct Kriging {
+    backend: Backend<gpu::Solver>,
+    /// The system of all samples, once the CPU has solved it.
+    on_cpu: Option<cpu::System>,
+    model: Model,
+    geometry: Geometry,
+    listener: Option<Listener>,
+    runner: Runner,
+}
+
+impl Kriging {
+    /// Prepares the samples, and puts them on the GPU if that is to be used. A system of all samples
+    /// is refused now if it cannot fit in memory, and is factored once, by the first job.
+    pub fn new(
+        device: &Device,
+        samples: &Samples,
+        model: VariogramModel,
+        options: KrigingOptions,
+    ) -> Result<Self> {
+        model.check()?;
+        model.anisotropy.map(|_| samples.geometry().check_has_directions()).transpose()?;
+        options.check(device, samples)?;
+        let model = Model::new(samples, model, options);
+        let mut backend = Backend::new(device);
+        backend.choose(model::work(0.0), |gpu| gpu::Solver::new(gpu, &model), |_, _| Ok(()))?;
+        let (geometry, runner) = (samples.geometry(), Runner::new(model.piece_len()));
+        Ok(Self { backend, on_cpu: None, model, geometry, listener: None, runner })
+    }
+
+    /// Where the latest job ran, as for [`Idw::device`](super::Idw::device).
+    pub fn device(&self) -> DeviceUsed {
+        self.backend.used()
+    }
+
+    /// Reports on each job, and can cancel it, as for [`Idw::on_progress`](super::Idw::on_progress).
+    pub fn on_progress(
+        &mut self,
+        listener: impl Fn(f64) -> ControlFlow<()> + Send + Sync + 'static,
+    ) {
+        self.listener = Some(Box::new(listener));
+    }
+
+    /// Why the system of all samples has no solution, if it has none. This factors it, unless a job has
+    /// already. Neighbourhoods have a system each, so for them the answer is always `None`.
+    pub fn singularity(&mut self) -> Result<Option<Singularity>> {
+        self.prepare(0.0, None)?;
+        Ok(self.solution().and_then(|solution| solution.singularity))
+    }
+
+    /// The estimates at each place.
+    pub fn at(&mut self, places: &[[f64; 2]]) -> Result<Estimates<Vec<f64>>> {
+        self.geometry.check_points(places)?;
+        let maps =
+            self.collect(Some(Bounds::around(places.iter().copied())), Piece::of_points(places))?;
+        Ok(Estimates::of(maps.into_iter().map(|map| map.values)))
+    }
+
+    /// The estimates at the centre of each cell.
+    pub fn map(&mut self, grid: &Grid) -> Result<Estimates<Map>> {
+        self.geometry.check_grid(grid)?;
+        self.collect(Some(grid.bounds()), Piece::of_grid(grid)).map(Estimates::of)
+    }
+
+    /// Like [`map`](Self::map), for a grid of any size: hands whole rows to `sink` as they are
+    /// ready, from north to south, and holds at most 16 MiB of them.
+    pub fn map_in_bands(
+        &mut self,
+        grid: &Grid,
+        mut sink: impl FnMut(Estimates<&[f64]>) -> Result<()>,
+    ) -> Result<Estimates<MapSummary>> {
+        self.geometry.check_grid(grid)?;
+        let mut sink = |layers: &[Vec<f64>]| sink(Estimates::of(layers.iter().map(Vec::as_slice)));
+        self.run(Some(grid.bounds()), Piece::of_grid(grid), Some(&mut sink)).map(Estimates::of)
+    }
+
+    /// The statistics of the maps alone. On a GPU, their values never leave the card.
+    pub fn summarize(&mut self, grid: &Grid) -> Result<Estimates<MapSummary>> {
+        self.geometry.check_grid(grid)?;
+        self.run(Some(grid.bounds()), Piece::of_grid(grid), None).map(Estimates::of)
+    }
+
+    /// Estimates each sample from the others, under the one model. Over all samples, that costs no
+    /// more than factoring their system again.
+    pub fn cross_validate(&mut self) -> Result<Validation> {
+        let count = self.model.terms.len();
+        if self.model.neighbors.is_some() {
+            let predictions = self.collect(None, Piece::of_samples(count))?.remove(0);
+            return Ok(self.model.sites.validation(&predictions.values));
+        }
+        let done = self.prepare(self.model.factor_instructions(), None)?;
+        let meter = Meter::new(self.listener.as_ref(), 1).spanning(done, 1.0);
+        let predictions = match (self.backend.on_gpu(), &self.on_cpu) {
+            (Some((gpu, solver)), _) => solver.left_out(gpu, &self.model, meter)?,
+            (None, system) => system.as_ref().expect(PREPARED).left_out(&self.model, meter)?,
+        };
+        Ok(self.model.sites.validation(&predictions))
+    }
+
+    /// The system of all samples, if the back end in use has solved it.
+    fn solution(&mut self) -> Option<&Solution> {
+        match self.backend.on_gpu() {
+            Some((_, solver)) => solver.solution(),
+            None => self.on_cpu.as_ref().map(|system| &system.solution),
+        }
+    }
+
+    /// Chooses the back end for a job of so many instructions, and solves the system of all samples
+    /// there if that is still to do. Returns the share of the whole job that it took.
+    fn prepare(&mut self, instructions: f64, longest: Option<Piece>) -> Result<f64> {
+        let count = self.model.terms.len();
+        let factoring = |this: &mut Self| match this.solution() {
+            Some(_) => 0.0,
+            None => this.model.factor_instructions(),
+        };
+        let mut work = model::work(factoring(self) + instructions);
+        if factoring(self) > 0.0 && options::check_host_memory(count).is_err() {
+            work.core_seconds = f64::INFINITY;
+        }
+        let model = &self.model;
+        self.backend.choose(
+            work,
+            |gpu| gpu::Solver::new(gpu, model),
+            |gpu, solver| longest.map_or(Ok(()), |piece| solver.reserve(gpu, model, &piece)),
+        )?;
+
+        let cost = factoring(self);
+        if cost == 0.0 {
+            return Ok(0.0);
+        }
+        let share = cost / (cost + instructions);
+        let meter = Meter::new(self.listener.as_ref(), 1).spanning(0.0, share);
+        self.on_cpu = None;
+        match self.backend.on_gpu() {
+            Some((gpu, solver)) => solver.solve_system(gpu, &self.model, meter)?,
+            None => {
+                options::check_host_memory(count)?;
+                self.on_cpu = Some(cpu::System::solve(&self.model, meter)?);
+            }
+        }
+        Ok(share)
+    }
+
+    fn collect(&mut self, bounds: Option<Bounds>, job: Piece) -> Result<Vec<Map>> {
+        job::collect(job.len, self.model.units.len(), |sink| self.run(bounds, job, Some(sink)))
+    }
+
+    /// The targets lie within `bounds`, or else are the samples.
+    fn run(
+        &mut self,
+        bounds: Option<Bounds>,
+        job: Piece,
+        sink: Option<Sink>,
+    ) -> Result<Vec<MapSummary>> {
+        let instructions = job.len as f64 * self.model.target_instructions();
+        let done = self.prepare(instructions, self.runner.longest_piece(job))?;
+        let Self { backend, model, runner, on_cpu, listener, .. } = self;
+        let meter = Meter::new(listener.as_ref(), job.len as u64).spanning(done, 1.0);
+        let rule = &model.rule_within(bounds);
+        runner.run(
+            job,
+            &model.units,
+            backend,
+            sink,
+            |gpu, solver, piece| solver.run(gpu, model, rule, piece, &meter),
+            |piece, layers| cpu::fill(model, on_cpu.as_ref(), rule, piece, layers, &meter),
+        )
+    }
+}
+
+const PREPARED: &str = "a job over all samples starts by solving their system";
+
+impl Timed for Kriging {
+    fn take_spans(&mut self) -> Result<Vec<Span>> {
+        self.backend.take_spans()
+    }
+}
+
+impl KrigingVariants for Kriging {
+    fn forget_factors(&mut self) {
+        self.on_cpu = None;
+        self.backend.on_gpu().into_iter().for_each(|(_, solver)| solver.forget_solution());
+    }
+
+    fn avoid_tensor_cores(&mut self) {
+        self.model.may_use_tensor_cores = false;
+    }
+}

@@ -1,0 +1,61 @@
+//! The solved system of all samples, in the form that targets need. Either back end can make one.
+
+use bytemuck::Zeroable;
+use ferrowarp_kernels::maps::geometry::Sample;
+use ferrowarp_kernels::maps::kriging::drift::Trend;
+use ferrowarp_kernels::maps::kriging::sums::Source;
+use ferrowarp_kernels::maps::kriging::system::Solved;
+
+use super::Singularity;
+use super::model::Model;
+
+pub struct Solution {
+    pub trend: Trend,
+    /// One for each sample, in the tree's order.
+    pub sources: Vec<Source>,
+    pub singularity: Option<Singularity>,
+    solved: Vec<Solved>,
+}
+
+impl Solution {
+    pub fn new(model: &Model, solved: Vec<Solved>) -> Self {
+        let product =
+            |a: usize, b: usize| solved.iter().map(|it| it.whitened[a] * it.whitened[b]).sum();
+        let trend = Trend::new(model.rule.drift.is_linear, product);
+        let sources = solved.iter().zip(&model.sites.samples).map(|(solved, sample)| {
+            let weights =
+                weights(&trend, solved).map(|weight| weight * model.rule.covariance.share);
+            Source { position: sample.position, weights, ..Source::zeroed() }
+        });
+        let singularity = match f64::is_nan(product(1, 1)) {
+            true => Some(Singularity::Covariance),
+            false => (!trend.is_determined()).then_some(Singularity::Drift),
+        };
+        Self { trend, sources: sources.collect(), singularity, solved }
+    }
+
+    /// Each sample's prediction from the others, in the tree's order, given the diagonal of `C⁻¹`.
+    /// Its error is its weight over its item on the diagonal of the bordered inverse (Dubrule 1983).
+    pub fn left_out(&self, model: &Model, inverse_diagonal: &[f64]) -> Vec<f64> {
+        /// With less of that item left, the others alone would not fix the drift.
+        const LEAST_SHARE: f64 = 1e-10;
+        let rows = self.solved.iter().zip(inverse_diagonal).zip(&model.sites.samples);
+        let predict = |((solved, &diagonal), sample): ((_, &f64), &Sample)| {
+            let [weight, drift @ ..] = weights(&self.trend, solved);
+            match diagonal - self.trend.effect(drift)[1] {
+                rest if rest > LEAST_SHARE * diagonal => {
+                    (sample.value - weight / rest) * model.sites.value_unit
+                }
+                _ => f64::NAN,
+            }
+        };
+        rows.map(predict).collect()
+    }
+}
+
+/// What a sample adds for each unit of covariance: to the prediction, and to the normalised `Fᵀc`.
+fn weights(trend: &Trend, solved: &Solved) -> [f64; 4] {
+    let [value, drift @ ..] = solved.weights;
+    let [a, b, c] = trend.normalize(drift);
+    [value - trend.effect([a, b, c])[0], a, b, c]
+}

@@ -1,0 +1,170 @@
+//! Readings over time from fixed stations.
+
+mod period;
+mod stamp;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+pub use self::period::Period;
+pub use self::stamp::{Aggregate, Stamp};
+use super::samples::{Rows, is_whole};
+use super::{Columns, Geometry, Samples};
+use crate::error::require;
+use crate::io::{Table, TableFormat};
+use crate::{Error, Result};
+
+/// One station's value at one time.
+#[derive(Clone, Copy, Debug)]
+struct Reading {
+    stamp: Stamp,
+    station: u32,
+    value: f64,
+}
+
+/// Values with a place and a time: at least one. A station is a place, and its rows with the same
+/// stamp have been merged into their mean.
+#[derive(Clone, Debug)]
+pub struct Readings {
+    stations: Samples,
+    names: Vec<Option<String>>,
+    /// By stamp, and then by station.
+    readings: Vec<Reading>,
+}
+
+impl Readings {
+    /// Readings from memory, in any order. One with NaN in its place or its value is skipped.
+    pub fn new(
+        geometry: Geometry,
+        places: &[[f64; 2]],
+        stamps: &[Stamp],
+        values: &[f64],
+    ) -> Result<Self> {
+        let (rows, count) = (Rows::of(geometry, places, values)?, places.len());
+        require!(stamps.len() == count, "there are {count} places but {} stamps", stamps.len());
+        let mut log = Log::default();
+        for row in (0..count).filter(|&row| is_whole(places[row], values[row])) {
+            log.add(geometry, places[row], stamps[row], values[row]);
+        }
+        log.finish(&rows, geometry.usual_names()).map_err(Error::Invalid)
+    }
+
+    /// Readings from a table, with their stamps in the column `time`. A row with a missing cell is
+    /// skipped.
+    pub fn read(
+        file: impl AsRef<Path>,
+        columns: &Columns,
+        time: &str,
+        format: TableFormat,
+    ) -> Result<Self> {
+        let table = Table::read(file.as_ref(), format)?;
+        let (time, station) = (table.require(time)?, columns.find_station(&table)?);
+        let taken: Vec<usize> = station.into_iter().chain([time]).collect();
+        let columns = columns.find(&table, &taken)?;
+        let (mut rows, mut log) = (Rows::new(columns.place.geometry), Log::default());
+        table.for_each_row(|row| {
+            let whole = columns.read(row)?.zip(row.parsed(time, Stamp::parse)?);
+            rows.add(whole.map(|(sample, _)| sample)).map_err(|cause| row.error(cause))?;
+            if let Some(((place, value), stamp)) = whole {
+                let name = log.add(rows.geometry, place, stamp, value);
+                if name.is_none() {
+                    // A name is only a label, so one that cannot be read gives way to the place.
+                    let text = station.and_then(|column| row.text(column).ok());
+                    *name = text.filter(|text| !text.is_empty()).map(String::from);
+                }
+            }
+            Ok(())
+        })?;
+        log.finish(&rows, columns.names(&table))
+            .map_err(|cause| Error::in_file(table.file(), cause))
+    }
+
+    /// Each station, in the order of the input, with the mean of all its readings. Its counts of
+    /// skipped and merged rows are those of the whole series.
+    pub fn stations(&self) -> &Samples {
+        &self.stations
+    }
+
+    /// The name of the station with this number, if its table gave one.
+    pub fn station_name(&self, station: usize) -> Option<&str> {
+        self.names.get(station)?.as_deref()
+    }
+
+    /// The periods that have any reading, in the order of time, or from Monday to Sunday.
+    pub fn periods(&self, aggregate: Aggregate) -> Vec<Period> {
+        let mut periods = BTreeMap::<_, Vec<&[Reading]>>::new();
+        for at_once in self.readings.chunk_by(|a, b| a.stamp == b.stamp) {
+            periods.entry(aggregate.key(at_once[0].stamp)).or_default().push(at_once);
+        }
+        let period = |maps: Vec<&[Reading]>| {
+            Period::new(aggregate.label(maps[0][0].stamp), &self.stations, &maps)
+        };
+        periods.into_values().map(period).collect()
+    }
+}
+
+/// Readings as they come, with a number for each place.
+#[derive(Default)]
+struct Log {
+    numbers: HashMap<[u64; 2], u32>,
+    places: Vec<[f64; 2]>,
+    names: Vec<Option<String>>,
+    readings: Vec<Reading>,
+}
+
+impl Log {
+    /// Returns the station's name, for the caller to fill in.
+    fn add(
+        &mut self,
+        geometry: Geometry,
+        place: [f64; 2],
+        stamp: Stamp,
+        value: f64,
+    ) -> &mut Option<String> {
+        let key = geometry.canonical(place).map(f64::to_bits);
+        let station = *self.numbers.entry(key).or_insert_with(|| {
+            self.places.push(place);
+            self.names.push(None);
+            self.places.len() as u32 - 1
+        });
+        self.readings.push(Reading { stamp, station, value });
+        &mut self.names[station as usize]
+    }
+
+    fn finish(self, rows: &Rows, columns: [&str; 3]) -> Result<Readings, String> {
+        let Self { places, names, readings: mut all, .. } = self;
+        if places.is_empty() {
+            let [x, y, value] = columns;
+            return Err(format!(
+                "no usable reading: no row has all of {x:?}, {y:?}, {value:?} and a time"
+            ));
+        }
+        all.par_sort_by_key(|reading| (reading.stamp, reading.station));
+        let merge = |same: &[Reading]| Reading { value: mean(same), ..same[0] };
+        let repeats = all.chunk_by(|a, b| (a.stamp, a.station) == (b.stamp, b.station));
+        let readings: Vec<Reading> = repeats.map(merge).collect();
+        let stations = Samples {
+            geometry: rows.geometry,
+            places,
+            values: by_station(readings.clone(), mean),
+            skipped: rows.skipped,
+            merged: all.len() - readings.len(),
+            names: columns.map(String::from),
+        };
+        Ok(Readings { stations, names, readings })
+    }
+}
+
+/// What `summarize` makes of each station's readings, in the order of the stations.
+fn by_station<T>(mut readings: Vec<Reading>, summarize: impl Fn(&[Reading]) -> T) -> Vec<T> {
+    readings.sort_by_key(|reading| reading.station);
+    readings.chunk_by(|a, b| a.station == b.station).map(summarize).collect()
+}
+
+fn mean(readings: &[Reading]) -> f64 {
+    readings.iter().map(|reading| reading.value).sum::<f64>() / readings.len() as f64
+}

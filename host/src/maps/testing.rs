@@ -1,0 +1,91 @@
+//! What the tests of the map solvers share. None of it uses the solvers' own arithmetic.
+
+use rand_core::{Rng, SeedableRng};
+use rand_xorshift::XorShiftRng;
+
+use super::{Geometry, Samples};
+use crate::{Bounds, Grid};
+
+pub struct Random(XorShiftRng);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(XorShiftRng::seed_from_u64(seed))
+    }
+
+    pub fn between(&mut self, low: f64, high: f64) -> f64 {
+        low + (high - low) * f64::from(self.0.next_u32()) / 2f64.powi(32)
+    }
+
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.0.next_u32() as usize % items.len()]
+    }
+
+    pub fn places(&mut self, count: usize, area: Bounds) -> Vec<[f64; 2]> {
+        let mut place =
+            |_| [self.between(area.west, area.east), self.between(area.south, area.north)];
+        (0..count).map(&mut place).collect()
+    }
+
+    pub fn samples(&mut self, geometry: Geometry, places: &[[f64; 2]]) -> Samples {
+        let values: Vec<f64> = places.iter().map(|_| self.between(-20.0, 100.0)).collect();
+        Samples::new(geometry, places, &values).unwrap()
+    }
+}
+
+pub fn distance(geometry: Geometry, [x1, y1]: [f64; 2], [x2, y2]: [f64; 2]) -> f64 {
+    if geometry == Geometry::Planar {
+        return (x1 - x2).hypot(y1 - y2);
+    }
+    let haversine = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
+    let s = haversine(y1 - y2) + y1.to_radians().cos() * y2.to_radians().cos() * haversine(x1 - x2);
+    2.0 * 6371.0088 * s.sqrt().min(1.0).asin()
+}
+
+pub fn centers(grid: &Grid) -> Vec<[f64; 2]> {
+    let row = |row| (0..grid.width()).map(move |column| grid.center(column, row));
+    (0..grid.height()).flat_map(row).collect()
+}
+
+#[track_caller]
+pub fn assert_close(got: &[f64], want: &[f64], tolerance: f64, context: &str) {
+    assert_eq!(got.len(), want.len(), "{context}");
+    for (index, (got, want)) in got.iter().zip(want).enumerate() {
+        let agree = (got - want).abs() <= tolerance || (got.is_nan() && want.is_nan());
+        assert!(agree, "{context}: item {index} is {got}, not {want}");
+    }
+}
+
+pub const AREAS: [(Geometry, [f64; 4]); 6] = [
+    (Geometry::Planar, [-3.0, -2.0, 5.0, 1.0]),
+    (Geometry::Planar, [545_000.0, 5_056_000.0, 545_002.0, 5_056_001.0]),
+    (Geometry::LonLat, [20.0, 43.0, 30.0, 49.0]),
+    (Geometry::LonLat, [175.0, -22.0, 183.0, -17.0]),
+    (Geometry::LonLat, [-180.0, -90.0, 180.0, 90.0]),
+    (Geometry::LonLat, [0.0, 88.0, 360.0, 90.0]),
+];
+
+macro_rules! on_every_device {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use crate::Device;
+
+            #[test]
+            fn cpu() {
+                super::$test(&Device::cpu());
+            }
+
+            #[test]
+            fn emulator() {
+                super::$test(&Device::emulated(17, usize::MAX));
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn gpu() {
+                super::$test(&Device::gpu(0).unwrap());
+            }
+        }
+    )*};
+}
+pub(crate) use on_every_device;
