@@ -57,6 +57,28 @@ IDW = [
 ]
 
 
+@dataclass(frozen=True)
+class KrigingWorkload:
+    """Ordinary kriging under an exponential model, whose range is in km for lon/lat."""
+
+    name: str
+    map: MapWorkload
+    range: float
+    neighbors: int | None
+    has_variances: bool
+    psill: float = 100
+    nugget: float = 1
+
+
+KRIGING = [
+    KrigingWorkload("krige-geo1300", IDW[1], 200, neighbors=None, has_variances=False),
+    KrigingWorkload("krige-geo1300-variance", IDW[1], 200, neighbors=None, has_variances=True),
+    KrigingWorkload("krige-big100k-32", IDW[2], 5000, neighbors=32, has_variances=True),
+]
+
+EARTH_RADIUS_KM = 6371.0088
+
+
 def median_seconds(job: Callable[[], object], runs: int) -> float:
     """The median time of a job, which the caller has warmed up."""
     times = []
@@ -69,6 +91,7 @@ def median_seconds(job: Callable[[], object], runs: int) -> float:
 
 def ferrowarp_speed(binary: Path, name: str, device: str) -> tuple[float, float]:
     """ferrowarp's seconds and checksum for a workload."""
-    command = [str(binary), "experiment", "speed", "--only", name, "--device", device, "--json"]
-    [result] = json.loads(subprocess.check_output(command))["workloads"]
+    command = [str(binary), "experiment", "speed", "--only", name, "--device", device]
+    output = subprocess.check_output([*command, "--budget", "600", "--json"])
+    [result] = json.loads(output)["workloads"]
     return result["seconds"], result["checksum"]

@@ -44,12 +44,12 @@ const STEPS: [(&str, &str, &str); 6] = [
     (
         "variogram",
         "How zinc differs with distance",
-        "variogram @soil_zinc.csv --value zinc_ppm --model spherical --plot @variogram.png",
+        "variogram @soil_zinc.csv --value zinc_ppm --model gaussian --plot @variogram.png",
     ),
     (
         "krige_map",
         "The same map by kriging, with how sure it is",
-        "krige @soil_zinc.csv --value zinc_ppm --cell-size 10 --plot @kriging.png",
+        "krige @soil_zinc.csv --value zinc_ppm --model gaussian --cell-size 10 --plot @kriging.png",
     ),
     (
         "idw_periods",

@@ -76,7 +76,7 @@ impl Trend {
             entries.splice(..self.lines.len(), [("a station", UNNAMED.filled())]);
         }
         for (y, (name, style)) in (TOP as i32..).step_by(21).zip(entries) {
-            area.draw(&PathElement::new([(0, y + 8), (20, y + 8)], style.stroke_width(3)))?;
+            area.draw(&PathElement::new([(0, y + 5), (20, y + 5)], style.stroke_width(3)))?;
             let name: String = name.chars().take(NAME_CHARACTERS).collect();
             area.draw_text(&name, &FONT.into_font().color(&INK), (28, y))?;
         }

@@ -8,7 +8,7 @@ use plotters::prelude::*;
 use super::{Axis, FONT, INK, chart, color, figure, legend};
 use crate::report::{number, rounded};
 
-const CURVE_STEPS: u32 = 400;
+const CURVE_STEPS: u32 = 60;
 /// With more bins, their numbers of pairs would run into each other.
 const MOST_NUMBERED: usize = 20;
 

@@ -1,13 +1,11 @@
-//! The maps field's kernels, run by the real solver. On a GPU they are timed by its own clock.
+//! Inverse distance weighting.
 
-use std::time::{Duration, Instant};
-
-use criterion::measurement::WallTime;
-use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
+use criterion::Throughput;
 use ferrowarp::maps::{Idw, IdwOptions};
-use ferrowarp::unstable::Timed;
 use ferrowarp::unstable::workloads::{BIG100K, CITY4, GEO1300, MapWorkload};
 use ferrowarp::{Device, Grid, Precision, Result};
+
+use super::{Group, coarsened, measure, some_cells};
 
 /// What limits a kernel, and so what its rate is counted in.
 #[derive(Clone, Copy)]
@@ -55,29 +53,22 @@ impl Benchmark {
         Idw::new(device, &self.workload.samples()?, self.options.precision(precision))
     }
 
-    fn grid(&self, coarsening: usize) -> Result<Grid> {
-        let [width, height] = self.workload.size.map(|cells| cells / coarsening);
-        Grid::new(width, height, self.workload.grid()?.bounds())
-    }
-
     /// Compares some cells of the map with the CPU's `f64` estimates at the same points.
     fn check(&self, idw: &mut Idw, grid: &Grid) -> Result<()> {
-        let cells = (0..grid.cells() as usize).step_by(grid.cells() as usize / 97);
-        let center = |cell: usize| grid.center(cell % grid.width(), cell / grid.width());
-        let mut reference = self.solver(&Device::cpu(), Precision::F64)?;
-        let want = reference.at(&cells.clone().map(center).collect::<Vec<_>>())?;
+        let (cells, centers) = some_cells(grid);
+        let want = self.solver(&Device::cpu(), Precision::F64)?.at(&centers)?;
         let tolerance = if self.precision == Precision::F32 { 1e-4 } else { 1e-9 };
         let map = idw.map(grid)?;
-        for (cell, want) in cells.zip(want) {
+        for (cell, want) in cells.into_iter().zip(want) {
             assert!((map.values[cell] - want).abs() <= tolerance * want, "{} is wrong", self.name);
         }
         Ok(())
     }
 
-    fn run(&self, group: &mut BenchmarkGroup<WallTime>, device: &Device) -> Result<()> {
+    fn run(&self, group: &mut Group, device: &Device) -> Result<()> {
         let mut idw = self.solver(device, self.precision)?;
         let on_gpu = idw.device().gpu_name().is_some();
-        let grid = self.grid(if on_gpu { 1 } else { self.cpu_coarsening })?;
+        let grid = coarsened(self.workload, if on_gpu { 1 } else { self.cpu_coarsening })?;
         self.check(&mut idw, &grid)?;
         group.throughput(match self.unit {
             Unit::BytesWritten => Throughput::BytesDecimal(grid.cells() * 8),
@@ -86,34 +77,10 @@ impl Benchmark {
             }
             Unit::Cells => Throughput::Elements(grid.cells()),
         });
-        idw.take_spans()?;
-        let mut once = || -> Result<Duration> {
-            let start = Instant::now();
-            idw.summarize(&grid)?;
-            let by_host = start.elapsed();
-            let kernels =
-                idw.take_spans()?.into_iter().filter(|span| span.name.starts_with("idw_"));
-            let by_device =
-                Duration::from_secs_f64(kernels.fold(0.0, |sum, span| sum + span.seconds));
-            Ok(if on_gpu { by_device } else { by_host })
-        };
-        group.bench_function(self.name, |bencher| {
-            bencher.iter_custom(|runs| (0..runs).map(|_| once().expect("the solver works")).sum());
-        });
-        Ok(())
+        measure(group, self.name, &mut idw, &["idw_"], |idw| idw.summarize(&grid).map(drop))
     }
 }
 
-fn main() -> Result<()> {
-    let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300));
-    let mut criterion = criterion.measurement_time(Duration::from_secs(2)).configure_from_args();
-    let gpu = Device::gpu(0).inspect_err(|reason| println!("Leaving out the GPU: {reason}"));
-    for (name, device) in [("idw/gpu", gpu.ok()), ("idw/cpu", Some(Device::cpu()))] {
-        let Some(device) = device else { continue };
-        let mut group = criterion.benchmark_group(name);
-        group.sampling_mode(SamplingMode::Flat);
-        benchmarks().iter().try_for_each(|benchmark| benchmark.run(&mut group, &device))?;
-    }
-    criterion.final_summary();
-    Ok(())
+pub fn run(group: &mut Group, device: &Device) -> Result<()> {
+    benchmarks().iter().try_for_each(|benchmark| benchmark.run(group, device))
 }
