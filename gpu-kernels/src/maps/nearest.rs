@@ -75,14 +75,10 @@ impl<'a> Heap<'a> {
             |index, gap| {
                 let found = Neighbor { gap, index: index as u32, rank: ranks[index] };
                 if len < self.capacity {
-                    self.slot(len).set(found);
+                    self.sift_up(len, found);
                     len += 1;
-                    // The order matters only once the heap is full (Floyd 1964).
-                    for parent in (0..if len == self.capacity { len / 2 } else { 0 }).rev() {
-                        self.sift_down(parent, self.slot(parent).get());
-                    }
                 } else if self.is_farther(self.slot(0).get(), found) {
-                    self.sift_down(0, found);
+                    self.replace_top(found);
                 }
                 if len < self.capacity {
                     reach
@@ -112,7 +108,21 @@ impl<'a> Heap<'a> {
     }
 
     #[inline(always)]
-    fn sift_down(&self, mut hole: usize, found: Neighbor) {
+    fn sift_up(&self, mut hole: usize, found: Neighbor) {
+        while hole > 0 {
+            let parent = self.slot((hole - 1) / 2).get();
+            if self.is_farther(parent, found) {
+                break;
+            }
+            self.slot(hole).set(parent);
+            hole = (hole - 1) / 2;
+        }
+        self.slot(hole).set(found);
+    }
+
+    #[inline(always)]
+    fn replace_top(&self, found: Neighbor) {
+        let mut hole = 0;
         while 2 * hole + 1 < self.capacity {
             let (left, right) = (2 * hole + 1, (2 * hole + 2).min(self.capacity - 1));
             let (first, second) = (self.slot(left).get(), self.slot(right).get());

@@ -115,31 +115,45 @@ impl Tree<'_> {
     /// nearer boxes first. `visit` returns the reach from then on, which may only shrink.
     #[inline(always)]
     pub fn search(&self, target: Target, mut reach: f64, mut visit: impl FnMut(usize, f64) -> f64) {
-        let first_leaf = self.nodes.len() / 2;
-        let mut index = 1;
-        // Bit k is set while the sibling of the ancestor k levels up is still to be searched.
-        let mut pending = 0_u32;
-        loop {
-            let node = &self.nodes[index];
-            if node.gap_from(target.position) <= reach {
-                if index < first_leaf {
-                    index = 2 * index + usize::from(node.lies_below(target.position));
-                    pending = 2 * pending + 1;
-                    continue;
-                }
-                for sample in samples_under(index, self.samples.len()) {
-                    let gap = gap(target.position, self.samples[sample].position);
-                    if gap <= reach && sample as u32 != target.left_out {
-                        reach = visit(sample, gap);
-                    }
+        let mut walk = Walk { node: 1, pending: 0 };
+        // With a loop for each, a warp's threads all walk and then all read their leaves.
+        while let Some(leaf) = walk.next_leaf(self.nodes, target.position, reach) {
+            for sample in samples_under(leaf, self.samples.len()) {
+                let gap = gap(target.position, self.samples[sample].position);
+                if gap <= reach && sample as u32 != target.left_out {
+                    reach = visit(sample, gap);
                 }
             }
-            if pending == 0 {
-                return;
-            }
-            let levels = pending.trailing_zeros();
-            index = (index >> levels) ^ 1;
-            pending = (pending >> levels) ^ 1;
         }
+    }
+}
+
+/// How far a search has come.
+struct Walk {
+    /// The next to look at, or 0 at the end.
+    node: u32,
+    /// Bit k is set while the sibling of the ancestor k levels up is still to be searched.
+    pending: u32,
+}
+
+impl Walk {
+    #[inline(always)]
+    fn next_leaf(&mut self, nodes: &[Node], from: Position, reach: f64) -> Option<usize> {
+        while self.node != 0 {
+            let index = self.node as usize;
+            let is_in_reach = nodes[index].gap_from(from) <= reach;
+            if is_in_reach && index < nodes.len() / 2 {
+                self.node = 2 * self.node + u32::from(nodes[index].lies_below(from));
+                self.pending = 2 * self.pending + 1;
+                continue;
+            }
+            let levels = self.pending.trailing_zeros() % u32::BITS;
+            self.node = if self.pending == 0 { 0 } else { (self.node >> levels) ^ 1 };
+            self.pending = (self.pending >> levels) ^ 1;
+            if is_in_reach {
+                return Some(index);
+            }
+        }
+        None
     }
 }

@@ -88,31 +88,50 @@ pub unsafe fn add_product<const TENSOR_CORES: bool, const STRIPS: usize>(
     // SAFETY: the caller's condition.
     unsafe {
         match TENSOR_CORES {
-            true => (0..depth / 8).for_each(|step| add_blocks(sums, left, right, step)),
+            true => {
+                // Few warps fit beside so many sums, so each hides its own wait for memory.
+                let mut next = Blocks::load(left, right, 0);
+                for across in 1..depth / 8 {
+                    core::mem::replace(&mut next, Blocks::load(left, right, across)).add_to(sums);
+                }
+                next.add_to(sums);
+            }
             false => (0..depth / 2).for_each(|step| add_columns(sums, left, right, 2 * step)),
         }
     }
 }
 
-/// The product over one column of blocks, on the tensor cores.
-#[inline(always)]
-unsafe fn add_blocks<const STRIPS: usize>(
-    sums: &mut [Tile; STRIPS],
-    left: Matrix,
-    right: Matrix,
-    across: usize,
-) {
-    // SAFETY: the conditions of `add_product`.
-    unsafe {
-        let mut rights = [[0.0; 2]; 4];
-        unroll!(j in [0, 1, 2, 3] { rights[j] = right.load(j, across) });
-        for (strip, sums) in sums.iter_mut().enumerate() {
-            let left = left.at_tile(strip, 0);
+/// A lane's share of one column of blocks, from each side of a product.
+struct Blocks<const STRIPS: usize> {
+    left: [[Fragment; 4]; STRIPS],
+    right: [Fragment; 4],
+}
+
+impl<const STRIPS: usize> Blocks<STRIPS> {
+    #[inline(always)]
+    unsafe fn load(left: Matrix, right: Matrix, across: usize) -> Self {
+        let mut blocks = Self { left: [[[0.0; 2]; 4]; STRIPS], right: [[0.0; 2]; 4] };
+        // SAFETY: the conditions of `add_product`.
+        unsafe {
+            unroll!(down in [0, 1, 2, 3] {
+                blocks.right[down] = right.load(down, across);
+                for (strip, own) in blocks.left.iter_mut().enumerate() {
+                    own[down] = left.at_tile(strip, 0).load(down, across);
+                }
+            });
+        }
+        blocks
+    }
+
+    /// Multiplies on the tensor cores.
+    #[inline(always)]
+    unsafe fn add_to(&self, sums: &mut [Tile; STRIPS]) {
+        for (sums, left) in sums.iter_mut().zip(&self.left) {
             unroll!(i in [0, 2] {
-                let lefts = [left.load(i, across), left.load(i + 1, across)];
                 unroll!(j in [0, 1, 2, 3] {
-                    [sums[i][j], sums[i + 1][j]] =
-                        warp::multiply_add([sums[i][j], sums[i + 1][j]], lefts, rights[j]);
+                    let (old, left) = ([sums[i][j], sums[i + 1][j]], [left[i], left[i + 1]]);
+                    // SAFETY: the conditions of `add_product`.
+                    [sums[i][j], sums[i + 1][j]] = unsafe { warp::multiply_add(old, left, self.right[j]) };
                 });
             });
         }

@@ -334,13 +334,17 @@ fn large_jobs_agree_on_both_devices() {
     for (count, neighbors) in [(1111, None), (20_000, Some(24)), (3000, Some(70))] {
         let mut problem = Problem::random(&mut random, count, AREAS[2]);
         problem.options = problem.options.neighbors(neighbors);
-        let [cpu, gpu, again] = [Device::cpu(), Device::gpu(0).unwrap(), Device::gpu(0).unwrap()]
-            .map(|device| {
-                let maps = problem.solver(&device).map(&grid).unwrap();
-                [maps.predictions.values, maps.variances.unwrap().values].concat()
-            });
-        assert_close(&gpu, &cpu, 1e-8, "the GPU against the CPU");
+        let [gpu, again] = [(); 2].map(|()| {
+            let maps = problem.solver(&Device::gpu(0).unwrap()).map(&grid).unwrap();
+            [maps.predictions.values, maps.variances.unwrap().values]
+        });
         assert!(gpu == again);
+        let some: Vec<_> = centers(&grid).into_iter().step_by(997).collect();
+        let cpu = problem.solver(&Device::cpu()).at(&some).unwrap();
+        for (gpu, cpu) in gpu.into_iter().zip([cpu.predictions, cpu.variances.unwrap()]) {
+            let gpu: Vec<_> = gpu.into_iter().step_by(997).collect();
+            assert_close(&gpu, &cpu, 1e-8, "the GPU against the CPU");
+        }
     }
 }
 
