@@ -66,14 +66,14 @@ class KrigingWorkload:
     range: float
     neighbors: int | None
     has_variances: bool
-    psill: float = 100
-    nugget: float = 1
+    psill: float = 100.0
+    nugget: float = 1.0
 
 
 KRIGING = [
-    KrigingWorkload("krige-geo1300", IDW[1], 200, neighbors=None, has_variances=False),
-    KrigingWorkload("krige-geo1300-variance", IDW[1], 200, neighbors=None, has_variances=True),
-    KrigingWorkload("krige-big100k-32", IDW[2], 5000, neighbors=32, has_variances=True),
+    KrigingWorkload("krige-geo1300", IDW[1], 200.0, neighbors=None, has_variances=False),
+    KrigingWorkload("krige-geo1300-variance", IDW[1], 200.0, neighbors=None, has_variances=True),
+    KrigingWorkload("krige-big100k-32", IDW[2], 5000.0, neighbors=32, has_variances=True),
 ]
 
 EARTH_RADIUS_KM = 6371.0088

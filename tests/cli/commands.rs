@@ -12,10 +12,12 @@ fn the_demo_runs_and_then_so_does_every_example_in_the_help() {
         (&demo["idw_map"]["samples"], &demo["idw_validation"]["validated"]),
         (&json!(298), &json!(298))
     );
-    folder.assert_drawn_in_color("ferrowarp-demo/zinc.png");
-    folder.assert_drawn_in_color("ferrowarp-demo/validation.png");
+    assert_eq!(demo["idw_periods"]["periods"][1]["period"], "2020-05");
+    for name in ["zinc", "validation", "variogram", "kriging", "no2"] {
+        folder.assert_drawn_in_color(&format!("ferrowarp-demo/{name}.png"));
+    }
 
-    for command in ["devices", "idw", "experiment"] {
+    for command in ["devices", "idw", "variogram", "krige", "experiment"] {
         let help = folder.stdout_of(BINARY, &format!("{command} --help"));
         let example = help.lines().last().unwrap().trim().strip_prefix("ferrowarp ").unwrap();
         assert!(example.starts_with(command) && !folder.stdout_of(BINARY, example).is_empty());
@@ -53,6 +55,43 @@ fn a_study_saves_its_table_and_its_plot() {
         "{table}"
     );
     folder.assert_drawn_in_color("out/pollution-idw.png");
+}
+
+#[test]
+fn the_pollution_study_compares_months_and_days_of_the_week() {
+    // Both stations read alike, so each map is flat. The second of May is a Saturday.
+    let folder = Folder::new();
+    let days = [("01-06", 10), ("01-07", 30), ("05-01", 2), ("05-02", 8)];
+    let rows = days.map(|(day, no2)| format!("25,45,2020-{day},{no2}\n26,46,2020-{day},{no2}\n"));
+    folder.write("air.csv", format!("lon,lat,time,NO2\n{}", rows.concat()));
+    let study = folder.json("experiment pollution-study --quick --only NO2 --data air.csv -o out");
+    let means = ["january", "may", "weekdays", "weekend"]
+        .map(|it| study["rows"][0]["map_means"][it].clone());
+    assert_close(&numbers(&json!(means)), &[20.0, 5.0, 14.0, 8.0], 1e-9);
+    assert!(
+        folder.read("out/pollution-study.csv").contains("\nNO2,2020-05,mean of stations,,,5.0,4\n")
+    );
+    folder.assert_drawn_in_color("out/pollution-study_NO2.png");
+    folder.fails("experiment pollution-study --quick --data air.csv", 2, "\"CO\"");
+}
+
+#[test]
+fn the_geomagnetic_study_finds_kriging_closer_on_a_smooth_field() {
+    let folder = Folder::new();
+    let row = |it: u32| {
+        let [x, y] = [it % 9, it / 9].map(f64::from);
+        format!("{x},{y},{}\n", (x / 3.0).sin() + y / 4.0)
+    };
+    folder.write("field.csv", format!("x,y,v\n{}", (0..81).map(row).collect::<String>()));
+    let study = folder.json("experiment geomagnetic --quick --budget 1e-3 --data field.csv -o out");
+    let [idw, kriging] = [0, 2].map(|row| &study["rows"][row]);
+    assert_eq!([&idw["name"], &kriging["name"]], ["idw-400", "kriging-400"]);
+    // An error near 0 would mean that the samples were not left out.
+    let [idw, kriging] = [idw, kriging].map(|row| row["mae"].as_f64().unwrap());
+    assert!(0.01 < kriging && kriging < idw / 2.0, "{kriging} and {idw}");
+    for name in ["", "_errors", "_maps"] {
+        folder.assert_drawn_in_color(&format!("out/geomagnetic{name}.png"));
+    }
 }
 
 #[test]

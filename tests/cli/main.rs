@@ -3,7 +3,10 @@
 mod commands;
 mod faults;
 mod gdal;
+mod gstat;
 mod idw;
+mod kriging;
+mod series;
 
 use std::fs;
 use std::path::PathBuf;

@@ -171,3 +171,45 @@ fn summaries_merge_at_sizes_that_fit_no_block() {
         assert_eq!(whole, want);
     }
 }
+
+kernel!(
+    /// Gives each lane its fragments of `1 + left · rightᵀ`, and the number of the opposite lane.
+    #[launch(module = "tests", threads = warp::WARP_SIZE, shared_bytes = 0)]
+    unsafe fn multiply(
+        left: *const [f64; 2],
+        right: *const [f64; 2],
+        products: *mut [f64; 2],
+        opposites: *mut u64,
+    ) {
+        let lane = warp::lane_id();
+        // SAFETY: `left` and `products` are two 8×8 matrices, `right` is one, and all lanes take part.
+        unsafe {
+            let sums = warp::multiply_add(
+                [[1.0; 2]; 2],
+                [*left.add(lane), *left.add(32 + lane)],
+                *right.add(lane),
+            );
+            (*products.add(lane), *products.add(32 + lane)) = (sums[0], sums[1]);
+            *opposites.add(lane) = warp::shuffle(lane as u64, lane + 16);
+        }
+    }
+);
+
+#[test]
+fn a_warp_multiplies_matrices_and_reads_any_lane() {
+    let items = |count: u32| (0..count).map(|it| f64::from(it * it % 23)).collect::<Vec<_>>();
+    let (left, right, mut products, mut opposites) = (items(128), items(64), [0.0; 128], [0; 32]);
+    let args = (
+        left.as_ptr().cast(),
+        right.as_ptr().cast(),
+        products.as_mut_ptr().cast(),
+        opposites.as_mut_ptr(),
+    );
+    // SAFETY: the arrays have the sizes that the kernel asks for.
+    unsafe { launch(&multiply, 1, args, 1) };
+    for (item, product) in products.into_iter().enumerate() {
+        let terms = (0..8).map(|k| left[item / 8 * 8 + k] * right[item % 8 * 8 + k]);
+        assert_eq!(product, 1.0 + terms.sum::<f64>(), "item {item}");
+    }
+    assert!(opposites.into_iter().eq((16..32).chain(0..16)));
+}

@@ -288,7 +288,10 @@ fn progress_rises_to_one_and_can_cancel(device: &Device) {
     kriging.on_progress(|_| ControlFlow::Break(()));
     assert!(matches!(kriging.map(&grid), Err(Error::Cancelled)));
     let log = Arc::clone(&heard);
-    kriging.on_progress(move |done| ControlFlow::Continue(log.lock().unwrap().push(done)));
+    kriging.on_progress(move |done| {
+        log.lock().unwrap().push(done);
+        ControlFlow::Continue(())
+    });
     let maps = kriging.map(&grid).unwrap();
     assert_eq!(
         maps.predictions.values,

@@ -56,8 +56,9 @@ pub fn fill(
     const STEP: usize = 4;
     let (top, position) = (index * ROWS, |sample: usize| position(sample.min(count - 1)));
     let mut rows = [[0.0; STEP * ROWS]; 3];
+    let [x, y, z] = &mut rows;
     for lane in 0..STEP * ROWS {
-        [rows[0][lane], rows[1][lane], rows[2][lane]] = position(top + lane % ROWS);
+        [x[lane], y[lane], z[lane]] = position(top + lane % ROWS);
     }
     strip.clear();
     strip.reserve_exact(top + ROWS);
@@ -102,6 +103,14 @@ fn remainder(strip: &[Column], pivots: &[Column]) -> [Column; ROWS] {
     block
 }
 
+/// Takes a finished column out of the later ones of its block.
+#[inline(always)]
+fn eliminate(block: &mut [Column; ROWS], column: usize, pivot: &Column, finished: &Column) {
+    for (later, &factor) in block[column + 1..].iter_mut().zip(&pivot.0[column + 1..]) {
+        *later = later.less(factor, finished);
+    }
+}
+
 /// Finishes the eight columns of `strip` at which `pivots`, a strip of `L`, ends. Those before are
 /// finished. Both may have lost the same number of columns from their start, if `strip`'s were 0.
 #[inline(always)]
@@ -110,9 +119,7 @@ pub fn substitute(strip: &mut [Column], pivots: &[Column]) {
     let mut block = remainder(strip, pivots);
     for (column, pivot) in pivots[left..][..ROWS].iter().enumerate() {
         let finished = block[column].times(pivot.0[column]);
-        for later in column + 1..ROWS {
-            block[later] = block[later].less(pivot.0[later], &finished);
-        }
+        eliminate(&mut block, column, pivot, &finished);
         strip[left + column] = finished;
     }
 }
@@ -130,9 +137,7 @@ pub fn factor(strips: &mut [Strip], first: usize) {
         for column in 0..ROWS {
             let scale = pivot_scale(block[column].0[column]);
             let mut finished = block[column].times(scale);
-            for later in column + 1..ROWS {
-                block[later] = block[later].less(finished.0[later], &finished);
-            }
+            eliminate(&mut block, column, &finished, &finished);
             finished.0[column] = scale;
             strip[index * ROWS + column] = finished;
         }
