@@ -73,6 +73,14 @@ impl Report {
         self.lines.push(line.into());
     }
 
+    /// Warns of something that makes a result doubtful, in the summary and in the JSON's `notes`.
+    pub fn note(&mut self, text: &str) {
+        self.say(format!("Note: {text}"));
+        if let Value::Array(notes) = self.json.entry("notes").or_insert(Value::Array(Vec::new())) {
+            notes.push(text.into());
+        }
+    }
+
     /// Adds rows in columns: the first flush left, the others flush right.
     pub fn say_table(&mut self, rows: &[Vec<String>]) {
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();

@@ -61,11 +61,14 @@ impl<'a> StationMeans<'a> {
         self.periods.iter().map(part).collect()
     }
 
-    /// A header, and for each period a row for each station that reports, then one for their mean.
-    pub fn table(&self) -> Vec<Vec<Cell>> {
+    pub fn header(&self) -> Vec<Cell> {
         let [x, y, _] = self.readings.stations().names();
-        let mut rows =
-            vec![["period", "station", x, y, "mean", "readings"].map(Cell::from).to_vec()];
+        ["period", "station", x, y, "mean", "readings"].map(Cell::from).into()
+    }
+
+    /// For each period, a row for each station that reports, and then one for their mean.
+    pub fn rows(&self) -> Vec<Vec<Cell>> {
+        let mut rows = Vec::new();
         for period in self.periods {
             let row = |name, [x, y]: [f64; 2], mean, readings: usize| {
                 let ([x, y, mean], readings) =
@@ -86,12 +89,20 @@ impl<'a> StationMeans<'a> {
         let line = |station| Series { name: self.name(station), points: Vec::new() };
         let mut lines: Vec<Series> =
             (0..self.readings.stations().places().len()).map(line).collect();
-        let mut mean = Series { name: ALL.into(), points: Vec::new() };
-        for (index, period) in self.periods.iter().enumerate() {
-            entries(period).for_each(|it| lines[it.station].points.push((index as f64, it.mean)));
-            mean.points.push((index as f64, period.mean_of_stations()));
+        let (mut mean, mut labels) = (Series { name: ALL.into(), points: Vec::new() }, Vec::new());
+        for period in self.periods {
+            let x = period.steps_after(&self.periods[0]) as f64;
+            let previous = mean.points.last().map(|point| point.0);
+            for entry in entries(period) {
+                let points = &mut lines[entry.station].points;
+                if points.last().map(|point| point.0) != previous {
+                    points.push((x, f64::NAN));
+                }
+                points.push((x, entry.mean));
+            }
+            mean.points.push((x, period.mean_of_stations()));
+            labels.push(period.label().into());
         }
-        let labels = self.periods.iter().map(|period| period.label().into()).collect();
         Trend { quantity: quantity.into(), labels, lines, mean }
     }
 }

@@ -156,17 +156,18 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
     };
     let mut findings = study.run(settings, report)?;
     let title = "The error of a map at samples that it was made without";
-    let draw_errors =
-        move |file| plots::against_size(file, title, ["cells", "median error"], &lines);
-    findings.extras.push(("errors", Box::new(draw_errors)));
-    findings
-        .extras
-        .push(("maps", Box::new(move |file| draw_maps(file, &device, &samples, model, &grids[0]))));
+    let quantity =
+        if settings.data.is_some() { samples.names()[2].into() } else { "field (µT)".to_owned() };
+    let label = format!("median error in {quantity}");
+    let draw_errors = move |file| plots::against_size(file, title, ["cells", &label], &lines);
+    let draw_both = move |file| draw_maps(file, &quantity, &device, &samples, model, &grids[0]);
+    findings.extras = vec![("errors", Box::new(draw_errors)), ("maps", Box::new(draw_both))];
     Ok(findings)
 }
 
 fn draw_maps(
     file: OutputFile,
+    quantity: &str,
     device: &Device,
     samples: &Samples,
     model: VariogramModel,
@@ -178,7 +179,7 @@ fn draw_maps(
     let previews = maps.each_ref().map(|(_, map)| Preview::of(grid, maps.len(), &map.values));
     let panels = maps.iter().zip(&previews).map(|((caption, map), preview)| Panel {
         caption: caption.to_string(),
-        quantity: samples.names()[2].into(),
+        quantity: quantity.into(),
         samples,
         values: Values::Cells(preview, map.summary),
     });

@@ -11,8 +11,8 @@ use ferrowarp::maps::{
 };
 use ferrowarp::unstable::Cell;
 use ferrowarp::unstable::workloads::uniform;
-use ferrowarp::{Bounds, Device, Error, Grid};
-use serde_json::json;
+use ferrowarp::{Bounds, Error, Grid};
+use serde_json::Value;
 
 use super::{Draw, Findings, Settings};
 use crate::plots::{self, Panel, Preview, Values};
@@ -21,8 +21,12 @@ use crate::stations::StationMeans;
 
 /// Each pollutant, with a typical level in µg/m³ for the stand-in.
 const POLLUTANTS: [(&str, f64); 4] = [("CO", 400.0), ("SO2", 7.0), ("NO2", 35.0), ("PM10", 28.0)];
-/// The periods that are compared, in pairs.
-const COMPARED: [&str; 4] = ["January", "May", "weekdays", "weekend"];
+/// The JSON keys of the periods that are compared, in pairs.
+const COMPARED: [&str; 4] = ["january", "may", "weekdays", "weekend"];
+const HEADINGS: [&str; 9] =
+    ["pollutant", "year", "January", "May", "change", "weekdays", "weekend", "change", "time"];
+const STAND_IN: &str = "half a year of made-up hourly readings in µg/m³ at four stations, since the \
+                        thesis's are not published";
 const PAPER: &str = "Spridon's thesis, section 5.3. It finds all four pollutants lower in May 2020, \
                      under lockdown, than in January, and gives maps but no figures";
 
@@ -33,118 +37,141 @@ struct MeanMap {
     summary: MapSummary,
 }
 
+/// What is found of one pollutant.
+struct Pollutant {
+    name: &'static str,
+    /// Its name, with its unit if that is known.
+    quantity: String,
+    readings: Readings,
+    months: Vec<Period>,
+    /// In the order of [`COMPARED`].
+    maps: Vec<MeanMap>,
+    seconds: f64,
+}
+
 pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    let input = settings.data.map_or(
-        "half a year of made-up hourly readings at four stations, since the thesis's are not published".into(),
-        |file| format!("readings from {}", file.display()),
-    );
-    let (device, size) =
-        (settings.best_device(), if settings.quick { [300, 200] } else { [1200, 800] });
-    report.say(format!(
-        "Input: {input}\nPaper: {PAPER}\n\nThe mean of each {}x{} map:",
-        size[0], size[1]
-    ));
+    let input =
+        settings.data.map_or(STAND_IN.into(), |file| format!("readings from {}", file.display()));
+    let size @ [width, height] = if settings.quick { [300, 200] } else { [1200, 800] };
+    let chosen = settings.select(POLLUTANTS.into(), |it| it.0)?;
+    let all = chosen.into_iter().map(|(name, level)| Pollutant::study(name, level, settings, size));
+    let all: Vec<Pollutant> = all.collect::<Result<_>>()?;
+
+    report.say(format!("Input: {input}\nPaper: {PAPER}\n\nThe mean of each {width}x{height} map:"));
+    let mut table = vec![HEADINGS.map(String::from).to_vec()];
+    table.extend(all.iter().map(Pollutant::text));
+    report.say_table(&table);
     report.set("input", input);
     report.set("paper", PAPER);
-    let mut table = vec![
-        ["pollutant", "January", "May", "change", "weekdays", "weekend", "change", "time"]
-            .map(String::from)
-            .to_vec(),
-    ];
-    let (mut rows, mut parts, mut trends, mut extras) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    report.add_list("rows", all.iter().map(Pollutant::part).collect());
 
-    for (name, level) in settings.select(POLLUTANTS.into(), |it| it.0)? {
-        let readings = settings.data.map_or_else(|| stand_in(level), |file| read(file, name))?;
-        let (months, start) = (readings.periods(Aggregate::Month), Instant::now());
-        let maps = mean_maps(&device, &readings, &months, size)?;
-        let seconds = start.elapsed().as_secs_f64();
-
-        let means: Vec<f64> = maps.iter().map(|map| map.summary.mean.unwrap_or(f64::NAN)).collect();
-        let compare = |it: &[f64]| {
-            [
-                rounded(it[0], 4),
-                rounded(it[1], 4),
-                format!("{:+.1}%", 100.0 * (it[1] / it[0] - 1.0)),
-            ]
-        };
-        table.push(
-            [name.into()]
-                .into_iter()
-                .chain(means.chunks(2).flat_map(compare))
-                .chain([duration(seconds)])
-                .collect(),
-        );
-
-        let stations = StationMeans::new(&readings, &months);
-        let mut part = Report::default();
-        part.set("name", name);
-        part.set("map_means", json!({ "january": means[0], "may": means[1], "weekdays": means[2], "weekend": means[3] }));
-        part.set("seconds", seconds);
-        part.add_list("months", stations.parts());
-        parts.push(part);
-
-        // The table has one header, and a row for each map among those of the stations.
-        let mut own = stations.table();
-        let header = own.remove(0);
-        rows.extend(rows.is_empty().then(|| [vec!["pollutant".into()], header].concat()));
-        own.extend(maps.iter().zip(&means).map(|(map, &mean)| {
-            let numbers = [f64::NAN, f64::NAN, mean, f64::NAN].map(Cell::Number);
-            [map.period.label(), "mean of the map"]
-                .map(Cell::from)
-                .into_iter()
-                .chain(numbers)
-                .collect()
-        }));
-        rows.extend(own.into_iter().map(|row| [vec![name.into()], row].concat()));
-        trends.push(stations.trend(name));
-        extras.push((name, draw_maps(name, maps)));
-    }
-    report.say_table(&table);
-    report.add_list("rows", parts);
-    let draw = Box::new(move |file| plots::trends(file, "Each station's monthly mean", &trends));
-    Ok(Findings { rows, draw, extras })
-}
-
-/// In the order of [`COMPARED`].
-fn mean_maps(
-    device: &Device,
-    readings: &Readings,
-    months: &[Period],
-    [width, height]: [usize; 2],
-) -> Result<Vec<MeanMap>> {
-    let Bounds { west, south, east, north } = readings.stations().bounds();
-    let [across, down] = [east - west, north - south].map(|extent| extent / 10.0);
-    let grid =
-        Grid::new(width, height, [west - across, south - down, east + across, north + down])?;
-    let week = readings.periods(Aggregate::Workweek);
-    let mean_map = |(name, ending): (&str, &str)| -> Result<MeanMap> {
-        let period = months.iter().chain(&week).find(|period| period.label().ends_with(ending));
-        let lack = || {
-            Error::Invalid(format!("{} has no readings for {name}", readings.stations().names()[2]))
-        };
-        let period = period.ok_or_else(lack)?.clone();
-        let map = Idw::for_period(device, &period, IdwOptions::default())?.map(&grid)?;
-        Ok(MeanMap {
-            period,
-            preview: Preview::of(&grid, COMPARED.len(), &map.values),
-            summary: map.summary,
-        })
-    };
-    COMPARED.into_iter().zip(["-01", "-05", "weekdays", "weekend"]).map(mean_map).collect()
-}
-
-fn draw_maps(name: &'static str, maps: Vec<MeanMap>) -> Draw {
-    Box::new(move |file| {
-        let panels = maps
-            .iter()
-            .map(|it| Panel::of_period(&it.period, name, Values::Cells(&it.preview, it.summary)));
-        plots::maps(
-            file,
-            &format!("Mean {name} by IDW, with the stations as dots"),
-            &panels.collect::<Vec<_>>(),
-        )
+    let header = [vec!["pollutant".into()], all[0].stations().header()].concat();
+    let trends: Vec<_> = all.iter().map(|it| it.stations().trend(&it.quantity)).collect();
+    Ok(Findings {
+        rows: [header].into_iter().chain(all.iter().flat_map(Pollutant::rows)).collect(),
+        draw: Box::new(move |file| plots::trends(file, "Each station's monthly mean", &trends)),
+        extras: all.into_iter().map(|it| (it.name, it.draw_maps())).collect(),
     })
+}
+
+impl Pollutant {
+    fn study(
+        name: &'static str,
+        level: f64,
+        settings: &Settings,
+        [width, height]: [usize; 2],
+    ) -> Result<Self> {
+        let (readings, quantity) = match settings.data {
+            Some(file) => (read(file, name)?, name.into()),
+            None => (stand_in(level)?, format!("{name} (µg/m³)")),
+        };
+        let (months, week) =
+            (readings.periods(Aggregate::Month), readings.periods(Aggregate::Workweek));
+        let (Some([january, may]), [weekdays, weekend]) = (january_and_may(&months), &week[..])
+        else {
+            let cause = format!(
+                "{name} needs readings in January and May of one year, on weekdays and at weekends"
+            );
+            return Err(Error::Invalid(cause).into());
+        };
+        let Bounds { west, south, east, north } = readings.stations().bounds();
+        let [across, down] = [east - west, north - south].map(|extent| extent / 10.0);
+        let grid =
+            Grid::new(width, height, [west - across, south - down, east + across, north + down])?;
+
+        let (device, start) = (settings.best_device(), Instant::now());
+        let mean_map = |period: &Period| -> Result<MeanMap> {
+            let map = Idw::for_period(&device, period, IdwOptions::default())?.map(&grid)?;
+            let preview = Preview::of(&grid, COMPARED.len(), &map.values);
+            Ok(MeanMap { period: period.clone(), preview, summary: map.summary })
+        };
+        let maps =
+            [january, may, weekdays, weekend].into_iter().map(mean_map).collect::<Result<_>>()?;
+        Ok(Self { name, quantity, readings, months, maps, seconds: start.elapsed().as_secs_f64() })
+    }
+
+    fn stations(&self) -> StationMeans<'_> {
+        StationMeans::new(&self.readings, &self.months)
+    }
+
+    fn year(&self) -> &str {
+        self.maps[0].period.label().trim_end_matches("-01")
+    }
+
+    fn means(&self) -> Vec<f64> {
+        self.maps.iter().map(|map| map.summary.mean.unwrap_or(f64::NAN)).collect()
+    }
+
+    fn text(&self) -> Vec<String> {
+        let mut row = vec![self.name.into(), self.year().into()];
+        for &[first, second] in self.means().as_chunks().0 {
+            let change = format!("{:+.1}%", 100.0 * (second / first - 1.0));
+            row.extend([rounded(first, 4), rounded(second, 4), change]);
+        }
+        row.push(duration(self.seconds));
+        row
+    }
+
+    fn part(&self) -> Report {
+        let mut part = Report::default();
+        part.set("name", self.name);
+        part.set("year", self.year());
+        part.set("map_means", COMPARED.into_iter().zip(self.means()).collect::<Value>());
+        part.set("seconds", self.seconds);
+        part.add_list("months", self.stations().parts());
+        part
+    }
+
+    /// Those of the stations, and one in the same columns for each map.
+    fn rows(&self) -> Vec<Vec<Cell>> {
+        let mut rows = self.stations().rows();
+        for (map, mean) in self.maps.iter().zip(self.means()) {
+            let names = [map.period.label(), "mean of the map"].map(Cell::from);
+            rows.push(
+                [&names[..], &[f64::NAN, f64::NAN, mean, f64::NAN].map(Cell::Number)].concat(),
+            );
+        }
+        rows.iter_mut().for_each(|row| row.insert(0, self.name.into()));
+        rows
+    }
+
+    fn draw_maps(self) -> Draw {
+        Box::new(move |file| {
+            let panel = |index: usize| {
+                let MeanMap { period, preview, summary } = &self.maps[index];
+                Panel::of_period(period, &self.quantity, Values::Cells(preview, *summary))
+            };
+            let title = format!("Mean {} by IDW, with the stations as dots", self.name);
+            plots::maps(file, &title, &[0, 1, 2, 3].map(panel))
+        })
+    }
+}
+
+/// Those of the latest year that has both.
+fn january_and_may(months: &[Period]) -> Option<[&Period; 2]> {
+    let mut januaries = months.iter().rev().filter(|month| month.label().ends_with("-01"));
+    januaries
+        .find_map(|january| Some([january, months.iter().find(|it| it.steps_after(january) == 4)?]))
 }
 
 fn read(file: &Path, pollutant: &str) -> ferrowarp::Result<Readings> {

@@ -156,7 +156,7 @@ impl Study {
         let rows: Vec<Row> = rows.collect::<Result<_>>()?;
 
         report.say(format!("Input: {input}\nPaper: {paper}\n"));
-        let headings = [size_unit]
+        let headings = ["name"]
             .into_iter()
             .chain(COLUMNS.iter().chain(&SPEEDUPS).chain(measures).map(|it| it.1));
         let mut table = vec![headings.map(String::from).collect()];

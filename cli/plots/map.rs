@@ -143,7 +143,8 @@ impl Frame {
         let places = samples.places().iter().map(|&place| self.locate(place));
         let inside: Vec<_> =
             places.filter(|&(x, y)| is_inside(&self.x, x) && is_inside(&self.y, y)).collect();
-        if inside.len() <= 2000 {
+        let (width, height) = chart.plotting_area().dim_in_pixel();
+        if inside.len() <= (width * height / 300) as usize {
             chart.draw_series(inside.iter().map(|&at| Circle::new(at, 3, INK.filled())))?;
             chart.draw_series(inside.iter().map(|&at| Circle::new(at, 1, WHITE.filled())))?;
         } else {

@@ -47,7 +47,7 @@ impl Sheet<'_> {
         let columns = if panels <= 3 { panels } else { (panels - 1).isqrt() + 1 };
         let (width, height) = (LEFT + self.plot.0 + RIGHT, TOP + self.plot.1 + BOTTOM);
         let (stride, header) = (
-            width + if self.shares_side { 0 } else { self.side },
+            width + if self.shares_side { 0 } else { self.side + 25 },
             if panels > 1 { HEADER } else { 0 },
         );
         let size = (

@@ -12,10 +12,10 @@ const MOST_NAMED: usize = 20;
 const NAME_CHARACTERS: usize = 26;
 const UNNAMED: RGBColor = RGBColor(190, 190, 190);
 
-/// The x of each point is the index of its period.
+/// The x of each point is the time of its period, from 0 on. A y of NaN breaks a line.
 pub struct Trend {
     pub quantity: String,
-    /// Those of the periods.
+    /// One for each point of the mean.
     pub labels: Vec<String>,
     pub lines: Vec<Series>,
     pub mean: Series,
@@ -28,7 +28,7 @@ pub fn trends(file: OutputFile, title: &str, all: &[Trend]) -> Result<()> {
     Sheet { title, captions, plot, side: 260, shares_side: false }.draw(
         file,
         |index, main, side| {
-            all[index].draw(main, plot.0)?;
+            all[index].draw(main)?;
             side.map_or(Ok(()), |side| all[index].draw_legend(side))
         },
     )
@@ -43,26 +43,30 @@ impl Trend {
         lines.chain([(&self.mean, INK.filled().stroke_width(3))])
     }
 
-    fn draw(&self, area: &Area, width: u32) -> Result<()> {
-        let periods = self.labels.len();
-        let x = Axis::spanning([-0.5, periods as f64 - 0.5]).without_ticks();
+    fn draw(&self, area: &Area) -> Result<()> {
+        let span = self.mean.points.last().map_or(0.0, |point| point.0);
+        let margin = (span / 16.0).max(0.5);
+        let x = Axis::spanning([-margin, span + margin]).without_ticks();
         let y = Axis::spanning(self.lines.iter().flat_map(|it| &it.points).map(|it| it.1)).padded();
         let mut chart = chart(area, (x, "period"), (y, &format!("mean {}", self.quantity)))?;
-        let dot = if periods <= 62 { 3 } else { 0 };
+        let dot = if self.labels.len() <= 62 { 3 } else { 0 };
         for (line, style) in self.styled() {
-            // A period in which a station is silent leaves a gap.
-            for run in line.points.chunk_by(|a, b| b.0 - a.0 == 1.0) {
+            for run in line.points.split(|point| point.1.is_nan()) {
                 let dot = if run.len() == 1 { 3 } else { dot };
                 chart.draw_series(LineSeries::new(run.iter().copied(), style).point_size(dot))?;
             }
         }
 
         let longest = self.labels.iter().map(String::len).max().unwrap_or(0);
-        let step = (periods * (9 * longest + 8)).div_ceil(width as usize);
+        let (label_width, mut free_from) = (9 * longest as i32 + 8, 0);
         let font = FONT.into_font().color(&INK).pos(Pos::new(HPos::Center, VPos::Top));
         let (left, top) = area.get_base_pixel();
-        for (index, label) in self.labels.iter().enumerate().step_by(step) {
-            let (x, y) = chart.backend_coord(&(index as f64, y.low));
+        for (&(time, _), label) in self.mean.points.iter().zip(&self.labels) {
+            let (x, y) = chart.backend_coord(&(time, y.low));
+            if x < free_from {
+                continue;
+            }
+            free_from = x + label_width;
             area.draw(&PathElement::new([(x - left, y - top), (x - left, y - top + 5)], INK))?;
             area.draw_text(label, &font, (x - left, y - top + 9))?;
         }

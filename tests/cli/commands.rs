@@ -73,6 +73,8 @@ fn the_pollution_study_compares_months_and_days_of_the_week() {
     );
     folder.assert_drawn_in_color("out/pollution-study_NO2.png");
     folder.fails("experiment pollution-study --quick --data air.csv", 2, "\"CO\"");
+    folder.write("air.csv", folder.read("air.csv").replace("2020-05", "2019-05"));
+    folder.fails("experiment pollution-study --only NO2 --data air.csv", 2, "of one year");
 }
 
 #[test]

@@ -118,10 +118,31 @@ fn no_solution_is_exit_3_with_the_json_and_no_map() {
         );
         assert_eq!(folder.names(), before);
     }
+    let twins = "krige twins.csv --model gaussian --psill 1 --range 9 --size 2x2 --neighbors 32";
+    assert_eq!(folder.json(twins)["empty"], 4);
     let bins =
         unsolved(&folder, "variogram ramp.csv --model gaussian --plot bins.png", "three bins");
     assert_eq!(bins["pairs"], json!([4]));
     folder.assert_drawn_in_color("bins.png");
+}
+
+#[test]
+fn doubtful_models_come_with_a_note() {
+    let folder = Folder::new();
+    folder.write("ramp.csv", RAMP);
+    folder.write("zigzag.csv", "x,y,v\n0,0,0\n1,0,9\n2,0,1\n3,0,8\n4,0,2\n");
+    folder.write("fiji.csv", "lon,lat,v\n179,-17,1\n-179,-18,2\n");
+    for (arguments, words) in [
+        ("variogram ramp.csv --cutoff 4 --model spherical", "no sill"),
+        ("krige zigzag.csv --cutoff 4 --cross-validate", "pure nugget"),
+        ("variogram fiji.csv", "--cutoff"),
+    ] {
+        assert!(
+            folder.json(arguments)["notes"][0].as_str().unwrap().contains(words),
+            "{arguments}"
+        );
+    }
+    assert!(folder.json("variogram fiji.csv --cutoff 900")["notes"].is_null());
 }
 
 #[test]

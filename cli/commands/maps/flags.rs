@@ -140,7 +140,7 @@ pub struct TargetFlags {
     pub cross_validate: bool,
     /// The grid's outer edges [default: the box round the samples]
     #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = parse_bounds,
-        allow_hyphen_values = true, conflicts_with_all = NOT_GRIDS)]
+        allow_hyphen_values = true, requires = "target", conflicts_with_all = NOT_GRIDS)]
     bounds: Option<Bounds>,
     /// Write the result: a grid as .tif, .asc or .png, and the others as .csv
     #[arg(

@@ -123,7 +123,9 @@ impl Job<'_> {
         }
         self.plot(columns.iter().map(|(_, values)| Values::Points(places, values)))?;
         self.report.set("predictions", predictions);
-        variances.into_iter().for_each(|values| self.report.set("variances", values));
+        if let Some(values) = variances {
+            self.report.set("variances", values);
+        }
         Ok(())
     }
 
@@ -144,18 +146,16 @@ impl Job<'_> {
 
         layer::describe_grid(grid, self.report);
         self.report.set("empty", summaries.predictions.empty);
-        let all = [
-            Some(((layers.predictions, summaries.predictions), ("Least", layer::PREDICTIONS))),
-            layers
-                .variances
-                .zip(summaries.variances)
-                .zip(Some(("Variance: least", layer::VARIANCES))),
-        ];
         let mut previews = Vec::new();
-        for ((layer, summary), (lead, keys)) in all.into_iter().flatten() {
+        let mut finish = |layer: Layer, summary: MapSummary, lead, keys| -> Result<()> {
             let [min, max, mean] = [summary.min, summary.max, summary.mean].map(number);
             self.report.say(format!("{lead} {min}, greatest {max}, mean {mean}"));
             previews.extend(layer.finish(summary, keys, self.report)?.zip(Some(summary)));
+            Ok(())
+        };
+        finish(layers.predictions, summaries.predictions, "Least", layer::PREDICTIONS)?;
+        if let Some((layer, summary)) = layers.variances.zip(summaries.variances) {
+            finish(layer, summary, "Variance: least", layer::VARIANCES)?;
         }
         self.say_empty(summaries.predictions.empty, "cell");
         self.plot(previews.iter().map(|(preview, summary)| Values::Cells(preview, *summary)))
@@ -170,6 +170,7 @@ impl Job<'_> {
         report.say(format!("{} predicted from the others", count(errors.validated, "sample")));
         let [rmse, mae, median] = [errors.rmse, errors.mae, errors.median_abs_error].map(number);
         report.say(format!("Error: root mean square {rmse}, mean {mae}, median {median}"));
+        self.say_empty((errors.predictions.len() - errors.validated) as u64, "sample");
 
         if let Some(file) = self.outputs.predictions.take() {
             errors.write_csv(file, self.samples)?;

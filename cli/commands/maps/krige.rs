@@ -80,24 +80,36 @@ impl Flags {
         )
     }
 
-    /// The model as given or as fitted, or else where the search for one ran.
-    fn model(
+    /// Why a target may have no estimate.
+    fn lack(&self) -> &'static str {
+        match self.variogram.drift() {
+            Drift::Constant => {
+                "no sample is in reach, or the system is singular and needs a nugget"
+            }
+            _ => "the samples in reach are under three or on a line, or the system needs a nugget",
+        }
+    }
+
+    fn given_model(&self) -> Option<VariogramModel> {
+        let ModelFlags { shape, psill, range, nugget } = self.model;
+        let model = VariogramModel::new(shape.shape(), nugget.unwrap_or(0.0), psill?, range?);
+        Some(model.with_anisotropy(self.variogram.anisotropy))
+    }
+
+    /// Also tells where the work ran.
+    fn fit(
         &self,
         device: &Device,
         samples: &Samples,
-    ) -> Result<Result<VariogramModel, DeviceUsed>> {
-        let ModelFlags { shape, psill, range, nugget } = self.model;
-        let (shape, anisotropy) = (shape.shape(), self.variogram.anisotropy);
-        if let Some((psill, range)) = psill.zip(range) {
-            let model = VariogramModel::new(shape, nugget.unwrap_or(0.0), psill, range);
-            return Ok(Ok(model.with_anisotropy(anisotropy)));
-        }
-        let mut variography = self.variogram.variography(device, samples)?;
+        report: &mut Report,
+    ) -> Result<(Option<VariogramModel>, DeviceUsed)> {
+        let (mut variography, anisotropy) =
+            (self.variogram.variography(device, samples, report)?, self.variogram.anisotropy);
         let variograms = match anisotropy {
             Some(_) => model::along(&mut variography, &self.variogram.directions(), None)?,
             None => vec![variography.variogram()?],
         };
-        Ok(VariogramModel::fit(&variograms, shape, anisotropy).ok_or_else(|| variography.device()))
+        Ok((self.model.shape.fit(&variograms, anisotropy, samples, report), variography.device()))
     }
 }
 
@@ -111,16 +123,24 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let place = target.resolve(input, samples, 1)?.expect("a target is required");
     flags.options().check(device, samples)?;
 
-    let (mut report, model) = (report_on(samples, "sample"), flags.model(device, samples)?);
-    flags.model.shape.describe(model.as_ref().ok().copied(), samples, &mut report);
-    let mut kriging = match model {
-        Ok(model) => Kriging::new(device, samples, model, flags.options())?,
-        Err(used) => return Ok(report.signed(&used, start)),
+    let mut report = report_on(samples, "sample");
+    let model = if let Some(model) = flags.given_model() {
+        flags.model.shape.describe(model, samples, &mut report);
+        model
+    } else {
+        match flags.fit(device, samples, &mut report)? {
+            (Some(model), _) => model,
+            (None, used) => return Ok(report.signed(&used, start)),
+        }
     };
-    kriging.on_progress(progress::listener());
-    if let Some(singularity) = kriging.singularity()? {
-        report.set_unsolved(Unsolved { status: "singular", advice: advice_on(singularity) });
-        return Ok(report.signed(&kriging.device(), start));
+    let mut kriging = Kriging::new(device, samples, model, flags.options())?;
+    if flags.neighborhood.takes_all() {
+        // The factorisation gets a progress bar of its own.
+        kriging.on_progress(progress::listener());
+        if let Some(singularity) = kriging.singularity()? {
+            report.set_unsolved(Unsolved { status: "singular", advice: advice_on(singularity) });
+            return Ok(report.signed(&kriging.device(), start));
+        }
     }
 
     kriging.on_progress(progress::listener());
@@ -128,7 +148,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         estimator: &mut kriging,
         samples,
         method: flags.method(samples),
-        lack: "too few samples are in reach, or their system is singular and needs a nugget",
+        lack: flags.lack(),
         has_variances: flags.has_variances(),
         precision: Precision::F64,
         prints_grid: target.print_grid,

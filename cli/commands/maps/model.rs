@@ -1,7 +1,7 @@
 //! What `variogram` and `krige` share: the flags for bins and models, and a model's report.
 
-use clap::{Args, ValueEnum};
-use ferrowarp::maps::{Anisotropy, Drift, Samples, Shape, Variogram, VariogramModel};
+use clap::{ArgGroup, Args, ValueEnum};
+use ferrowarp::maps::{Anisotropy, Drift, Geometry, Samples, Shape, Variogram, VariogramModel};
 use ferrowarp::maps::{VariogramOptions, Variography};
 use ferrowarp::{Device, Result};
 use serde_json::json;
@@ -34,35 +34,55 @@ impl ShapeFlag {
         self.to_possible_value().expect("no shape is hidden").get_name().into()
     }
 
-    /// Adds a model of this shape to a report, or the news that none fits. Returns it in words.
-    pub fn describe(
-        self,
-        model: Option<VariogramModel>,
-        samples: &Samples,
-        report: &mut Report,
-    ) -> Option<String> {
-        let Some(VariogramModel { nugget, psill, range, anisotropy, .. }) = model else {
-            report.set("model", ());
-            report.set_unsolved(Unsolved {
-                status: "no_fit",
-                advice: "no model fits: that takes three bins with pairs in them, and values that \
-                         differ; try a larger --cutoff, or give krige --psill and --range",
-            });
-            return None;
-        };
-        let name = self.name();
-        let mut entry = json!({ "type": name, "nugget": nugget, "psill": psill, "range": range });
-        let (nugget, psill, range) = (number(nugget), number(psill), distance(range, samples));
-        let mut words = format!("{name}, nugget {nugget}, partial sill {psill}, range {range}");
-        if let Some((angle, ratio)) = anisotropy.map(|it| (it.angle(), it.ratio())) {
-            entry["anisotropy"] = json!({ "angle": angle, "ratio": ratio });
-            words += &format!(" along {}° and {} of that across", number(angle), number(ratio));
+    pub fn words(self, model: VariogramModel, samples: &Samples) -> String {
+        let (nugget, psill, range) =
+            (number(model.nugget), number(model.psill), distance(model.range, samples));
+        let ellipse = model.anisotropy.map_or(String::new(), |it| {
+            format!(" along {}° and {} of that across", number(it.angle()), number(it.ratio()))
+        });
+        format!("{}, nugget {nugget}, partial sill {psill}, range {range}{ellipse}", self.name())
+    }
+
+    /// Adds a model of this shape to a report.
+    pub fn describe(self, model: VariogramModel, samples: &Samples, report: &mut Report) {
+        let VariogramModel { nugget, psill, range, .. } = model;
+        let mut entry =
+            json!({ "type": self.name(), "nugget": nugget, "psill": psill, "range": range });
+        if let Some(ellipse) = model.anisotropy {
+            entry["anisotropy"] = json!({ "angle": ellipse.angle(), "ratio": ellipse.ratio() });
         }
         report.set("model", entry);
-        report.say(format!("Model: {words}"));
-        Some(words)
+        report.say(format!("Model: {}", self.words(model, samples)));
+    }
+
+    /// Fits a model of this shape and reports it. If none fits, the report is marked as unsolved.
+    pub fn fit(
+        self,
+        variograms: &[Variogram],
+        anisotropy: Option<Anisotropy>,
+        samples: &Samples,
+        report: &mut Report,
+    ) -> Option<VariogramModel> {
+        let Some(model) = VariogramModel::fit(variograms, self.shape(), anisotropy) else {
+            report.set("model", ());
+            report.set_unsolved(NO_FIT);
+            return None;
+        };
+        self.describe(model, samples, report);
+        if model.psill == 0.0 {
+            report.note("the model is a pure nugget, so its map is flat; try a shorter --cutoff");
+        } else if model.range > 9.99 * variograms[0].cutoff {
+            report.note("the range is at its limit of ten cutoffs, since no sill is in sight; try another --model, a longer --cutoff or --drift linear");
+        }
+        Some(model)
     }
 }
+
+const NO_FIT: Unsolved = Unsolved {
+    status: "no_fit",
+    advice: "no model fits: that takes three bins with pairs in them, and values that differ; try a \
+             larger --cutoff, or give krige --psill and --range",
+};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum DriftFlag {
@@ -71,7 +91,7 @@ enum DriftFlag {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Variogram")]
+#[command(next_help_heading = "Variogram", group = ArgGroup::new("directed").multiple(true))]
 pub struct VariogramFlags {
     /// How many bins of distance
     #[arg(long, value_name = "N", default_value_t = 15)]
@@ -83,7 +103,7 @@ pub struct VariogramFlags {
     #[arg(long, value_enum, ignore_case = true, default_value = "constant")]
     drift: DriftFlag,
     /// The range is longest ANGLE degrees clockwise from north, and RATIO of that across
-    #[arg(long, value_name = "ANGLE,RATIO", value_parser = parse_anisotropy, allow_hyphen_values = true)]
+    #[arg(long, value_name = "ANGLE,RATIO", group = "directed", value_parser = parse_anisotropy, allow_hyphen_values = true)]
     pub anisotropy: Option<Anisotropy>,
 }
 
@@ -95,7 +115,17 @@ impl VariogramFlags {
         }
     }
 
-    pub fn variography(&self, device: &Device, samples: &Samples) -> Result<Variography> {
+    pub fn variography(
+        &self,
+        device: &Device,
+        samples: &Samples,
+        report: &mut Report,
+    ) -> Result<Variography> {
+        let is_wrapped = samples.geometry() == Geometry::LonLat
+            && samples.bounds().east - samples.bounds().west > 180.0;
+        if is_wrapped && self.cutoff.is_none() {
+            report.note("the longitudes span over 180°, so the default cutoff may be far too short; give --cutoff");
+        }
         let options = VariogramOptions::default().lags(self.lags).cutoff(self.cutoff);
         let mut variography = Variography::new(device, samples, options.drift(self.drift()))?;
         variography.on_progress(progress::listener());
@@ -111,7 +141,7 @@ impl VariogramFlags {
     }
 }
 
-/// A variogram along each direction. By default, evenly spread directions share out all the pairs.
+/// A variogram along each direction. By default, evenly spread directions cover all the pairs.
 pub fn along(
     variography: &mut Variography,
     directions: &[f64],

@@ -93,7 +93,7 @@ impl TimeFlags {
         {
             let (first, last) = (periods[0].label(), periods[periods.len() - 1].label());
             return Err(Error::Invalid(format!(
-                "--periods names {unknown:?}, which has no readings; the periods run from {first} to {last}"
+                "--periods names {unknown:?}, which is no period with readings; under this --aggregate they run from {first} to {last}"
             )));
         }
         periods.retain(|it| {
@@ -114,7 +114,7 @@ pub fn run(
     let plot = files.optional(&target.plot, &["png"])?;
     let table = files.optional(&time.station_means, &["csv"])?;
     let chart = files.optional(&time.station_plot, &["png"])?;
-    let columns = time.station.iter().fold(input.columns(), |columns, name| columns.station(name));
+    let columns = time.station.as_ref().map_or(input.columns(), |it| input.columns().station(it));
     let read = || Readings::read(&input.samples, &columns, column, input.format()?);
     let (device, readings) = &open_and_read(open_device, false, read)?;
     let (stations, periods) = (readings.stations(), &time.select(readings.periods(aggregate))?);
@@ -132,7 +132,7 @@ pub fn run(
     let (used, listener) =
         (Idw::new(device, stations, flags.options())?.device(), Arc::new(progress::listener()));
     let mut series =
-        Series { flags, device, stations, periods, plot, listener, report, parts, used };
+        PeriodsJob { flags, device, stations, periods, plot, listener, report, parts, used };
     match target.resolve(input, stations, periods.len())? {
         Some(Target::Points(points)) => {
             series.points(&points, files.optional(&target.output, &["csv"])?)?
@@ -144,10 +144,10 @@ pub fn run(
         _ => series.say_periods(&[], |_| Vec::new()),
     }
 
-    let Series { mut report, parts, used, .. } = series;
+    let PeriodsJob { mut report, parts, used, .. } = series;
     report.add_list("periods", parts);
     if let Some(file) = table {
-        outputs::write_csv(file, means.table())?;
+        outputs::write_csv(file, [means.header()].into_iter().chain(means.rows()))?;
     }
     if let Some(file) = chart {
         let name = stations.names()[2];
@@ -158,7 +158,7 @@ pub fn run(
 }
 
 /// The periods, and what has been found of them.
-struct Series<'a> {
+struct PeriodsJob<'a> {
     flags: &'a Flags,
     device: &'a Device,
     stations: &'a Samples,
@@ -172,7 +172,7 @@ struct Series<'a> {
     used: DeviceUsed,
 }
 
-impl Series<'_> {
+impl PeriodsJob<'_> {
     /// Gives `job` the solver of one period.
     fn solve<T>(
         &mut self,
@@ -204,6 +204,9 @@ impl Series<'_> {
                 .say_first_rows(header.map(String::from).collect(), point_rows(places, &columns));
         } else if output.is_none() {
             self.report.say("-o and --json give each period's predictions");
+        }
+        if all.iter().flatten().any(|value| value.is_nan()) {
+            self.report.say("Some points have no estimate in some periods: no station is in reach");
         }
         if let Some(file) = output {
             points.write_csv(file, &columns)?;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use ferrowarp::maps::{Lag, Variogram, VariogramModel};
+use ferrowarp::maps::{Lag, Variogram};
 use ferrowarp::unstable::Cell;
 
 use super::flags::{SampleFlags, distance};
@@ -23,10 +23,16 @@ pub struct Flags {
     #[command(flatten)]
     variogram: VariogramFlags,
     /// Also bin the pairs along these directions, in degrees clockwise from north [default: four, with --anisotropy]
-    #[arg(long, value_name = "ANGLE,...", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "ANGLE,...",
+        group = "directed",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     directions: Vec<f64>,
     /// How far a pair may lie off a direction [default: 90 over the number of directions]
-    #[arg(long, value_name = "DEGREES", requires = "directions", allow_negative_numbers = true)]
+    #[arg(long, value_name = "DEGREES", requires = "directed", allow_negative_numbers = true)]
     tolerance: Option<f64>,
     /// Fit a model of this shape
     #[arg(long, value_enum, ignore_case = true, value_name = "M")]
@@ -46,14 +52,14 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         (files.optional(&flags.output, &["csv"])?, files.optional(&flags.plot, &["png"])?);
     let (device, samples) = &open_and_read(open_device, input.is_large(), || input.read())?;
 
-    let mut variography = flags.variogram.variography(device, samples)?;
+    let mut report = report_on(samples, "sample");
+    let mut variography = flags.variogram.variography(device, samples, &mut report)?;
     let directions =
         if flags.directions.is_empty() { &flags.variogram.directions() } else { &flags.directions };
     let directed = model::along(&mut variography, directions, flags.tolerance)?;
     let whole = &variography.variogram()?;
     let shown = if directed.is_empty() { slice::from_ref(whole) } else { &directed };
 
-    let mut report = report_on(samples, "sample");
     report.set("cutoff", whole.cutoff);
     report.say(format!("Pairs up to {} apart", distance(whole.cutoff, samples)));
     set_bins(whole, &mut report);
@@ -68,16 +74,16 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         report.add_list("directions", directed.iter().map(part).collect());
     }
     let fitted = if anisotropy.is_some() { &directed } else { slice::from_ref(whole) };
-    let model = flags.model.and_then(|flag| VariogramModel::fit(fitted, flag.shape(), anisotropy));
-    let words = flags.model.and_then(|flag| flag.describe(model, samples, &mut report));
+    let model = flags.model.and_then(|flag| flag.fit(fitted, anisotropy, samples, &mut report));
 
     // The bins are written even if no model fits, since they show why.
     if let Some(file) = table {
         outputs::write_csv(file, table_of([whole].into_iter().chain(&directed)))?;
     }
     if let Some(file) = plot {
-        let title = format!("Variogram of {}", samples.names()[2]);
-        let title = words.map_or(title.clone(), |words| format!("{title}: {words}"));
+        let words =
+            flags.model.zip(model).map(|(flag, it)| format!(": {}", flag.words(it, samples)));
+        let title = format!("Variogram of {}{}", samples.names()[2], words.unwrap_or_default());
         plots::variograms(file, &title, samples, shown, model)?;
     }
     report.say_wrote(flags.output.iter().chain(&flags.plot));

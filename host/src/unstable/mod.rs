@@ -1,4 +1,4 @@
-//! For ferrowarp's own experiments and benchmarks. Anything here may change in any release.
+//! For ferrowarp's own command line, experiments and benchmarks. Anything here may change in any release.
 
 pub mod workloads;
 

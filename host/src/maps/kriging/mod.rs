@@ -216,7 +216,9 @@ impl Timed for Kriging {
 impl KrigingVariants for Kriging {
     fn forget_factors(&mut self) {
         self.on_cpu = None;
-        self.backend.on_gpu().into_iter().for_each(|(_, solver)| solver.forget_solution());
+        if let Some((_, solver)) = self.backend.on_gpu() {
+            solver.forget_solution();
+        }
     }
 
     fn avoid_tensor_cores(&mut self) {

@@ -9,6 +9,9 @@ use ferrowarp_kernels::maps::kriging::system::Solved;
 use super::Singularity;
 use super::model::Model;
 
+/// Above this condition number, few digits are left.
+const MOST_CONDITION: f64 = 1e13;
+
 pub struct Solution {
     pub trend: Trend,
     /// One for each sample, in the tree's order.
@@ -19,15 +22,18 @@ pub struct Solution {
 
 impl Solution {
     pub fn new(model: &Model, solved: Vec<Solved>) -> Self {
-        let product =
+        let dot =
             |a: usize, b: usize| solved.iter().map(|it| it.whitened[a] * it.whitened[b]).sum();
+        let is_singular = f64::is_nan(dot(1, 1)) || least_condition(&solved) > MOST_CONDITION;
+        // NaN spreads from the trend to every result.
+        let product = |a, b| if is_singular { f64::NAN } else { dot(a, b) };
         let trend = Trend::new(model.rule.drift.is_linear, product);
         let sources = solved.iter().zip(&model.sites.samples).map(|(solved, sample)| {
             let weights =
                 weights(&trend, solved).map(|weight| weight * model.rule.covariance.share);
             Source { position: sample.position, weights, ..Source::zeroed() }
         });
-        let singularity = match f64::is_nan(product(1, 1)) {
+        let singularity = match is_singular {
             true => Some(Singularity::Covariance),
             false => (!trend.is_determined()).then_some(Singularity::Drift),
         };
@@ -51,6 +57,14 @@ impl Solution {
         };
         rows.map(predict).collect()
     }
+}
+
+/// A lower bound on the condition number of `C`, which under a smooth model is far above what the
+/// pivots show. The ones bound its greatest eigenvalue, and the values that of its inverse.
+fn least_condition(solved: &[Solved]) -> f64 {
+    let square = |item: fn(&Solved) -> f64| solved.iter().map(|it| item(it).powi(2)).sum::<f64>();
+    let greatest = solved.len() as f64 / square(|it| it.whitened[1]);
+    greatest * square(|it| it.weights[0]) / square(|it| it.whitened[0]).max(f64::MIN_POSITIVE)
 }
 
 /// What a sample adds for each unit of covariance: to the prediction, and to the normalised `Fᵀc`.

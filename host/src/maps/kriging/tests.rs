@@ -242,6 +242,16 @@ fn singular_systems_give_no_numbers(device: &Device) {
         (None, vec![true; 2])
     );
 
+    // Every pivot here is above 1e-7, and yet the condition number is above 1e15.
+    let row: Vec<[f64; 2]> = (0..24).map(|it| [f64::from(it), 0.0]).collect();
+    let (row, wide) =
+        (Random::new(6).samples(Geometry::Planar, &row), VariogramModel { range: 4.6, ..smooth });
+    assert_eq!(outcome(&row, wide, plain), (Some(Singularity::Covariance), vec![false; 2]));
+    assert_eq!(
+        outcome(&row, VariogramModel { range: 3.0, ..smooth }, plain),
+        (None, vec![true; 2])
+    );
+
     let line = Random::new(6)
         .samples(Geometry::Planar, &[0.0, 1.0, 2.5, 7.0].map(|it| [it, 0.3 * it + 1.0]));
     let plane = plain.drift(Drift::Linear);

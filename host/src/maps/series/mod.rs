@@ -98,12 +98,9 @@ impl Readings {
     pub fn periods(&self, aggregate: Aggregate) -> Vec<Period> {
         let mut periods = BTreeMap::<_, Vec<&[Reading]>>::new();
         for at_once in self.readings.chunk_by(|a, b| a.stamp == b.stamp) {
-            periods.entry(aggregate.key(at_once[0].stamp)).or_default().push(at_once);
+            periods.entry(aggregate.number(at_once[0].stamp)).or_default().push(at_once);
         }
-        let period = |maps: Vec<&[Reading]>| {
-            Period::new(aggregate.label(maps[0][0].stamp), &self.stations, &maps)
-        };
-        periods.into_values().map(period).collect()
+        periods.into_values().map(|maps| Period::new(aggregate, &self.stations, &maps)).collect()
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Reading, by_station, mean};
+use super::{Aggregate, Reading, by_station, mean};
 use crate::maps::Samples;
 
 /// Some time stamps, whose maps [`Idw::for_period`](crate::maps::Idw::for_period) takes the mean of.
 #[derive(Clone, Debug)]
 pub struct Period {
     label: String,
+    ordinal: i64,
     stations: Samples,
     numbers: Vec<usize>,
     counts: Vec<usize>,
@@ -25,7 +26,7 @@ pub(in crate::maps) struct Pattern {
 
 impl Period {
     /// `maps` has the readings of each stamp, in the order of their stations.
-    pub(super) fn new(label: String, all: &Samples, maps: &[&[Reading]]) -> Self {
+    pub(super) fn new(aggregate: Aggregate, all: &Samples, maps: &[&[Reading]]) -> Self {
         let summarize = |own: &[Reading]| (own[0].station as usize, own.len(), mean(own));
         let (numbers, counts, values): (Vec<_>, _, _) =
             by_station(maps.concat(), summarize).into_iter().collect();
@@ -43,12 +44,19 @@ impl Period {
             means: by_station(readings, |own| (place(own[0].station), mean(own))),
         };
         let patterns = alike.into_iter().map(pattern).collect();
-        Self { label, stations, numbers, counts, patterns }
+        let (label, ordinal) =
+            (aggregate.label(maps[0][0].stamp), aggregate.number(maps[0][0].stamp));
+        Self { label, ordinal, stations, numbers, counts, patterns }
     }
 
-    /// `2016-03-15T01`, `2016-03-15`, `2016-03` or `Tuesday`.
+    /// `2016-03-15T01`, `2016-03-15`, `2016-03`, `Tuesday` or `weekend`.
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    /// How many hours, days or months it comes after another period of the same kind.
+    pub fn steps_after(&self, other: &Self) -> i64 {
+        self.ordinal - other.ordinal
     }
 
     /// How many of its stamps have a reading.

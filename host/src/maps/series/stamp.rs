@@ -11,8 +11,8 @@ const IMPOSSIBLE: &str = "is an impossible date or time";
 
 /// A date and a time of day, in no zone.
 ///
-/// It parses from `YYYY-MM-DD` or `DD.MM.YYYY`, perhaps with `T` or a space and `HH:MM[:SS]`. `24:00`
-/// is the start of the next day. A zone may follow, and is not applied.
+/// It parses from `YYYY-MM-DD`, `YYYY/MM/DD` or `DD.MM.YYYY`, perhaps with `T` or a space and
+/// `HH:MM[:SS]`. `24:00` is the start of the next day. A zone may follow, and is not applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stamp(DateTime);
 
@@ -97,26 +97,27 @@ pub enum Aggregate {
 }
 
 impl Aggregate {
-    /// The same for all stamps of a period, and in the periods' order.
-    pub(super) fn key(self, Stamp(time): Stamp) -> (i16, i8, i8, i8) {
-        let weekday = time.weekday().to_monday_zero_offset();
+    /// Numbers the periods in their order, one after another.
+    pub(super) fn number(self, Stamp(time): Stamp) -> i64 {
+        let hours = time.duration_since(DateTime::MIN).as_hours();
+        let weekday = i64::from(time.weekday().to_monday_zero_offset());
         match self {
-            Self::Hour => (time.year(), time.month(), time.day(), time.hour()),
-            Self::Day => (time.year(), time.month(), time.day(), 0),
-            Self::Month => (time.year(), time.month(), 0, 0),
-            Self::Weekday => (0, 0, weekday, 0),
-            Self::Workweek => (0, 0, weekday / 5, 0),
+            Self::Hour => hours,
+            Self::Day => hours / 24,
+            Self::Month => 12 * i64::from(time.year()) + i64::from(time.month()),
+            Self::Weekday => weekday,
+            Self::Workweek => weekday / 5,
         }
     }
 
-    pub(super) fn label(self, stamp: Stamp) -> String {
-        let (year, month, day, hour) = self.key(stamp);
+    pub(super) fn label(self, stamp @ Stamp(time): Stamp) -> String {
+        let (year, month, day, hour) = (time.year(), time.month(), time.day(), time.hour());
         match self {
             Self::Hour => format!("{year}-{month:02}-{day:02}T{hour:02}"),
             Self::Day => format!("{year}-{month:02}-{day:02}"),
             Self::Month => format!("{year}-{month:02}"),
-            Self::Weekday => format!("{:?}", stamp.0.weekday()),
-            Self::Workweek => ["weekdays", "weekend"][day as usize].into(),
+            Self::Weekday => format!("{:?}", time.weekday()),
+            Self::Workweek => ["weekdays", "weekend"][self.number(stamp) as usize].into(),
         }
     }
 }

@@ -76,6 +76,11 @@ fn readings_fall_into_periods_with_each_station_counted_alike() {
             .collect();
         assert_eq!(labels.join(" "), want);
     }
+    let spans = [Aggregate::Hour, Aggregate::Day, Aggregate::Month].map(|aggregate| {
+        let periods = readings.periods(aggregate);
+        periods[periods.len() - 1].steps_after(&periods[0])
+    });
+    assert_eq!(spans, [6 * 24 + 5, 6, 1]);
     let january = &readings.periods(Aggregate::Month)[0];
     assert_eq!(
         (january.stations().values(), january.reading_counts()),

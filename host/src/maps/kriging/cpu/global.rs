@@ -7,7 +7,7 @@ use ferrowarp_kernels::simt::math::Real;
 use rayon::prelude::*;
 
 use super::strips::{self, Column, ROWS, Strip};
-use super::{Estimates, RUN};
+use super::{RUN, RunResults};
 use crate::Result;
 use crate::maps::kriging::model::Model;
 use crate::maps::kriging::solution::Solution;
@@ -70,7 +70,7 @@ impl System {
         piece: &Piece,
         first: usize,
         correlations: &mut [Strip; GROUP],
-    ) -> Estimates {
+    ) -> RunResults {
         dispatch!(Level::new(), _ => self.estimate_inline(model, rule, piece, first, correlations))
     }
 
@@ -82,7 +82,7 @@ impl System {
         piece: &Piece,
         first: usize,
         correlations: &mut [Strip; GROUP],
-    ) -> Estimates {
+    ) -> RunResults {
         let targets = piece.lanes::<RUN>(first, &model.sites);
         let [x, y, z] = [0, 1, 2].map(|axis| targets.map(|target| target.position[axis]));
         let (mut sums, terms) = ([[0.0; RUN]; 4], if model.has_variances() { 4 } else { 1 });

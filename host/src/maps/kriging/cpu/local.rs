@@ -9,7 +9,7 @@ use ferrowarp_kernels::maps::targets::Target;
 use ferrowarp_kernels::simt::math::Real;
 
 use super::strips::{self, Column, ROWS, Strip};
-use super::{Estimates, RUN};
+use super::{RUN, RunResults};
 use crate::Result;
 use crate::maps::kriging::model::{Model, check_size};
 use crate::maps::piece::Piece;
@@ -44,7 +44,7 @@ impl Workspace {
         rule: &Rule,
         piece: &Piece,
         first: usize,
-    ) -> Result<Estimates> {
+    ) -> Result<RunResults> {
         dispatch!(Level::new(), _ => self.estimate_inline(model, rule, piece, first))
     }
 
@@ -55,7 +55,7 @@ impl Workspace {
         rule: &Rule,
         piece: &Piece,
         first: usize,
-    ) -> Result<Estimates> {
+    ) -> Result<RunResults> {
         let (mut estimates, sites) = ([[f64::NAN; 2]; RUN], &model.sites);
         for lane in 0..RUN.min(piece.len - first) {
             let target = piece.target(first + lane, sites);
@@ -99,7 +99,7 @@ impl Workspace {
     }
 
     #[inline(always)]
-    fn solve_waiting(&mut self, model: &Model, rule: &Rule, estimates: &mut Estimates) {
+    fn solve_waiting(&mut self, model: &Model, rule: &Rule, estimates: &mut RunResults) {
         if self.waiting.is_empty() {
             return;
         }

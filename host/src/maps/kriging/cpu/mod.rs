@@ -21,7 +21,7 @@ use crate::progress::Meter;
 const RUN: usize = 32;
 
 /// The prediction and the variance at each target of a run.
-type Estimates = [[f64; 2]; RUN];
+type RunResults = [[f64; 2]; RUN];
 
 /// Writes a piece's scaled values.
 pub fn fill(
@@ -50,7 +50,7 @@ fn fill_runs<W>(
     layers: &mut [Vec<f64>],
     meter: &Meter,
     workspace: impl Fn() -> W + Send + Sync,
-    estimate: impl Fn(&mut W, usize) -> Result<Estimates> + Send + Sync,
+    estimate: impl Fn(&mut W, usize) -> Result<RunResults> + Send + Sync,
 ) -> Result<()> {
     let (predictions, rest) = layers.split_first_mut().expect("there are predictions");
     let mut unwanted = Vec::new();
