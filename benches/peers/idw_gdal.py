@@ -6,14 +6,13 @@ Needs Debian's gdal-bin. Both use every core. gdal_grid knows no great circles, 
 coordinates count as planar, and the largest runs on a coarser grid so that gdal_grid ends.
 """
 
-import argparse
 import subprocess
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from workloads import IDW, Floats, MapWorkload, median_seconds
+from workloads import IDW, Floats, MapWorkload, binary_argument, median_seconds
 
 RUNS = 3
 
@@ -93,9 +92,7 @@ def compare(binary: Path, workload: MapWorkload, mode: Mode, folder: Path) -> st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the ferrowarp program")
-    binary = parser.parse_args().binary.resolve()
+    binary = binary_argument(__doc__)
     for workload, mode in CASES:
         with tempfile.TemporaryDirectory() as folder:
             print(compare(binary, workload, mode, Path(folder)), flush=True)

@@ -6,13 +6,11 @@ Needs torch and pykeops. KeOps gets its samples and its cell positions ready on 
 leaves its map there. ferrowarp also works out the cell positions and the map's statistics.
 """
 
-import argparse
 import math
-from pathlib import Path
 
 import torch
 from pykeops.torch import LazyTensor
-from workloads import IDW, Floats, MapWorkload, ferrowarp_speed, median_seconds
+from workloads import IDW, Floats, MapWorkload, binary_argument, ferrowarp_speed, median_seconds
 
 RUNS = 7
 
@@ -49,9 +47,7 @@ def time_keops(workload: MapWorkload) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the ferrowarp program")
-    binary = parser.parse_args().binary
+    binary = binary_argument(__doc__)
 
     print(torch.cuda.get_device_name())
     for workload in IDW:

@@ -6,7 +6,6 @@ Needs pykrige. It always gives variances, and holds every cell's distance to eve
 workloads are cut down until it fits in 8 GB. ferrowarp is timed as a whole command.
 """
 
-import argparse
 import json
 import math
 import subprocess
@@ -17,7 +16,14 @@ from pathlib import Path
 
 import numpy as np
 from pykrige.ok import OrdinaryKriging
-from workloads import EARTH_RADIUS_KM, KRIGING, Floats, KrigingWorkload, median_seconds
+from workloads import (
+    EARTH_RADIUS_KM,
+    KRIGING,
+    Floats,
+    KrigingWorkload,
+    binary_argument,
+    median_seconds,
+)
 
 RUNS = 3
 
@@ -62,9 +68,7 @@ def ferrowarp(binary: Path, workload: KrigingWorkload, folder: Path) -> tuple[fl
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the ferrowarp program")
-    binary = parser.parse_args().binary.resolve()
+    binary = binary_argument(__doc__)
     for workload in CASES:
         with tempfile.TemporaryDirectory() as folder:
             ours, our_maps = ferrowarp(binary, workload, Path(folder))

@@ -7,7 +7,6 @@ KeOps for sums, cuSOLVER and cuBLAS for systems, and fused kernels for covarianc
 factor in every run. The peer's neighbours come from SciPy's k-d tree, which is timed apart.
 """
 
-import argparse
 import math
 import time
 from collections.abc import Callable
@@ -18,7 +17,14 @@ import torch
 from idw_keops import positions
 from pykeops.torch import LazyTensor
 from scipy.spatial import KDTree
-from workloads import EARTH_RADIUS_KM, KRIGING, KrigingWorkload, ferrowarp_speed, median_seconds
+from workloads import (
+    EARTH_RADIUS_KM,
+    KRIGING,
+    KrigingWorkload,
+    binary_argument,
+    ferrowarp_speed,
+    median_seconds,
+)
 
 RUNS = 5
 # Cells at a time: enough to fill the card.
@@ -118,9 +124,7 @@ def compare(binary: Path, workload: KrigingWorkload) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the ferrowarp program")
-    binary = parser.parse_args().binary
+    binary = binary_argument(__doc__)
     print(torch.cuda.get_device_name())
     for workload in KRIGING:
         print(compare(binary, workload), flush=True)

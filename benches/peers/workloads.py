@@ -1,5 +1,6 @@
 """The named workloads of docs/performance.md, and ferrowarp's own times for them."""
 
+import argparse
 import json
 import statistics
 import subprocess
@@ -77,6 +78,13 @@ KRIGING = [
 ]
 
 EARTH_RADIUS_KM = 6371.0088
+
+
+def binary_argument(description: str | None) -> Path:
+    """The ferrowarp program that the command line names."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("binary", type=Path, help="the ferrowarp program")
+    return Path(parser.parse_args().binary).resolve()
 
 
 def median_seconds(job: Callable[[], object], runs: int) -> float:

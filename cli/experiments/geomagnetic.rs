@@ -1,13 +1,13 @@
 //! Section 5.5 of Spridon's thesis: IDW against kriging, on a magnetic survey.
 
 use anyhow::Result;
-use ferrowarp::io::{OutputFile, TableFormat};
-use ferrowarp::maps::{Columns, Geometry, Idw, IdwOptions, Kriging, KrigingOptions, Samples};
+use ferrowarp::io::OutputFile;
+use ferrowarp::maps::{Geometry, Idw, IdwOptions, Kriging, KrigingOptions, Samples};
 use ferrowarp::maps::{Shape, Validation, VariogramModel, VariogramOptions, Variography};
 use ferrowarp::unstable::workloads::uniform;
 use ferrowarp::{Bounds, Device, Error, Grid};
 
-use super::maps::{mean_of_map, means_of_kriging};
+use super::maps::{mean_of_map, means_of_kriging, read_input};
 use super::study::{Case, Study};
 use super::timing::{Job, Prepare};
 use super::{Findings, Settings};
@@ -106,11 +106,7 @@ fn center_of_cell(grid: &Grid, [x, y]: [f64; 2]) -> [f64; 2] {
 
 pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
     let (samples, bounds, input) = match settings.data {
-        Some(file) => {
-            let samples = Samples::read(file, &Columns::default(), TableFormat::default())?;
-            let (bounds, count) = (samples.bounds(), samples.values().len());
-            (samples, bounds, format!("{count} samples from {}", file.display()))
-        }
+        Some(file) => read_input(file, "samples")?,
         None => {
             let input = "1300 made-up readings in µT, since the thesis's are not published";
             (stand_in()?, REGION.into(), input.into())
@@ -159,7 +155,8 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
     let quantity =
         if settings.data.is_some() { samples.names()[2].into() } else { "field (µT)".to_owned() };
     let label = format!("median error in {quantity}");
-    let draw_errors = move |file| plots::against_size(file, title, ["cells", &label], &lines);
+    let draw_errors =
+        move |file| plots::errors_against_size(file, title, ["cells", &label], &lines);
     let draw_both = move |file| draw_maps(file, &quantity, &device, &samples, model, &grids[0]);
     findings.extras = vec![("errors", Box::new(draw_errors)), ("maps", Box::new(draw_both))];
     Ok(findings)

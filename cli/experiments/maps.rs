@@ -1,11 +1,13 @@
 //! The maps field's workloads, and its study of time against size.
 
+use std::path::Path;
+
 use anyhow::Result;
 use ferrowarp::io::TableFormat;
 use ferrowarp::maps::{Columns, Idw, IdwOptions, Kriging, Samples};
 use ferrowarp::unstable::KrigingVariants;
 use ferrowarp::unstable::workloads::{self, CITY4};
-use ferrowarp::{Device, Grid};
+use ferrowarp::{Bounds, Device, Grid};
 
 use super::Settings;
 use super::study::{Case, Study};
@@ -21,13 +23,16 @@ const TABLE_5_1: [([usize; 2], [f64; 2]); 6] = [
     ([4800, 3200], [17.913, 0.942]),
 ];
 
+/// A study's real samples, the box round them, and words that call them by this noun.
+pub fn read_input(file: &Path, noun: &str) -> Result<(Samples, Bounds, String)> {
+    let samples = Samples::read(file, &Columns::default(), TableFormat::default())?;
+    let (bounds, count) = (samples.bounds(), samples.values().len());
+    Ok((samples, bounds, format!("{count} {noun} from {}", file.display())))
+}
+
 pub fn pollution_idw(settings: &Settings) -> Result<Study> {
     let (samples, bounds, input) = match settings.data {
-        Some(file) => {
-            let samples = Samples::read(file, &Columns::default(), TableFormat::default())?;
-            let (bounds, count) = (samples.bounds(), samples.values().len());
-            (samples, bounds, format!("{count} stations from {}", file.display()))
-        }
+        Some(file) => read_input(file, "stations")?,
         None => {
             let input = "four made-up stations, since the thesis's readings are not published";
             (CITY4.samples()?, CITY4.grid()?.bounds(), input.into())

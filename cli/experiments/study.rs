@@ -176,9 +176,7 @@ impl Study {
         let lines = lines(&rows);
         Ok(Findings {
             rows: [header].into_iter().chain(rows.iter().map(Row::cells)).collect(),
-            draw: Box::new(move |file| {
-                plots::against_size(file, title, [size_unit, "seconds"], &lines)
-            }),
+            draw: Box::new(move |file| plots::times_against_size(file, title, size_unit, &lines)),
             extras: Vec::new(),
         })
     }

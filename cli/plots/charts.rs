@@ -35,21 +35,40 @@ pub struct Series {
     pub points: Vec<(f64, f64)>,
 }
 
-/// Lines of some quantity against the size of a job. Only seconds get a logarithmic axis.
-pub fn against_size(
+fn points(all: &[Series]) -> impl Iterator<Item = (f64, f64)> {
+    all.iter().flat_map(|series| series.points.iter().copied())
+}
+
+pub fn times_against_size(
     file: OutputFile,
     title: &str,
-    [size_unit, unit]: [&str; 2],
+    size_unit: &str,
     all: &[Series],
 ) -> Result<()> {
-    let points = || all.iter().flat_map(|series| &series.points);
-    let (x, heights) = (Axis::logarithmic(points().map(|it| it.0)), points().map(|it| it.1));
-    let y = match unit {
-        "seconds" => Axis::logarithmic(heights),
-        _ => Axis::spanning(heights.flat_map(|it| [0.0, 1.3 * it])),
-    };
+    let y = Axis::logarithmic(points(all).map(|it| it.1));
+    against_size(file, title, size_unit, (y, "seconds"), all)
+}
+
+pub fn errors_against_size(
+    file: OutputFile,
+    title: &str,
+    [size_unit, label]: [&str; 2],
+    all: &[Series],
+) -> Result<()> {
+    let y = Axis::spanning(points(all).flat_map(|(_, error)| [0.0, 1.3 * error]));
+    against_size(file, title, size_unit, (y, label), all)
+}
+
+fn against_size(
+    file: OutputFile,
+    title: &str,
+    size_unit: &str,
+    y: (Axis, &str),
+    all: &[Series],
+) -> Result<()> {
+    let x = Axis::logarithmic(points(all).map(|it| it.0));
     figure(file, title, (800, 560), |area| {
-        let mut chart = chart(area, (x, size_unit), (y, unit))?;
+        let mut chart = chart(area, (x, size_unit), y)?;
         let drawn = all.iter().filter(|series| series.points.iter().any(|(_, y)| !y.is_nan()));
         for (index, Series { name, points }) in drawn.enumerate() {
             let known = points.iter().copied().filter(|(_, y)| !y.is_nan());

@@ -52,9 +52,10 @@ impl<'a> Panel<'a> {
 pub fn maps(file: OutputFile, title: &str, panels: &[Panel]) -> Result<()> {
     let is_shared = panels.iter().all(|panel| panel.quantity == panels[0].quantity);
     let extremes: Vec<f64> = panels.iter().flat_map(Panel::extremes).collect();
+    let shared = is_shared.then(|| Axis::spanning(extremes.iter().copied()));
     let [x, y] = ground(panels);
     let frame = |panel: &Panel<'_>| {
-        let colors = Axis::spanning(if is_shared { extremes.clone() } else { panel.extremes() });
+        let colors = shared.unwrap_or_else(|| Axis::spanning(panel.extremes()));
         Frame { geometry: panel.samples.geometry(), x, y, colors }
     };
     let frames: Vec<Frame> = panels.iter().map(frame).collect();
@@ -81,7 +82,8 @@ fn ground(panels: &[Panel]) -> [Axis; 2] {
             [Axis::spanning([west, east]), Axis::spanning([south, north])]
         }
         Values::Points(places, _) => {
-            let middle = samples.bounds().west.midpoint(samples.bounds().east);
+            let Bounds { west, east, .. } = samples.bounds();
+            let middle = west.midpoint(east);
             let turned = || places.iter().map(|&it| turned_towards(middle, it, samples.geometry()));
             let all = || turned().chain(panels.iter().flat_map(|it| it.samples.places()).copied());
             [0, 1].map(|axis| Axis::spanning(all().map(|place| place[axis])).padded())

@@ -13,7 +13,9 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use self::axis::Axis;
-pub use self::charts::{Series, against_size, predicted_against_observed, time_bars};
+pub use self::charts::{
+    Series, errors_against_size, predicted_against_observed, time_bars, times_against_size,
+};
 pub use self::map::{Panel, Values, maps};
 pub use self::preview::Preview;
 pub use self::sheet::MOST_PANELS;

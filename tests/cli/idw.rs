@@ -138,7 +138,6 @@ fn bad_input_is_exit_2_with_its_cause_and_writes_nothing() {
     folder.write("huge.csv", "x,y,v\n0,0,1e200\n1,1,1\n");
     folder.write("tiny.csv", "x,y,v\n0,0,1e-50\n1,1,0\n");
     folder.write("cut.csv.gz", [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3, 1]);
-    let before = folder.names();
     for (arguments, words) in [
         ("none.csv --size 2x2", "none.csv"),
         ("cut.csv.gz --size 2x2", "cut.csv.gz: cannot unpack"),
@@ -168,7 +167,6 @@ fn bad_input_is_exit_2_with_its_cause_and_writes_nothing() {
         ("globe.csv --cell-size 1000", "in degrees"),
         ("square.csv --cell-size 1e-300", "too small"),
     ] {
-        folder.fails(&format!("idw {arguments}"), 2, words);
-        assert_eq!(folder.names(), before, "{arguments}");
+        folder.refuses(&format!("idw {arguments}"), words);
     }
 }

@@ -149,7 +149,6 @@ fn doubtful_models_come_with_a_note() {
 fn bad_flags_are_exit_2_and_write_nothing() {
     let folder = Folder::new();
     folder.write("globe.csv", "lat,lon,v\n40,116,1\n41,117,2\n");
-    let before = folder.names();
     for (arguments, words) in [
         ("variogram square.csv --lags 0 -o b.csv", "lags"),
         ("variogram square.csv --cutoff -1", "cutoff"),
@@ -169,7 +168,6 @@ fn bad_flags_are_exit_2_and_write_nothing() {
         ),
         ("krige square.csv --cross-validate --variance-output m.tif", "cannot be used with"),
     ] {
-        folder.fails(arguments, 2, words);
-        assert_eq!(folder.names(), before, "{arguments}");
+        folder.refuses(arguments, words);
     }
 }

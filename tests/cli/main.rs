@@ -86,6 +86,14 @@ impl Folder {
         assert_failed(&self.command(BINARY, arguments).output().unwrap(), code, words);
     }
 
+    /// Checks for exit 2 with these words, and that no file has come or gone.
+    #[track_caller]
+    fn refuses(&self, arguments: &str, words: &str) {
+        let before = self.names();
+        self.fails(arguments, 2, words);
+        assert_eq!(self.names(), before, "{arguments}");
+    }
+
     /// The width, the height and the samples of a PNG.
     fn picture(&self, name: &str) -> (u32, u32, Vec<u8>) {
         let bytes = std::io::Cursor::new(fs::read(self.path(name)).unwrap());

@@ -83,7 +83,7 @@ fn bad_input_is_exit_2_and_writes_nothing() {
     let folder = folder();
     folder.write("leap.csv", AIR.replace("31.01", "30.02"));
     fs::create_dir(folder.path("m_2020-02.tif")).unwrap();
-    let (before, grid) = (folder.names(), "--size 2x2 --bounds 0,0,1,1");
+    let grid = "--size 2x2 --bounds 0,0,1,1";
     for (arguments, words) in [
         (format!("{MONTHS} {grid} --periods 2020-03"), "from 2020-01 to 2020-02"),
         (format!("{MONTHS} {grid} -o m.tif"), "m_2020-02.tif"),
@@ -94,7 +94,6 @@ fn bad_input_is_exit_2_and_writes_nothing() {
         ("idw square.csv --station-means s.csv".into(), "--time"),
         (format!("idw leap.csv --time date --aggregate day {grid} -o m.tif"), "leap.csv, line 4"),
     ] {
-        folder.fails(&arguments, 2, words);
-        assert_eq!(folder.names(), before, "{arguments}");
+        folder.refuses(&arguments, words);
     }
 }

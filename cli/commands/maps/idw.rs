@@ -60,10 +60,11 @@ impl Flags {
     /// Refuses values that a raster of `f32` cannot hold.
     pub fn check_range(&self, target: &Target, samples: &Samples) -> ferrowarp::Result<()> {
         let is_raster = self.target.output.is_some() && matches!(target, Target::Grid(..));
+        if !is_raster || self.precision() == Precision::F64 {
+            return Ok(());
+        }
         let largest = samples.values().iter().fold(0.0, |largest, value| value.abs().max(largest));
-        let fits =
-            self.precision() == Precision::F64 || largest == 0.0 || (largest as f32).is_normal();
-        if fits || !is_raster {
+        if largest == 0.0 || (largest as f32).is_normal() {
             return Ok(());
         }
         Err(Error::Invalid(format!(

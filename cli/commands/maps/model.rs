@@ -3,7 +3,7 @@
 use clap::{ArgGroup, Args, ValueEnum};
 use ferrowarp::maps::{Anisotropy, Drift, Geometry, Samples, Shape, Variogram, VariogramModel};
 use ferrowarp::maps::{VariogramOptions, Variography};
-use ferrowarp::{Device, Result};
+use ferrowarp::{Bounds, Device, Result};
 use serde_json::json;
 
 use super::flags::distance;
@@ -121,8 +121,8 @@ impl VariogramFlags {
         samples: &Samples,
         report: &mut Report,
     ) -> Result<Variography> {
-        let is_wrapped = samples.geometry() == Geometry::LonLat
-            && samples.bounds().east - samples.bounds().west > 180.0;
+        let Bounds { west, east, .. } = samples.bounds();
+        let is_wrapped = samples.geometry() == Geometry::LonLat && east - west > 180.0;
         if is_wrapped && self.cutoff.is_none() {
             report.note("the longitudes span over 180°, so the default cutoff may be far too short; give --cutoff");
         }

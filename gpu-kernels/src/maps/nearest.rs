@@ -78,7 +78,7 @@ impl<'a> Heap<'a> {
                     self.sift_up(len, found);
                     len += 1;
                 } else if self.is_farther(self.slot(0).get(), found) {
-                    self.replace_top(found);
+                    self.replace_farthest(found);
                 }
                 if len < self.capacity {
                     reach
@@ -121,7 +121,7 @@ impl<'a> Heap<'a> {
     }
 
     #[inline(always)]
-    fn replace_top(&self, found: Neighbor) {
+    fn replace_farthest(&self, found: Neighbor) {
         let mut hole = 0;
         while 2 * hole + 1 < self.capacity {
             let (left, right) = (2 * hole + 1, (2 * hole + 2).min(self.capacity - 1));

@@ -161,6 +161,7 @@ impl Kriging {
             |gpu, solver| longest.map_or(Ok(()), |piece| solver.reserve(gpu, model, &piece)),
         )?;
 
+        // A move to the other back end leaves the factors behind.
         let cost = factoring(self);
         if cost == 0.0 {
             return Ok(0.0);
