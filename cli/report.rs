@@ -185,7 +185,9 @@ pub fn rounded(value: f64, digits: usize) -> String {
     let short = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
     match short.abs() {
         size if size.is_nan() => "-".into(),
-        0.0 | 1e-4..1e9 => format!("{}", short + 0.0),
+        size if size == 0.0 || (1e-4..10_f64.powi(digits.max(9) as i32)).contains(&size) => {
+            format!("{}", short + 0.0)
+        }
         _ => format!("{short:e}"),
     }
 }

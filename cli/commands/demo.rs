@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, Parser};
 use ferrowarp::Device;
 
-use super::maps::MapCommand;
+use super::Solver;
 use crate::globals::Globals;
 use crate::outputs::{self, Files};
 use crate::report::Report;
@@ -18,14 +18,30 @@ pub struct Flags {
     output: PathBuf,
 }
 
-const INPUTS: [(&str, &[u8]); 3] = [
+const INPUTS: [(&str, &[u8]); 4] = [
+    ("canals.csv", include_bytes!("../../data/canals.csv")),
     ("air_no2.csv", include_bytes!("../../data/air_no2.csv")),
     ("soil_zinc.csv", include_bytes!("../../data/soil_zinc.csv")),
     ("gardens.csv", include_bytes!("../../data/gardens.csv")),
 ];
 
 /// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
-const STEPS: [(&str, &str, &str); 6] = [
+const STEPS: [(&str, &str, &str); 9] = [
+    (
+        "generate",
+        "A small random network",
+        "generate --nodes 14 --paths 2 --cycles 1 --probability 0.05 --seed 3 -o @random.csv --plot @random.png",
+    ),
+    (
+        "path_cost",
+        "The shortest way for water from a reservoir to an orchard (made-up data)",
+        "path @canals.csv --from Reservoir --to Orchard",
+    ),
+    (
+        "path_loss",
+        "The way on which the least seeps away",
+        "path @canals.csv --from Reservoir --to Orchard --objective loss",
+    ),
     (
         "idw_map",
         "A map of zinc in the soil round a smelter (made-up data)",
@@ -61,7 +77,7 @@ const STEPS: [(&str, &str, &str); 6] = [
 #[derive(Parser)]
 struct Step {
     #[command(subcommand)]
-    command: MapCommand,
+    command: Solver,
 }
 
 pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report> {

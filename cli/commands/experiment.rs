@@ -103,7 +103,7 @@ fn list() -> Report {
     let entries = EXPERIMENTS.iter().map(|it| json!({ "name": it.name, "question": it.question }));
     report.set("experiments", entries.collect::<Value>());
     for experiment in EXPERIMENTS {
-        report.say(format!("{:17}{}", experiment.name, experiment.question));
+        report.say(format!("{:23}{}", experiment.name, experiment.question));
     }
     report
 }

@@ -3,12 +3,16 @@
 mod demo;
 mod devices;
 mod experiment;
+mod input;
 mod maps;
+mod networks;
 
 use anyhow::Result;
 use clap::Subcommand;
 
+use self::input::OpenDevice;
 use self::maps::MapCommand;
+use self::networks::NetworkCommand;
 use crate::globals::Globals;
 use crate::report::Report;
 
@@ -21,7 +25,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  ferrowarp devices --json")]
     Devices,
     #[command(flatten)]
-    Map(Box<MapCommand>),
+    Solver(Solver),
     /// Repeat a paper's study on this machine, or time the named workloads
     #[command(after_help = "Example:\n  ferrowarp experiment pollution-idw --quick -o results")]
     Experiment(experiment::Flags),
@@ -32,8 +36,26 @@ impl Command {
         match self {
             Self::Demo(flags) => demo::run(flags, globals),
             Self::Devices => devices::run(globals),
-            Self::Map(command) => command.run(|| globals.device()),
+            Self::Solver(command) => command.run(|| globals.device()),
             Self::Experiment(flags) => experiment::run(flags, globals),
+        }
+    }
+}
+
+/// The commands of the fields.
+#[derive(Subcommand)]
+pub enum Solver {
+    #[command(flatten)]
+    Network(Box<NetworkCommand>),
+    #[command(flatten)]
+    Map(Box<MapCommand>),
+}
+
+impl Solver {
+    fn run(&self, open_device: impl OpenDevice) -> Result<Report> {
+        match self {
+            Self::Network(command) => command.run(open_device),
+            Self::Map(command) => command.run(open_device),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod geomagnetic;
 mod maps;
+mod networks;
 mod pollution;
 mod speed;
 mod study;
@@ -25,6 +26,26 @@ pub struct Experiment {
 }
 
 pub const EXPERIMENTS: &[Experiment] = &[
+    Experiment {
+        name: "generate",
+        question: "From what size does a GPU pay, for making a random network?",
+        run: |settings, report| networks::generate(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "min-loss-dijkstra",
+        question: "How fast is a minimum-loss search of a dense network, by two rules for its frontier?",
+        run: |settings, report| networks::min_loss_dijkstra(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "min-loss-bellman-ford",
+        question: "How does Bellman-Ford's time grow with a network's size and density?",
+        run: |settings, report| networks::min_loss_bellman_ford(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "route-lattice",
+        question: "What does a GPU gain on a long, thin network, such as a city's roads?",
+        run: |settings, report| networks::route_lattice(settings)?.run(settings, report),
+    },
     Experiment {
         name: "pollution-idw",
         question: "From what size does a GPU pay, for a pollution map of four stations?",

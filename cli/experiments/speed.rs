@@ -5,7 +5,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
 use super::timing::SCALED_NOTE;
-use super::{Findings, Settings, maps};
+use super::{Findings, Settings, maps, networks};
 use crate::plots;
 use crate::report::{Report, rounded};
 
@@ -19,7 +19,8 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
         vec![["name", "device", "seconds", "scaled", "checksum"].map(Cell::from).to_vec()];
     let (mut entries, mut bars, mut any_scaled) = (Vec::new(), Vec::new(), false);
 
-    for mut job in settings.select(maps::workloads(), |job| &job.name)? {
+    let jobs = maps::workloads().into_iter().chain(networks::workloads()).collect();
+    for mut job in settings.select(jobs, |job| &job.name)? {
         let timing = job.time(&device, false, settings.budget)?;
         let (name, checksum) = (job.name, timing.checksum.unwrap_or(f64::NAN));
         table.push(vec![

@@ -1,8 +1,9 @@
-//! Figures, as PNG files. Every one has a title, labelled axes and, where it needs one, a legend.
+//! Figures, as PNG files. Each has a title and, where it needs them, labelled axes and a legend.
 
 mod axis;
 mod charts;
 mod map;
+mod network;
 mod preview;
 mod sheet;
 mod trends;
@@ -17,6 +18,7 @@ pub use self::charts::{
     Series, errors_against_size, predicted_against_observed, time_bars, times_against_size,
 };
 pub use self::map::{Panel, Values, maps};
+pub use self::network::{MOST_NODES, network};
 pub use self::preview::Preview;
 pub use self::sheet::MOST_PANELS;
 use self::sheet::{Sheet, figure};

@@ -87,7 +87,8 @@ pub fn figure(
     sheet.draw(file, |_, area, _| draw(area))
 }
 
-fn picture(
+/// A titled picture of this size, with no chart laid out.
+pub fn picture(
     file: OutputFile,
     title: &str,
     (width, height): (u32, u32),

@@ -21,6 +21,8 @@
 
 pub mod elementary;
 pub mod maps;
+pub mod networks;
+pub mod scan;
 pub mod simt;
 pub mod summary;
 
@@ -28,8 +30,10 @@ pub mod summary;
 #[cfg(not(target_arch = "nvptx64"))]
 pub static MODULES: &[(&str, &str)] = &[
     ("common", include_str!("../ptx/common.ptx")),
+    ("generate", include_str!("../ptx/generate.ptx")),
     ("idw", include_str!("../ptx/idw.ptx")),
     ("kriging", include_str!("../ptx/kriging.ptx")),
     ("kriging_sm90", include_str!("../ptx/kriging_sm90.ptx")),
+    ("paths", include_str!("../ptx/paths.ptx")),
     ("variogram", include_str!("../ptx/variogram.ptx")),
 ];

@@ -26,3 +26,12 @@ pub const LAGS: usize = 1000;
 
 /// Samples in one target's kriging system. Its cost grows with their cube.
 pub const KRIGING_NEIGHBORS: usize = 4096;
+
+/// Nodes in a network.
+pub const NODES: usize = 1_000_000_000;
+
+/// Arcs in a network, so that their numbers fit 32 bits with room to spare.
+pub const ARCS: usize = 4_000_000_000;
+
+/// The greatest size of a generated cost or capacity. Each whole number up to it is equally likely to 1e-7.
+pub const GENERATED_VALUE: i64 = 1_000_000_000_000;

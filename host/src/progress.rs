@@ -36,7 +36,7 @@ impl<'a> Meter<'a> {
     pub fn advance(&self, steps: usize) -> Result<()> {
         let Some(listener) = self.listener else { return Ok(()) };
         let done = self.done.fetch_add(steps as u64, Ordering::Relaxed) + steps as u64;
-        let ([start, end], left) = (self.span, 1.0 - done as f64 / self.total as f64);
+        let ([start, end], left) = (self.span, (1.0 - done as f64 / self.total as f64).max(0.0));
         match listener(end - left * (end - start)) {
             ControlFlow::Continue(()) => Ok(()),
             ControlFlow::Break(()) => Err(Error::Cancelled),

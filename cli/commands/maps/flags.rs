@@ -7,6 +7,7 @@ use ferrowarp::io::{Crs, TableFormat};
 use ferrowarp::maps::{Columns, Geometry, Points, Samples};
 use ferrowarp::{Bounds, Error, Grid, Result};
 
+use crate::commands::input::TextFlags;
 use crate::report::{count, number};
 
 /// The most cells that `--print-grid` prints.
@@ -36,18 +37,13 @@ pub struct SampleFlags {
     /// A value that stands for no reading, such as -999
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     nodata: Option<f64>,
-    /// The encoding of tables with no byte-order mark, such as windows-1252 [default: UTF-8]
-    #[arg(long, value_name = "LABEL")]
-    encoding: Option<String>,
-    /// Read a comma in a number as the decimal mark, as between semicolons
-    #[arg(long)]
-    decimal_comma: bool,
+    #[command(flatten)]
+    text: TextFlags,
 }
 
 impl SampleFlags {
     pub fn format(&self) -> Result<TableFormat> {
-        let format = TableFormat::default().decimal_comma(self.decimal_comma);
-        self.encoding.as_ref().map_or(Ok(format), |label| format.encoding(label))
+        self.text.format()
     }
 
     pub fn read(&self) -> Result<Samples> {

@@ -11,9 +11,9 @@ mod variogram;
 
 use anyhow::Result;
 use clap::Subcommand;
-use ferrowarp::Device;
 use ferrowarp::maps::Samples;
 
+use super::input::{OpenDevice, open_and_read};
 use crate::report::{Report, count};
 
 #[derive(Subcommand)]
@@ -36,34 +36,14 @@ fn example(command: &str, flags: &str) -> String {
     )
 }
 
-trait OpenDevice: FnOnce() -> Result<Device> + Send {}
-
-impl<F: FnOnce() -> Result<Device> + Send> OpenDevice for F {}
-
 impl MapCommand {
-    pub fn run(&self, open_device: impl FnOnce() -> Result<Device> + Send) -> Result<Report> {
+    pub fn run(&self, open_device: impl OpenDevice) -> Result<Report> {
         match self {
             Self::Idw(flags) => idw::run(flags, open_device),
             Self::Variogram(flags) => variogram::run(flags, open_device),
             Self::Krige(flags) => krige::run(flags, open_device),
         }
     }
-}
-
-/// Opens the device beside the reading of the input, since starting a GPU takes a while.
-fn open_and_read<T: Send>(
-    open_device: impl OpenDevice,
-    will_want_gpu: bool,
-    read: impl FnOnce() -> ferrowarp::Result<T> + Send,
-) -> Result<(Device, T)> {
-    let warm_up = |device: &Device| {
-        if will_want_gpu {
-            device.warm_up();
-        }
-    };
-    let (device, input) = rayon::join(|| open_device().inspect(warm_up), read);
-    let input = input?;
-    Ok((device?, input))
 }
 
 /// A report that starts with the samples, which it calls by this noun.

@@ -33,3 +33,26 @@ pub unsafe fn reduce<T: Pod>(
         Some(result)
     }
 }
+
+/// The sum of the values of this thread and those below it, and the sum over the whole block.
+///
+/// # Safety
+/// Those of [`reduce`], and the block has `THREADS` threads.
+#[inline(always)]
+pub unsafe fn running_sum<const THREADS: usize>(value: u32, scratch: Shared<u32>) -> (u32, u32) {
+    let own_warp = thread::thread_idx() / WARP_SIZE;
+    // SAFETY: each warp writes its own item, and they are read only after the barrier.
+    unsafe {
+        let (mut running, mut total) = (warp::running_sum(value), 0);
+        if warp::lane_id() == WARP_SIZE - 1 {
+            scratch.set(own_warp, running);
+        }
+        thread::sync_threads();
+        for other_warp in 0..THREADS / WARP_SIZE {
+            let part = scratch.get(other_warp);
+            running += if other_warp < own_warp { part } else { 0 };
+            total += part;
+        }
+        (running, total)
+    }
+}

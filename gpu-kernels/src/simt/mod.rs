@@ -1,8 +1,8 @@
 //! The device layer: what a kernel may ask of the machine that runs it.
 //!
 //! The public modules are written once, on top of a handful of primitives. `ptx.rs` gives those on
-//! a GPU, and `emulator/` on a CPU. A new operation, such as an atomic or a grid barrier, is one
-//! more primitive in each, and a wrapper in the module of its scope.
+//! a GPU, and `emulator/` on a CPU. A new operation is one more primitive in each, and a wrapper in
+//! the module of its scope. Atomics on global memory are `core`'s own, with relaxed ordering.
 
 pub mod block;
 mod kernel;

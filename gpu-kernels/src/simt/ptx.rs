@@ -55,6 +55,30 @@ pub unsafe fn sync_threads() {
     unsafe { barrier(0) }
 }
 
+/// The blocks' additions come to 2³¹, so the last to arrive flips the counter's top bit.
+#[inline(always)]
+pub unsafe fn sync_grid(counter: *mut u32) {
+    const FLIP: u32 = 1 << 31;
+    // SAFETY: the whole grid makes this call, and all its blocks are running.
+    unsafe {
+        sync_threads();
+        if thread_idx() == 0 {
+            let share = if block_idx() == 0 { FLIP - (grid_dim() - 1) } else { 1 };
+            let (before, mut now): (u32, u32);
+            asm!("atom.release.gpu.add.u32 {}, [{}], {};", out(reg32) before,
+                in(reg64) counter, in(reg32) share, options(nostack));
+            loop {
+                asm!("ld.acquire.gpu.u32 {}, [{}];", out(reg32) now,
+                    in(reg64) counter, options(nostack));
+                if (before ^ now) & FLIP != 0 {
+                    break;
+                }
+            }
+        }
+        sync_threads();
+    }
+}
+
 #[inline(always)]
 pub unsafe fn shuffle_down(value: u32, by: u32) -> u32 {
     // SAFETY: the whole warp makes this call.
@@ -151,6 +175,17 @@ pub unsafe fn store_shared<T: Pod>(offset: u32, value: T) {
             }
         }
     }
+}
+
+#[inline(always)]
+pub unsafe fn add_shared(offset: u32, value: u32) -> u32 {
+    let before: u32;
+    // SAFETY: the caller answers for the shared item.
+    unsafe {
+        asm!("atom.shared.add.u32 {}, [{}], {};", out(reg32) before,
+            in(reg32) shared_address(offset), in(reg32) value, options(nostack));
+    }
+    before
 }
 
 /// `1 / x` to an ulp, in three multiply-adds where a division takes about ten and a branch.

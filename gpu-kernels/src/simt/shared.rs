@@ -77,3 +77,17 @@ impl<T: Pod> Shared<T> {
         self.offset as u32 + index as u32 * size_of::<T>() as u32
     }
 }
+
+impl Shared<u32> {
+    /// Adds to an item atomically, and returns what it was.
+    ///
+    /// # Safety
+    /// `index` is in bounds, the item has been written, and a barrier lies between this and any
+    /// other thread's `get` or `set` of it.
+    #[inline(always)]
+    #[cfg_attr(feature = "emulator", track_caller)]
+    pub unsafe fn fetch_add(self, index: usize, value: u32) -> u32 {
+        // SAFETY: the caller's condition.
+        unsafe { primitives::add_shared(self.offset_of(index), value) }
+    }
+}

@@ -1,4 +1,4 @@
-//! Where a thread is in its launch, and the block's barrier. Blocks and grids have one dimension.
+//! Where a thread is in its launch, and the barriers. Blocks and grids have one dimension.
 
 use super::primitives;
 
@@ -20,6 +20,12 @@ pub fn block_dim() -> usize {
     primitives::block_dim() as usize
 }
 
+/// Blocks in the launch.
+#[inline(always)]
+pub fn grid_dim() -> usize {
+    primitives::grid_dim() as usize
+}
+
 /// This thread's place in the whole launch.
 #[inline(always)]
 pub fn index_1d() -> usize {
@@ -29,7 +35,7 @@ pub fn index_1d() -> usize {
 /// Threads in the whole launch.
 #[inline(always)]
 pub fn thread_count() -> usize {
-    primitives::grid_dim() as usize * block_dim()
+    grid_dim() * block_dim()
 }
 
 /// Waits for the whole block. What its threads wrote before is visible to all of them after.
@@ -41,4 +47,16 @@ pub fn thread_count() -> usize {
 pub unsafe fn sync_threads() {
     // SAFETY: the caller's condition.
     unsafe { primitives::sync_threads() }
+}
+
+/// Waits for the whole launch. What its threads wrote before is visible to all of them after.
+///
+/// # Safety
+/// Every thread makes this same call, in a launch whose blocks all run at once. `counter` is in
+/// global memory, was 0 before its first barrier, and has no other use.
+#[inline(always)]
+#[cfg_attr(feature = "emulator", track_caller)]
+pub unsafe fn sync_grid(counter: *mut u32) {
+    // SAFETY: the caller's condition.
+    unsafe { primitives::sync_grid(counter) }
 }

@@ -76,3 +76,17 @@ pub unsafe fn reduce<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
     }
     value
 }
+
+/// The sum of the values of this lane and those below it.
+///
+/// # Safety
+/// Every lane of the warp makes this same call.
+#[inline(always)]
+pub unsafe fn running_sum(mut value: u32) -> u32 {
+    for level in 0..WARP_SIZE.ilog2() {
+        // SAFETY: the caller's condition.
+        let below = unsafe { shuffle(value, lane_id().wrapping_sub(1 << level)) };
+        value += if lane_id() >= 1 << level { below } else { 0 };
+    }
+    value
+}

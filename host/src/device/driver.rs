@@ -105,6 +105,14 @@ forward! {
         block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: Handle,
         arguments: *mut *mut c_void, extra: *mut *mut c_void
     );
+    fn cuLaunchCooperativeKernel(
+        function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint,
+        block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: Handle,
+        arguments: *mut *mut c_void
+    );
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks: *mut c_int, function: Handle, threads: c_int, shared_bytes: usize
+    );
 
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuMemAlloc_v2(address: *mut Address, bytes: usize);

@@ -111,6 +111,21 @@ impl Emulated {
         Ok(())
     }
 
+    pub fn resident_blocks<Args>(&mut self, kernel: &Kernel<Args>) -> Result<usize> {
+        self.load(kernel).map(|()| self.multiprocessors())
+    }
+
+    pub unsafe fn launch_together<Args: Copy + 'static>(
+        &mut self,
+        kernel: &Kernel<Args>,
+        blocks: u32,
+        args: Args,
+    ) -> Result<()> {
+        assert!(blocks as usize <= self.resident_blocks(kernel)?, "the blocks do not fit at once");
+        // SAFETY: the caller's condition.
+        unsafe { self.launch(kernel, blocks, args) }
+    }
+
     /// The emulator has no clock worth reading.
     pub fn take_spans(&mut self) -> Result<Vec<Span>> {
         Ok(Vec::new())

@@ -141,6 +141,12 @@ impl Gpu {
         forward!(self, ref mut it => it.allocate(bytes))
     }
 
+    /// A new buffer with room for `len` items.
+    pub fn buffer<T: Pod>(&mut self, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::default();
+        self.reserve(&mut buffer, len).map(|()| buffer)
+    }
+
     /// A new buffer with these items.
     pub fn buffer_of<T: Pod>(&mut self, items: &[T]) -> Result<Buffer<T>> {
         let mut buffer = Buffer::default();
@@ -170,6 +176,18 @@ impl Gpu {
         forward!(self, ref mut it => unsafe { it.download(from, bytes) })
     }
 
+    /// The first `len` items of a buffer.
+    pub fn items<T: Pod>(&mut self, from: &Buffer<T>, len: usize) -> Result<Vec<T>> {
+        let mut items = bytemuck::zeroed_vec(len);
+        self.download(from, 0, &mut items).map(|()| items)
+    }
+
+    /// One item of a buffer.
+    pub fn item<T: Pod>(&mut self, from: &Buffer<T>, index: usize) -> Result<T> {
+        let mut item = [T::zeroed()];
+        self.download(from, index, &mut item).map(|()| item[0])
+    }
+
     /// Loads a kernel's module now, and not at its first launch, while `auto` can still turn back.
     pub fn load<Args>(&mut self, kernel: &Kernel<Args>) -> Result<()> {
         forward!(self, ref mut it => it.load(kernel).map(drop))
@@ -188,6 +206,31 @@ impl Gpu {
         let blocks = u32::try_from(blocks).expect("a piece of work has fewer than 2³² blocks");
         // SAFETY: the caller's condition.
         forward!(self, ref mut it => unsafe { it.launch(kernel, blocks, args) })
+    }
+
+    /// The most blocks of a kernel that can run at once.
+    pub fn resident_blocks<Args>(&mut self, kernel: &Kernel<Args>) -> Result<usize> {
+        forward!(self, ref mut it => it.resident_blocks(kernel))
+    }
+
+    /// Queues a kernel whose blocks all run at once, as a grid barrier needs. It fails if there are
+    /// more than [`resident_blocks`](Self::resident_blocks).
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_together<Args: Copy + 'static>(
+        &mut self,
+        kernel: &Kernel<Args>,
+        blocks: usize,
+        args: Args,
+    ) -> Result<()> {
+        // SAFETY: the caller's condition.
+        forward!(self, ref mut it => unsafe { it.launch_together(kernel, blocks as u32, args) })
+    }
+
+    /// Blocks for a kernel whose threads stride over `items`: enough to fill the card, and never 0.
+    pub fn striding_blocks<Args>(&self, kernel: &Kernel<Args>, items: usize) -> usize {
+        items.div_ceil(kernel.threads as usize).clamp(1, 8 * self.multiprocessors())
     }
 
     /// The kernels and transfers since the last call. They are timed only from the first call on.

@@ -1,6 +1,7 @@
 //! Where work runs. This is the only module that names `cust`.
 
 mod backend;
+mod counts;
 #[cfg(feature = "cuda")]
 mod cuda;
 #[cfg(feature = "cuda")]
@@ -14,10 +15,12 @@ mod queue;
 use std::fmt;
 
 pub(crate) use backend::Backend;
+pub(crate) use counts::Counts;
 pub use gpu::Span;
 pub(crate) use gpu::{Buffer, Gpu};
 
 use crate::Result;
+use crate::error::require;
 
 /// The width of the floating-point numbers that a solver works in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -144,6 +147,21 @@ pub(crate) fn free_host_bytes() -> u64 {
     let limits = system.cgroup_limits();
     let in_container = limits.map_or(u64::MAX, |it| it.total_memory.saturating_sub(it.rss));
     system.available_memory().min(in_container)
+}
+
+/// Refuses a job whose arrays would not fit the host. `what` is the subject of "needs".
+pub(crate) fn require_host_bytes(what: &str, bytes: f64) -> Result<()> {
+    /// Asking takes longer than a small job.
+    const SURELY_FREE: f64 = 1e8;
+    const GIB: f64 = (1 << 30) as f64;
+    if bytes > SURELY_FREE {
+        let (needed, free) = (bytes / GIB, free_host_bytes() as f64 / GIB);
+        require!(
+            needed <= free,
+            "{what} needs {needed:.1} GiB of memory, and {free:.1} GiB are free"
+        );
+    }
+    Ok(())
 }
 
 /// Asks about the card only if the job is large, since merely asking starts the driver.

@@ -154,6 +154,45 @@ impl Queue {
         })
     }
 
+    pub fn resident_blocks<Args>(&mut self, kernel: &Kernel<Args>) -> Result<usize> {
+        let (function, shared_bytes) = (self.load(kernel)?, kernel.shared_bytes as usize);
+        let each =
+            function.max_active_blocks_per_multiprocessor(kernel.threads.into(), shared_bytes);
+        Ok(each.or_failed_to("size a launch")? as usize * self.multiprocessors())
+    }
+
+    /// # Safety
+    /// The kernel's own conditions hold for `args`.
+    pub unsafe fn launch_together<Args>(
+        &mut self,
+        kernel: &Kernel<Args>,
+        blocks: u32,
+        args: Args,
+    ) -> Result<()> {
+        let (function, &Kernel { threads, shared_bytes, .. }) =
+            (self.load(kernel)?.to_raw(), kernel);
+        let mut addresses = (kernel.addresses)(&args);
+        self.step(kernel.name, |stream| {
+            let (stream, addresses) = (stream.as_inner(), addresses.as_mut_ptr());
+            // SAFETY: the caller's condition; one declaration gave both the entry and `Args`.
+            let code = unsafe {
+                sys::cuLaunchCooperativeKernel(
+                    function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared_bytes,
+                    stream,
+                    addresses,
+                )
+            };
+            succeeded(code, "launch a kernel")
+        })
+    }
+
     pub fn take_spans(&mut self) -> Result<Vec<Span>> {
         self.card.bind()?;
         self.wait()?;
@@ -176,10 +215,7 @@ impl Queue {
         start: impl FnOnce(sys::CUstream) -> sys::CUresult,
     ) -> Result<()> {
         self.card.bind()?;
-        self.step(name, |stream| match start(stream.as_inner()) {
-            sys::CUresult::CUDA_SUCCESS => Ok(()),
-            failure => Err(failure).or_failed_to(name),
-        })?;
+        self.step(name, |stream| succeeded(start(stream.as_inner()), name))?;
         self.wait()
     }
 
@@ -220,6 +256,10 @@ impl Drop for Queue {
             }
         }
     }
+}
+
+fn succeeded(code: sys::CUresult, what: &str) -> Result<()> {
+    if code == sys::CUresult::CUDA_SUCCESS { Ok(()) } else { Err(code).or_failed_to(what) }
 }
 
 /// One core copies at a fifth of the bus's speed.

@@ -53,7 +53,8 @@ impl CsvWriter {
     }
 }
 
-fn guard(text: &str) -> Cow<'_, str> {
+/// Text that a spreadsheet will not run.
+pub fn guard(text: &str) -> Cow<'_, str> {
     let is_number = || text.parse().is_ok_and(f64::is_finite);
     if text.starts_with(RISKY) && !is_number() { format!("'{text}").into() } else { text.into() }
 }

@@ -2,9 +2,10 @@
 
 pub(crate) mod csv_writer;
 mod output;
+pub(crate) mod pieces;
 mod raster;
 mod table;
-mod text;
+pub(crate) mod text;
 
 pub use output::OutputFile;
 pub use raster::{Crs, RasterWriter};

@@ -1,26 +1,10 @@
 //! What the tests of the map solvers share. None of it uses the solvers' own arithmetic.
 
-use rand_core::{Rng, SeedableRng};
-use rand_xorshift::XorShiftRng;
-
 use super::{Geometry, Samples};
+use crate::testing::Random;
 use crate::{Bounds, Grid};
 
-pub struct Random(XorShiftRng);
-
 impl Random {
-    pub fn new(seed: u64) -> Self {
-        Self(XorShiftRng::seed_from_u64(seed))
-    }
-
-    pub fn between(&mut self, low: f64, high: f64) -> f64 {
-        low + (high - low) * f64::from(self.0.next_u32()) / 2f64.powi(32)
-    }
-
-    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.0.next_u32() as usize % items.len()]
-    }
-
     pub fn places(&mut self, count: usize, area: Bounds) -> Vec<[f64; 2]> {
         let mut place =
             |_| [self.between(area.west, area.east), self.between(area.south, area.north)];
@@ -64,28 +48,3 @@ pub const AREAS: [(Geometry, [f64; 4]); 6] = [
     (Geometry::LonLat, [-180.0, -90.0, 180.0, 90.0]),
     (Geometry::LonLat, [0.0, 88.0, 360.0, 90.0]),
 ];
-
-macro_rules! on_every_device {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            use crate::Device;
-
-            #[test]
-            fn cpu() {
-                super::$test(&Device::cpu());
-            }
-
-            #[test]
-            fn emulator() {
-                super::$test(&Device::emulated(17, usize::MAX));
-            }
-
-            #[test]
-            #[ignore = "needs a GPU"]
-            fn gpu() {
-                super::$test(&Device::gpu(0).unwrap());
-            }
-        }
-    )*};
-}
-pub(crate) use on_every_device;

@@ -6,6 +6,7 @@ pub use crate::device::Span;
 pub use crate::io::csv_writer::{Cell, CsvWriter};
 
 use crate::Result;
+use crate::networks::Recipe;
 
 /// A solver whose work on a GPU can be timed by the card's own clock.
 pub trait Timed {
@@ -21,4 +22,20 @@ pub trait KrigingVariants {
 
     /// Uses the general kernel for variances, on a card that has a quicker one.
     fn avoid_tensor_cores(&mut self);
+}
+
+/// Ways to search a network that only measurements need.
+pub trait PathVariants {
+    /// The sum of the finite distances from a node. Dijkstra's search finds no predecessors for it,
+    /// and leaves the distances on the card.
+    fn total_distance(&mut self, source: u32) -> Result<f64>;
+
+    /// Makes Dijkstra's search settle its frontiers by the rule of Spridon's thesis.
+    fn follow_thesis(&mut self) -> Result<()>;
+}
+
+/// A way to generate that only measurements need.
+pub trait GeneratorVariants {
+    /// Makes a network with all its values, leaves it on the card, and returns its count of arcs.
+    fn generate_in_place(&mut self, recipe: &Recipe) -> Result<usize>;
 }

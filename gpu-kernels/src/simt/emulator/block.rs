@@ -8,7 +8,7 @@ use corosensei::{Coroutine, CoroutineResult};
 
 use super::Order;
 use super::memory::SharedMemory;
-use super::primitives::{self, Answer, Place, Wait};
+use super::primitives::{self, Answer, Place, Site, Wait};
 use crate::simt::Kernel;
 use crate::simt::warp::WARP_SIZE;
 
@@ -84,8 +84,9 @@ impl Block {
         Self { threads: (0..block_dim).map(start).collect(), shared }
     }
 
-    /// Runs each warp as far as it can go, then opens the barrier, until all have ended.
-    pub fn run(mut self, order: &mut Order) {
+    /// Runs each warp as far as it can go, then opens the block's barrier, and so on. It stops when
+    /// all have ended, or at a grid barrier: then it gives that call, and itself to be run again.
+    pub fn run(mut self, order: &mut Order) -> Option<(Site, Self)> {
         loop {
             for warp in order.of(self.threads.len() / WARP_SIZE) {
                 run_warp(&mut self.threads[warp * WARP_SIZE..][..WARP_SIZE], order);
@@ -95,14 +96,16 @@ impl Block {
                 let (mine, theirs) = (&first.state, &self.threads[other].state);
                 panic!("deadlock: thread 0 is {mine:?}, but thread {other} is {theirs:?}");
             }
-            if let State::Ended = first.state {
-                break;
-            }
+            let State::Waiting(wait) = first.state else { break };
             self.shared.borrow_mut().pass_barrier();
             self.threads.iter_mut().for_each(|thread| thread.state = State::Ready(None));
+            if let Wait::GridBarrier { site } = wait {
+                return Some((site, self));
+            }
         }
         let stacks = self.threads.into_iter().map(|thread| thread.coroutine.into_stack());
         SPARE_STACKS.with_borrow_mut(|spare| spare.extend(stacks));
+        None
     }
 }
 

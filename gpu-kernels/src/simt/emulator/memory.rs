@@ -7,6 +7,8 @@ enum Users {
     /// Two of the readers, which is enough to name one besides any writer.
     Readers(u32, u32),
     Writer(u32),
+    /// The latest of the threads that added atomically. Only more additions may follow.
+    Adder(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -32,6 +34,7 @@ impl SharedMemory {
             Users::Writer(other) if other != thread => {
                 return Err(race(thread, "reads", other, "wrote"));
             }
+            Users::Adder(other) => return Err(race(thread, "reads", other, "added to")),
             Users::Reader(other) if other != thread => Users::Readers(other, thread),
             Users::Nobody => Users::Reader(thread),
             unchanged => unchanged,
@@ -45,6 +48,7 @@ impl SharedMemory {
         let word = self.word(index)?;
         match word.users {
             Users::Writer(other) if other != thread => Err(race(thread, "writes", other, "wrote")),
+            Users::Adder(other) => Err(race(thread, "writes", other, "added to")),
             Users::Reader(other) | Users::Readers(other, _) | Users::Readers(_, other)
                 if other != thread =>
             {
@@ -55,6 +59,17 @@ impl SharedMemory {
                 Ok(())
             }
         }
+    }
+
+    pub fn add(&mut self, index: usize, thread: u32, amount: u32) -> Result<u32, String> {
+        let word = self.word(index)?;
+        if let Users::Adder(_) = word.users {
+            word.users = Users::Nobody;
+        }
+        let before = self.read(index, thread)?;
+        self.write(index, thread, before.wrapping_add(amount))?;
+        self.word(index)?.users = Users::Adder(thread);
+        Ok(before)
     }
 
     fn word(&mut self, index: usize) -> Result<&mut Word, String> {

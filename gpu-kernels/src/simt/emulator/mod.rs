@@ -1,4 +1,5 @@
-//! Runs kernels on the CPU, for tests: a coroutine for each thread, one block at a time.
+//! Runs kernels on the CPU, for tests: a coroutine for each thread, one block at a time
+//! from one grid barrier to the next.
 //!
 //! It is stricter than a GPU. It panics on:
 //! - two threads that use a word of shared memory, one of them writing, with no barrier between;
@@ -32,9 +33,15 @@ pub unsafe fn launch<Args: Copy + 'static>(
 ) {
     assert!(blocks > 0, "a GPU refuses a launch of no blocks");
     let mut order = Order(XorShiftRng::seed_from_u64(seed));
-    for index in order.of(blocks as usize) {
-        // SAFETY: the caller's condition.
-        unsafe { Block::new(kernel, index as u32, blocks, args) }.run(&mut order);
+    // SAFETY: the caller's condition.
+    let start = |index| unsafe { Block::new(kernel, index as u32, blocks, args) };
+    let mut waiting: Vec<_> =
+        order.of(blocks as usize).into_iter().filter_map(|it| start(it).run(&mut order)).collect();
+    while let Some(&(site, _)) = waiting.first() {
+        let arrived = waiting.iter().filter(|(other, _)| *other == site).count();
+        assert!(arrived == blocks as usize, "deadlock: {arrived} of {blocks} blocks reach {site}");
+        waiting.rotate_left(order.of(arrived)[0]);
+        waiting = waiting.into_iter().filter_map(|(_, block)| block.run(&mut order)).collect();
     }
 }
 

@@ -10,7 +10,7 @@ use corosensei::Yielder;
 use super::memory::SharedMemory;
 use crate::simt::warp::WARP_SIZE;
 
-type Site = &'static Location<'static>;
+pub type Site = &'static Location<'static>;
 
 /// What a lane shows to its warp.
 pub type Offer = [u64; 6];
@@ -21,12 +21,14 @@ pub type Answer = Option<Rc<[Offer]>>;
 #[derive(Clone, Copy, Debug)]
 pub enum Wait {
     Barrier { site: Site },
+    GridBarrier { site: Site },
     Exchange { site: Site, offer: Offer },
 }
 
 impl Wait {
     pub fn site(self) -> Site {
-        let (Self::Barrier { site } | Self::Exchange { site, .. }) = self;
+        let (Self::Barrier { site } | Self::GridBarrier { site } | Self::Exchange { site, .. }) =
+            self;
         site
     }
 }
@@ -100,6 +102,15 @@ pub unsafe fn sync_threads() {
     unsafe { wait(Wait::Barrier { site: Location::caller() }) };
 }
 
+#[track_caller]
+pub unsafe fn sync_grid(counter: *mut u32) {
+    // SAFETY: only a kernel may call this, with a counter in its memory.
+    unsafe {
+        assert_eq!(*counter, 0, "a grid barrier's counter starts at 0, and has no other use");
+        wait(Wait::GridBarrier { site: Location::caller() });
+    }
+}
+
 /// This thread's lane, and what each lane of its warp offered.
 #[track_caller]
 unsafe fn exchange(offer: Offer) -> (usize, Rc<[Offer]>) {
@@ -153,6 +164,14 @@ pub unsafe fn store_shared<T: Pod>(offset: u32, mut value: T) {
     for_each_word(&mut value, offset, |memory, index, thread, word| {
         memory.write(index, thread, *word)
     });
+}
+
+#[track_caller]
+pub unsafe fn add_shared(offset: u32, mut value: u32) -> u32 {
+    for_each_word(&mut value, offset, |memory, index, thread, word| {
+        memory.add(index, thread, *word).map(|before| *word = before)
+    });
+    value
 }
 
 /// Panics at the kernel's own line if an access is at fault.

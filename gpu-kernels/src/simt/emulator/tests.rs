@@ -213,3 +213,48 @@ fn a_warp_multiplies_matrices_and_reads_any_lane() {
     }
     assert!(opposites.into_iter().eq((16..32).chain(0..16)));
 }
+
+kernel!(
+    /// Each block counts its threads, and then reads the next block's count.
+    #[launch(module = "tests", threads = THREADS, shared_bytes = SLOTS.end())]
+    unsafe fn swap_counts(fault: Fault, barrier: *mut u32, counts: *mut u32) {
+        let (block, is_first) = (thread::block_idx(), thread::thread_idx() == 0);
+        // SAFETY: `counts` has two items for each block, and the emulator stops at each fault.
+        unsafe {
+            if is_first {
+                SLOTS.set(0, block as u32);
+            }
+            thread::sync_threads();
+            SLOTS.fetch_add(0, 1);
+            if fault != Fault::NoBarrierBeforeRead {
+                thread::sync_threads();
+            }
+            *counts.add(block) = SLOTS.get(0);
+            if fault == Fault::EarlyExit && block == 1 {
+                return;
+            }
+            thread::sync_grid(barrier);
+            *counts.add(3 + block) = *counts.add((block + 1) % 3);
+        }
+    }
+);
+
+#[test]
+fn blocks_meet_at_a_grid_barrier_and_additions_race_only_with_other_uses() {
+    let swap = |fault, seed| {
+        catch_unwind(|| {
+            let (mut barrier, mut counts) = (0, [0; 6]);
+            // SAFETY: `counts` has two items for each block.
+            unsafe {
+                launch(&swap_counts, 3, (fault, &raw mut barrier, counts.as_mut_ptr()), seed)
+            };
+            counts
+        })
+        .map_err(|panic| *panic.downcast::<String>().unwrap())
+    };
+    for seed in 0..20 {
+        assert_eq!(swap(Fault::None, seed).unwrap(), [96, 97, 98, 97, 98, 96]);
+        assert!(swap(Fault::EarlyExit, seed).unwrap_err().contains("2 of 3 blocks"));
+        assert!(swap(Fault::NoBarrierBeforeRead, seed).unwrap_err().contains("barrier is missing"));
+    }
+}

@@ -5,6 +5,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -12,7 +13,8 @@ use csv::StringRecord;
 use encoding_rs::Encoding;
 
 use super::csv_writer::unguard;
-use super::text;
+use super::pieces::parse_in_pieces;
+use super::text::{self, quote};
 use crate::{Error, Result};
 
 /// Cells that stand for no value, in any letter case.
@@ -38,6 +40,10 @@ impl TableFormat {
     pub fn decimal_comma(self, decimal_comma: bool) -> Self {
         Self { decimal_comma, ..self }
     }
+
+    pub(crate) fn read_text(self, file: &Path) -> Result<String> {
+        text::read(file, self.encoding.unwrap_or(encoding_rs::UTF_8))
+    }
 }
 
 /// A table whose header is known. Its rows are parsed as they are visited.
@@ -54,7 +60,7 @@ pub struct Table {
 
 impl Table {
     pub fn read(file: &Path, format: TableFormat) -> Result<Self> {
-        Self::parse(file, text::read(file, format.encoding.unwrap_or(encoding_rs::UTF_8))?, format)
+        Self::parse(file, format.read_text(file)?, format)
     }
 
     /// `file` is only for messages.
@@ -71,7 +77,7 @@ impl Table {
     }
 
     pub fn header(&self) -> Row<'_> {
-        Row { table: self, record: &self.header }
+        Row { table: self, record: &self.header, start: start_of(&self.header) }
     }
 
     /// The number of columns.
@@ -127,17 +133,55 @@ impl Table {
 
     /// Visits each row below the header that is not blank.
     pub fn for_each_row(&self, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
-        let mut reader = layout::reader(&self.text, self.separator);
-        let mut record = StringRecord::new();
-        while reader.read_record(&mut record).map_err(|cause| Error::in_file(&self.file, cause))? {
-            if start_of(&record) <= start_of(&self.header) || layout::is_blank(&record) {
-                continue;
+        let checked =
+            |row: Row, rest: &str| shape::check_not_total(row, rest).and_then(|()| visit(row));
+        self.visit_rows(self.body_start()..self.text.len(), checked).map(drop)
+    }
+
+    /// The same in parallel, for a table with no use for a row of totals. `visit` adds a run of rows
+    /// to a piece, and `merge` takes the pieces in order.
+    pub fn fold_rows<W: Sync, P: Default + Send>(
+        &self,
+        whole: &mut W,
+        visit: impl Fn(&W, &mut P, Row) -> Result<()> + Sync,
+        merge: impl FnMut(&mut W, P) -> Result<()>,
+    ) -> Result<()> {
+        let parse = |whole: &W, range| {
+            let mut piece = P::default();
+            let end = self.visit_rows(range, |row, _| visit(whole, &mut piece, row))?;
+            Ok((piece, end))
+        };
+        parse_in_pieces(&self.text, self.body_start(), whole, parse, merge)
+    }
+
+    fn body_start(&self) -> usize {
+        let start = start_of(&self.header);
+        let mut reader = layout::reader(&self.text[start..], self.separator);
+        reader.records().next();
+        start + reader.position().byte() as usize
+    }
+
+    /// Visits each row that starts in a range, with the text after it, and returns where the last ends.
+    fn visit_rows(
+        &self,
+        range: Range<usize>,
+        mut visit: impl FnMut(Row, &str) -> Result<()>,
+    ) -> Result<usize> {
+        let mut reader = layout::reader(&self.text[range.start..], self.separator);
+        let (mut record, mut start) =
+            (StringRecord::new(), text::skip_line_ends(&self.text, range.start));
+        while start < range.end
+            && reader.read_record(&mut record).map_err(|cause| Error::in_file(&self.file, cause))?
+        {
+            let end = range.start + reader.position().byte() as usize;
+            if !layout::is_blank(&record) {
+                let (row, rest) = (Row { table: self, record: &record, start }, &self.text[end..]);
+                shape::check(row, rest)?;
+                visit(row, rest)?;
             }
-            let row = Row { table: self, record: &record };
-            shape::check(row, &self.text[reader.position().byte() as usize..])?;
-            visit(row)?;
+            start = text::skip_line_ends(&self.text, end);
         }
-        Ok(())
+        Ok(start.max(range.end))
     }
 
     fn uses_comma(&self, column: usize) -> bool {
@@ -155,33 +199,35 @@ impl Table {
 pub struct Row<'a> {
     table: &'a Table,
     record: &'a StringRecord,
+    /// Its first byte in the table's text, or that of the line ends before it.
+    start: usize,
 }
 
 impl<'a> Row<'a> {
     /// An error at this row's line.
     pub fn error(&self, cause: impl ToString) -> Error {
-        // The reader's position lies before any line ends that it skipped.
-        let (text, start) = (&self.table.text, start_of(self.record));
-        let skipped = text.as_bytes()[start..].iter().take_while(|it| b"\r\n".contains(it)).count();
-        let line = Some(text::line_at(text, start + skipped));
-        Error::Input { file: self.table.file.clone(), line, cause: cause.to_string() }
+        let Table { file, text, .. } = self.table;
+        text::error_at(file, text, text::skip_line_ends(text, self.start), cause)
     }
 
     /// A cell's text, without the spaces round it. A short row has empty cells.
     pub fn text(&self, column: usize) -> Result<&'a str> {
-        let cell = self.cell(column);
-        if cell.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(self.error(format!(
-                "{} has a byte that is not valid text; give the file's encoding with --encoding, \
-                 such as windows-1252",
-                quote(cell)
-            )));
-        }
-        Ok(cell)
+        text::check_decoded(self.cell(column)).map_err(|cause| self.error(cause))
     }
 
     /// A cell's finite number, or `None` if the cell is missing.
     pub fn number(&self, column: usize) -> Result<Option<f64>> {
+        let fault = "is not a finite number; correct it, or leave the cell empty";
+        self.number_or(column, fault)
+    }
+
+    /// A cell's finite number, which has to be there.
+    pub fn required_number(&self, column: usize) -> Result<f64> {
+        let fault = "is not a finite number; correct it, or delete the row";
+        self.number_or(column, fault)?.map_or_else(|| self.refuse(column, fault), Ok)
+    }
+
+    fn number_or(&self, column: usize, no_number: &str) -> Result<Option<f64>> {
         let (table, cell) = (self.table, self.cell(column));
         let fault = match parse_number(cell, table.decimal_comma) {
             Some(_)
@@ -195,7 +241,7 @@ impl<'a> Row<'a> {
             None if parse_number(cell, true).is_some() => {
                 "is not a number; if its comma is the decimal mark, give --decimal-comma"
             }
-            None => "is not a finite number; correct it, or leave the cell empty",
+            None => no_number,
         };
         self.refuse(column, fault)
     }
@@ -212,7 +258,8 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn refuse<T>(&self, column: usize, fault: &str) -> Result<T> {
+    /// An error about a cell. `fault` completes "the cell".
+    pub fn refuse<T>(&self, column: usize, fault: &str) -> Result<T> {
         let (cell, name) = (quote(self.text(column)?), quote(self.table.name(column)));
         Err(self.error(format!("{cell} in column {name} {fault}")))
     }
@@ -251,13 +298,4 @@ fn has_thousands_dot(number: &str) -> bool {
     number.trim_start_matches(['-', '+']).split_once('.').is_some_and(|(whole, rest)| {
         (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3
     })
-}
-
-/// A user's text for a message: short, and with control characters spelled out.
-fn quote(text: &str) -> String {
-    const SHOWN: usize = 60;
-    match text.char_indices().nth(SHOWN) {
-        Some((cut, _)) => format!("{:?}...", &text[..cut]),
-        None => format!("{text:?}"),
-    }
 }

@@ -1,31 +1,22 @@
 //! Rows that parse, but that would lose data or pass for it.
 
-use super::{Row, Table, parse_number, quote};
+use super::{Row, Table, parse_number};
 use crate::Result;
+use crate::io::text::{LINE_ENDS, quote};
 
 /// Labels of a spreadsheet's closing row, whose numbers would pass for data.
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "average"];
 
-const LINE_ENDS: [char; 2] = ['\r', '\n'];
-
 /// `rest` is the text after the row.
 pub fn check(row: Row, rest: &str) -> Result<()> {
-    let table = row.table;
-    if row.record.as_slice().contains(LINE_ENDS) && swallows_rows(row, rest) {
+    let has_lines = row.record.as_slice().bytes().any(|byte| matches!(byte, b'\r' | b'\n'));
+    if has_lines && swallows_rows(row, rest) {
         return Err(row.error(
             "a quote opens in this row and takes in the rows below; remove it, or double it inside \
              a quoted cell",
         ));
     }
-    let is_last = || !rest.split(LINE_ENDS).any(|line| numbers_in(table, line) > 0);
-    if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(row.cell(0))) && is_last() {
-        return Err(row.error(format!(
-            "the last row, {}, looks like a summary of the others; delete it, or rename it if it is \
-             data",
-            quote(row.cell(0))
-        )));
-    }
-    let width = table.width();
+    let width = row.table.width();
     match (width..row.record.len()).map(|it| row.cell(it)).find(|it| !it.is_empty()) {
         None => Ok(()),
         Some(extra) => Err(row.error(format!(
@@ -34,6 +25,19 @@ pub fn check(row: Row, rest: &str) -> Result<()> {
             quote(extra)
         ))),
     }
+}
+
+/// `rest` is the text after the row.
+pub fn check_not_total(row: Row, rest: &str) -> Result<()> {
+    let is_last = || !rest.split(LINE_ENDS).any(|line| numbers_in(row.table, line) > 0);
+    if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(row.cell(0))) && is_last() {
+        return Err(row.error(format!(
+            "the last row, {}, looks like a summary of the others; delete it, or rename it if it is \
+             data",
+            quote(row.cell(0))
+        )));
+    }
+    Ok(())
 }
 
 /// A stray quote, such as a ditto mark, runs on to the next one or to the end of the file. The parser

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use super::*;
-use crate::maps::testing::{AREAS, Random, assert_close, centers, distance, on_every_device};
+use crate::maps::testing::{AREAS, assert_close, centers, distance};
+use crate::testing::{Random, on_every_device};
 use crate::{Error, Precision};
 
 /// The definition, word for word.

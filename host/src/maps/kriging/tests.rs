@@ -6,8 +6,9 @@ use nalgebra::{DMatrix, DVector};
 
 use super::*;
 use crate::Error;
-use crate::maps::testing::{AREAS, Random, assert_close, centers, distance, on_every_device};
+use crate::maps::testing::{AREAS, assert_close, centers, distance};
 use crate::maps::{Anisotropy, Drift, Shape};
+use crate::testing::{Random, on_every_device};
 
 const SHAPES: [Shape; 5] =
     [Shape::Spherical, Shape::Exponential, Shape::Gaussian, Shape::Matern32, Shape::Matern52];

@@ -1,8 +1,9 @@
 //! Stamps, periods, and mean maps against one plain map for each stamp.
 
 use super::*;
-use crate::maps::testing::{AREAS, Random, assert_close, centers, distance, on_every_device};
+use crate::maps::testing::{AREAS, assert_close, centers, distance};
 use crate::maps::{Idw, IdwOptions};
+use crate::testing::{Random, on_every_device};
 use crate::{Device, Grid};
 
 fn stamp(text: &str) -> Stamp {

@@ -3,7 +3,8 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::*;
-use crate::maps::testing::{AREAS, Random, assert_close, distance, on_every_device};
+use crate::maps::testing::{AREAS, assert_close, distance};
+use crate::testing::{Random, on_every_device};
 
 /// `counts` says whether the pair with this offset is wanted.
 fn oracle(

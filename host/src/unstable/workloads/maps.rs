@@ -1,5 +1,6 @@
-//! The named workloads of `docs/performance.md`. `benches/peers/` builds the same ones for the peers.
+//! The workloads of the maps field.
 
+use super::uniform;
 use crate::maps::{Geometry, Kriging, KrigingOptions, Samples, Shape, VariogramModel};
 use crate::{Device, Grid, Result};
 
@@ -122,12 +123,4 @@ impl KrigingWorkload {
         let options = KrigingOptions::default().neighbors(self.neighbors).variances(self.variances);
         Kriging::new(device, &self.map.samples()?, model, options)
     }
-}
-
-/// A number in [0, 1) that any language can repeat: SplitMix64's output for the state `stream:index`.
-pub fn uniform(stream: u32, index: u32) -> f64 {
-    let mut z = (u64::from(stream) << 32 | u64::from(index)).wrapping_add(0x9E37_79B9_7F4A_7C15);
-    z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    ((z ^ (z >> 31)) >> 11) as f64 / (1_u64 << 53) as f64
 }

@@ -1,0 +1,43 @@
+//! What the commands share for reading their input.
+
+use anyhow::Result;
+use clap::Args;
+use ferrowarp::Device;
+use ferrowarp::io::TableFormat;
+
+#[derive(Args)]
+pub struct TextFlags {
+    /// The encoding of files with no byte-order mark, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
+    /// Read a comma in a table's number as the decimal mark, as between semicolons
+    #[arg(long)]
+    decimal_comma: bool,
+}
+
+impl TextFlags {
+    pub fn format(&self) -> ferrowarp::Result<TableFormat> {
+        let format = TableFormat::default().decimal_comma(self.decimal_comma);
+        self.encoding.as_ref().map_or(Ok(format), |label| format.encoding(label))
+    }
+}
+
+pub trait OpenDevice: FnOnce() -> Result<Device> + Send {}
+
+impl<F: FnOnce() -> Result<Device> + Send> OpenDevice for F {}
+
+/// Opens the device beside the reading of the input, since starting a GPU takes a while.
+pub fn open_and_read<T: Send>(
+    open_device: impl OpenDevice,
+    will_want_gpu: bool,
+    read: impl FnOnce() -> ferrowarp::Result<T> + Send,
+) -> Result<(Device, T)> {
+    let warm_up = |device: &Device| {
+        if will_want_gpu {
+            device.warm_up();
+        }
+    };
+    let (device, input) = rayon::join(|| open_device().inspect(warm_up), read);
+    let input = input?;
+    Ok((device?, input))
+}

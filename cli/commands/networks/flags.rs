@@ -1,0 +1,58 @@
+//! The flags that say how to read a network.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ferrowarp::networks::{Network, ReadOptions, Role};
+use ferrowarp::{Error, Result};
+
+use crate::commands::input::TextFlags;
+
+#[derive(Args)]
+#[command(next_help_heading = "Network")]
+pub struct NetworkFlags {
+    /// A table of arcs (.csv, .tsv), DIMACS (.gr), Matrix Market (.mtx), GraphML or OSM (.pbf), perhaps gzipped
+    #[arg(help_heading = None)]
+    network: PathBuf,
+    /// Give each arc an opposite twin
+    #[arg(long)]
+    undirected: bool,
+    /// Name the columns, or GraphML's edge keys, for the roles from, to, cost and gain
+    #[arg(long, value_name = "ROLE=NAME,...", value_delimiter = ',', value_parser = parse_column)]
+    columns: Vec<(Role, String)>,
+    /// The nodes' places, from a DIMACS file
+    #[arg(long, value_name = "FILE.co")]
+    coordinates: Option<PathBuf>,
+    #[command(flatten)]
+    text: TextFlags,
+}
+
+fn parse_column(text: &str) -> Result<(Role, String), String> {
+    let (role, name) =
+        text.split_once('=').ok_or("give a role and a name, such as cost=minutes")?;
+    Ok((role.parse().map_err(|cause: Error| cause.to_string())?, name.into()))
+}
+
+impl NetworkFlags {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.network].into_iter().chain(&self.coordinates)
+    }
+
+    pub fn read(&self, options: ReadOptions) -> Result<Network> {
+        let mut options = options.format(self.text.format()?);
+        for (role, name) in &self.columns {
+            options = options.column(*role, name);
+        }
+        if let Some(file) = &self.coordinates {
+            options = options.coordinates(file);
+        }
+        let network = Network::read(&self.network, &options)?;
+        if self.undirected { network.undirected() } else { Ok(network) }
+    }
+
+    /// The node that a flag names.
+    pub fn node(&self, network: &Network, flag: &str, label: &str) -> Result<u32> {
+        let file = self.network.display();
+        network.node(label).map_err(|cause| Error::Invalid(format!("{flag}: in {file}, {cause}")))
+    }
+}

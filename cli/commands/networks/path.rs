@@ -1,0 +1,201 @@
+//! `ferrowarp path`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use ferrowarp::networks::{
+    Algorithm, Network, Objective, Path, PathFinder, PathOptions, PathTree, ReadOptions, Search,
+};
+
+use super::flags::NetworkFlags;
+use super::nodes_file::NodesFile;
+use super::{label, report_on};
+use crate::commands::input::{OpenDevice, open_and_read};
+use crate::outputs::Files;
+use crate::progress;
+use crate::report::{Report, Unsolved, count, rounded};
+
+const UNREACHABLE: Unsolved = Unsolved {
+    status: "unreachable",
+    advice: "no walk leads from --from to --to; if the arcs go both ways, give --undirected",
+};
+const NEGATIVE_CYCLE: Unsolved = Unsolved {
+    status: "negative_cycle",
+    advice: "there is no best path, since each turn of the cycle makes a better one; if that is a \
+             surprise, check the cycle's arcs",
+};
+
+/// Distances may be large whole numbers, which people expect in full.
+const DIGITS: usize = 12;
+
+#[derive(Args)]
+pub struct Flags {
+    /// The label of the node to start from
+    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    from: String,
+    /// The label of the node to reach [default: all nodes]
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    to: Option<String>,
+    /// What to minimise
+    #[arg(long, value_enum, ignore_case = true, default_value = "cost")]
+    objective: ObjectiveFlag,
+    /// How to search; each gives the optimum
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    algorithm: AlgorithmFlag,
+    #[command(flatten)]
+    input: NetworkFlags,
+    /// Write the path, or without --to each node's distance and predecessor (.csv, .geojson)
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ObjectiveFlag {
+    /// The sum of the costs
+    Cost,
+    /// The sum of -ln(gain), so that the most arrives
+    Loss,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum AlgorithmFlag {
+    /// bellman-ford if a cost is negative or a gain above 1, else dijkstra
+    Auto,
+    /// A parallel search by frontiers
+    Dijkstra,
+    /// Takes negative costs and gains above 1, and finds negative cycles
+    BellmanFord,
+    /// dijkstra, guided by the nodes' coordinates
+    Astar,
+}
+
+impl Flags {
+    fn options(&self) -> PathOptions {
+        let objective = match self.objective {
+            ObjectiveFlag::Cost => Objective::Cost,
+            ObjectiveFlag::Loss => Objective::Loss,
+        };
+        PathOptions::default().objective(objective).algorithm(match self.algorithm {
+            AlgorithmFlag::Auto => Algorithm::Auto,
+            AlgorithmFlag::Dijkstra => Algorithm::Dijkstra,
+            AlgorithmFlag::BellmanFord => Algorithm::BellmanFord,
+            AlgorithmFlag::Astar => Algorithm::AStar,
+        })
+    }
+}
+
+pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
+    let (start, input, options) = (Instant::now(), &flags.input, flags.options());
+    let output = Files::reading(input.files()).optional(&flags.output, &["csv", "geojson"])?;
+    let (device, network) = &open_and_read(open_device, false, || {
+        input.read(ReadOptions::default().for_paths(options))
+    })?;
+    let source = input.node(network, "--from", &flags.from)?;
+    let target = flags.to.as_ref().map(|label| input.node(network, "--to", label)).transpose()?;
+    let is_loss = flags.objective == ObjectiveFlag::Loss;
+    let output = output.map(|file| NodesFile::new(file, network, is_loss)).transpose()?;
+
+    let mut finder = PathFinder::new(device, network, options)?;
+    finder.on_progress(progress::listener());
+    let mut answer = Answer { network, is_loss, output, report: report_on(network) };
+    answer.report.set("algorithm", finder.algorithm().to_string());
+    match target {
+        Some(target) => answer.take(finder.path(source, target)?, Answer::path)?,
+        None => answer.take(finder.tree(source)?, Answer::tree)?,
+    }
+    Ok(answer.report.signed(&finder.device(), start))
+}
+
+/// Where an outcome goes.
+struct Answer<'a> {
+    network: &'a Network,
+    is_loss: bool,
+    output: Option<NodesFile<'a>>,
+    report: Report,
+}
+
+impl<'a> Answer<'a> {
+    fn take<T>(&mut self, search: Search<T>, found: fn(&mut Self, &T) -> Result<()>) -> Result<()> {
+        let unsolved = match search {
+            Search::Found(it) => return found(self, &it),
+            Search::Unreachable => UNREACHABLE,
+            Search::NegativeCycle(cycle) => {
+                self.walk(&cycle, "A negative cycle", ["cycle", "cycle_cost", "cycle_gain"])?;
+                NEGATIVE_CYCLE
+            }
+        };
+        self.report.set_unsolved(unsolved);
+        let keys = ["path", "cost"].into_iter().chain(self.is_loss.then_some("delivery_rate"));
+        keys.for_each(|key| self.report.set(key, ()));
+        Ok(())
+    }
+
+    fn path(&mut self, path: &Path) -> Result<()> {
+        self.walk(path, "The best path", ["path", "cost", "delivery_rate"])
+    }
+
+    /// The keys are those of its labels, its cost and its gain.
+    fn walk(&mut self, walk: &Path, title: &str, keys: [&str; 3]) -> Result<()> {
+        let labels: Vec<String> = walk.nodes().iter().map(|&it| label(self.network, it)).collect();
+        let (arcs, weight) = (count(labels.len() - 1, "arc"), self.weight_text(walk.cost()));
+        self.report.say(format!("{title} has {arcs}, and {weight}:\n{}", abridged(&labels)));
+        self.report.set(keys[0], labels);
+        self.report.set(keys[1], walk.cost());
+        if self.is_loss {
+            self.report.set(keys[2], (-walk.cost()).exp());
+        }
+        self.write(|file| file.write_walk(walk))
+    }
+
+    fn tree(&mut self, tree: &PathTree) -> Result<()> {
+        let reached = || (0..).zip(tree.distances()).filter(|(_, distance)| distance.is_finite());
+        let further = |a: (u32, &'_ f64), b: (u32, &'_ f64)| a.1.total_cmp(b.1).then(b.0.cmp(&a.0));
+        let (farthest, &distance) =
+            reached().max_by(|&a, &b| further(a, b)).expect("the source is reached");
+        let (nodes, farthest) = (reached().count(), label(self.network, farthest));
+        let weight = self.weight_text(distance);
+        self.report.say(format!(
+            "{} can be reached. The path to the farthest, {farthest}, has {weight}",
+            count(nodes, "node")
+        ));
+        self.report.set("reached", nodes);
+        self.report.set("farthest", farthest);
+        self.report.set("farthest_cost", distance);
+        self.write(|file| file.write_tree(tree))
+    }
+
+    fn weight_text(&self, weight: f64) -> String {
+        match self.is_loss {
+            true => format!(
+                "a loss of {}, so each unit sent becomes {}",
+                rounded(weight, 6),
+                rounded((-weight).exp(), 9)
+            ),
+            false => format!("a cost of {}", rounded(weight, DIGITS)),
+        }
+    }
+
+    fn write(&mut self, write: impl FnOnce(NodesFile<'a>) -> Result<()>) -> Result<()> {
+        let Some(file) = self.output.take() else { return Ok(()) };
+        if let Some(doubt) = file.doubt() {
+            self.report.note(doubt);
+        }
+        self.report.say_wrote([file.path()]);
+        write(file)
+    }
+}
+
+/// A walk's labels, without the middle of a long one.
+fn abridged(labels: &[String]) -> String {
+    const SHOWN: usize = 8;
+    const ARROW: &str = " -> ";
+    match labels.len().checked_sub(2 * SHOWN) {
+        Some(hidden @ 2..) => {
+            let (first, last) = (labels[..SHOWN].join(ARROW), labels[SHOWN + hidden..].join(ARROW));
+            format!("{first}{ARROW}({hidden} more; -o or --json gives all){ARROW}{last}")
+        }
+        _ => labels.join(ARROW),
+    }
+}

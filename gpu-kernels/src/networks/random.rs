@@ -1,0 +1,138 @@
+//! Random numbers by key, and the random paths and cycles of Spridon's thesis (section 2.3).
+//!
+//! Each piece of work has a stream of its own, keyed by the seed, its purpose and its number. So
+//! the numbers do not depend on which thread draws them, or when.
+
+use rand_core::{Rng, SeedableRng};
+use rand_xorshift::XorShiftRng;
+
+/// SplitMix64's output for a state.
+#[inline(always)]
+pub fn mix(state: u64) -> u64 {
+    let mut z = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    z ^ (z >> 31)
+}
+
+/// What a stream is for. These numbers are part of what a seed means.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    /// One path.
+    Path = 0,
+    /// One cycle.
+    Cycle = 1,
+    /// The arcs that one tile of pairs has by chance.
+    Pairs = 2,
+    /// One arc's cost.
+    Cost = 3,
+    /// One arc's capacity.
+    Capacity = 4,
+    /// One arc's gain.
+    Gain = 5,
+}
+
+/// One stream of random numbers.
+pub struct Stream(XorShiftRng);
+
+impl Stream {
+    /// The stream of this key.
+    #[inline(always)]
+    pub fn new(seed: u64, purpose: Purpose, number: u64) -> Self {
+        let first = mix(mix(mix(seed) ^ purpose as u64) ^ number);
+        let state = [first.to_le_bytes(), mix(first).to_le_bytes()];
+        Self(XorShiftRng::from_seed(bytemuck::must_cast(state)))
+    }
+
+    /// A whole number in `0..count`. The bias is below `count / 2⁶⁴`.
+    #[inline(always)]
+    pub fn below(&mut self, count: u64) -> u64 {
+        ((u128::from(self.0.next_u64()) * u128::from(count)) >> 64) as u64
+    }
+
+    /// A number strictly between 0 and 1.
+    #[inline(always)]
+    pub fn fraction(&mut self) -> f64 {
+        ((self.0.next_u64() >> 12) as i64 as f64 + 0.5) * f64::EPSILON
+    }
+}
+
+/// A random order of `0..count` whose every item can be worked out alone. It stands for the thesis's
+/// ASVN, whose swaps are sequential, and leave too many items in place.
+///
+/// It is a Feistel network over the next power of two, applied again until the result is in range.
+#[derive(Clone, Copy)]
+pub struct Shuffle {
+    key: u64,
+    count: u32,
+    bits: u32,
+}
+
+impl Shuffle {
+    /// Over fewer bits, eight rounds would favour some orders.
+    const FEWEST_BITS: u32 = 8;
+
+    /// Draws an order.
+    #[inline(always)]
+    pub fn new(count: u32, stream: &mut Stream) -> Self {
+        let bits = (u32::BITS - count.saturating_sub(1).leading_zeros()).max(Self::FEWEST_BITS);
+        Self { key: stream.0.next_u64(), count, bits }
+    }
+
+    /// The item at a place below the count.
+    #[inline(always)]
+    pub fn at(self, place: u32) -> u32 {
+        let low_bits = self.bits / 2;
+        let (mut high, mut low) = (place >> low_bits, place & ((1 << low_bits) - 1));
+        let noise = |round: u64, half: u32, bits: u32| {
+            (mix(self.key ^ (round << 32 | u64::from(half))) >> (64 - bits)) as u32
+        };
+        loop {
+            for pair in 0..4 {
+                high ^= noise(2 * pair, low, self.bits - low_bits);
+                low ^= noise(2 * pair + 1, high, low_bits);
+            }
+            let item = high << low_bits | low;
+            if item < self.count {
+                return item;
+            }
+        }
+    }
+}
+
+/// A path or a cycle that repeats no node. Its count of nodes is uniform from 2 to all.
+#[derive(Clone, Copy)]
+pub struct Walk {
+    order: Shuffle,
+    /// Its arcs.
+    pub steps: u32,
+    is_cycle: bool,
+}
+
+impl Walk {
+    /// ARDEP2: from node 0, through the first of the shuffled inner nodes, to the last node.
+    #[inline(always)]
+    pub fn path(nodes: u32, mut stream: Stream) -> Self {
+        let steps = 1 + stream.below((nodes - 1).into()) as u32;
+        Self { order: Shuffle::new(nodes - 2, &mut stream), steps, is_cycle: false }
+    }
+
+    /// ARDEC2: round the first of the shuffled nodes.
+    #[inline(always)]
+    pub fn cycle(nodes: u32, mut stream: Stream) -> Self {
+        let steps = 2 + stream.below((nodes - 1).into()) as u32;
+        Self { order: Shuffle::new(nodes, &mut stream), steps, is_cycle: true }
+    }
+
+    /// The node after this many steps.
+    #[inline(always)]
+    pub fn node(self, steps: u32) -> u32 {
+        match (self.is_cycle, steps == self.steps) {
+            (true, is_last) => self.order.at(if is_last { 0 } else { steps }),
+            (false, true) => self.order.count + 1,
+            (false, false) if steps == 0 => 0,
+            (false, false) => 1 + self.order.at(steps - 1),
+        }
+    }
+}

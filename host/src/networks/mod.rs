@@ -1,0 +1,30 @@
+//! Networks: reading them, making random ones, and finding shortest and minimum-loss paths.
+//!
+//! ```
+//! use ferrowarp::Device;
+//! use ferrowarp::networks::{Network, PathFinder, PathOptions, Search};
+//!
+//! let roads = Network::new(3, &[0, 1, 0], &[1, 2, 2])?.with_costs(&[4.0, 1.5, 7.0])?;
+//! let mut finder = PathFinder::new(&Device::auto(), &roads, PathOptions::default())?;
+//! let Search::Found(path) = finder.path(0, 2)? else { panic!("there is a way") };
+//! assert_eq!((path.cost(), path.nodes()), (5.5, &[0, 1, 2][..]));
+//! assert!(matches!(finder.path(2, 0)?, Search::Unreachable));
+//! # Ok::<(), ferrowarp::Error>(())
+//! ```
+
+mod format;
+mod generate;
+mod graph;
+mod labels;
+mod network;
+mod paths;
+pub mod random;
+mod read;
+mod weight;
+mod write;
+
+pub use generate::{Generator, Recipe};
+pub use network::{Network, Role};
+pub use paths::{Algorithm, Objective, Path, PathFinder, PathOptions, PathTree, Search};
+pub use read::ReadOptions;
+pub use write::NetworkWriter;

@@ -1,0 +1,191 @@
+//! Shortest and minimum-loss paths.
+
+mod bellman_ford;
+mod dijkstra;
+mod options;
+mod results;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::ops::ControlFlow;
+
+use self::bellman_ford::BellmanFord;
+use self::dijkstra::Dijkstra;
+pub use self::options::{Algorithm, Objective, PathOptions};
+pub use self::results::{Path, PathTree, Search};
+use self::source::{Input, Size};
+use super::network::no_such_node;
+use super::{Network, Recipe};
+use crate::device::{Precision, Span, Work};
+use crate::error::require;
+use crate::progress::Listener;
+use crate::unstable::{PathVariants, Timed};
+use crate::{Device, DeviceUsed, Result};
+
+/// Finds the best paths in one network.
+///
+/// One question has one answer, to the bit, on every run and device. Dijkstra and A* also agree
+/// with each other. Bellman-Ford may pick another of two tied paths.
+pub struct PathFinder {
+    method: Method,
+    algorithm: Algorithm,
+    nodes: usize,
+    listener: Option<Listener>,
+}
+
+enum Method {
+    Whole(Dijkstra<u32>),
+    Real(Dijkstra<f64>),
+    Signed(BellmanFord),
+}
+
+/// Evaluates an expression for whichever solver a [`Method`] holds.
+macro_rules! with_solver {
+    ($method:expr, $solver:ident => $call:expr) => {
+        match $method {
+            Method::Whole($solver) => $call,
+            Method::Real($solver) => $call,
+            Method::Signed($solver) => $call,
+        }
+    };
+}
+
+/// One question.
+#[derive(Clone, Copy)]
+struct Question<'a> {
+    source: u32,
+    /// With one, only its own path has to be right.
+    target: Option<u32>,
+    listener: Option<&'a Listener>,
+}
+
+impl PathFinder {
+    /// Lays a network out for searching. It keeps no hold on the network.
+    pub fn new(device: &Device, network: &Network, options: PathOptions) -> Result<Self> {
+        Self::of(device, &Input::of_network(network, options)?, options, Some(network))
+    }
+
+    /// The same for a random network, which is made on the device that searches it.
+    pub fn generated(device: &Device, recipe: &Recipe, options: PathOptions) -> Result<Self> {
+        Self::of(device, &Input::of_recipe(recipe, options)?, options, None)
+    }
+
+    fn of(
+        device: &Device,
+        input: &Input,
+        options: PathOptions,
+        network: Option<&Network>,
+    ) -> Result<Self> {
+        let algorithm = match options.algorithm {
+            Algorithm::Auto if input.has_negative_weight => Algorithm::BellmanFord,
+            Algorithm::Auto => Algorithm::Dijkstra,
+            chosen => chosen,
+        };
+        let guide = network.filter(|_| algorithm == Algorithm::AStar);
+        let method = match algorithm {
+            Algorithm::BellmanFord => {
+                Method::Signed(BellmanFord::new(device, input, options.objective)?)
+            }
+            _ if input.fits_u32 => Method::Whole(Dijkstra::new(device, input, guide)?),
+            _ => Method::Real(Dijkstra::new(device, input, guide)?),
+        };
+        Ok(Self { method, algorithm, nodes: input.size.nodes, listener: None })
+    }
+
+    /// Sets a callback that hears roughly what share of a search is done, and may cancel it.
+    pub fn on_progress(
+        &mut self,
+        listener: impl Fn(f64) -> ControlFlow<()> + Send + Sync + 'static,
+    ) {
+        self.listener = Some(Box::new(listener));
+    }
+
+    /// The algorithm in use, which is never [`Algorithm::Auto`].
+    pub fn algorithm(&self) -> Algorithm {
+        self.algorithm
+    }
+
+    /// Where the latest search ran.
+    pub fn device(&self) -> DeviceUsed {
+        with_solver!(&self.method, it => it.backend.used())
+    }
+
+    /// The best path between two nodes. A negative cycle counts only if it lies on a walk between them.
+    pub fn path(&mut self, source: u32, target: u32) -> Result<Search<Path>> {
+        Ok(match self.search(source, Some(target))? {
+            Ok(tree) => tree.path_to(target).map_or(Search::Unreachable, Search::Found),
+            Err(cycle) => Search::NegativeCycle(cycle),
+        })
+    }
+
+    /// The best paths from a node to all others, unless it reaches a negative cycle.
+    pub fn tree(&mut self, source: u32) -> Result<Search<PathTree>> {
+        Ok(self.search(source, None)?.map_or_else(Search::NegativeCycle, Search::Found))
+    }
+
+    fn search(&mut self, source: u32, target: Option<u32>) -> Result<Result<PathTree, Path>> {
+        self.check([source].into_iter().chain(target))?;
+        let question = Question { source, target, listener: self.listener.as_ref() };
+        with_solver!(&mut self.method, it => it.search(question))
+    }
+
+    fn check(&self, nodes: impl IntoIterator<Item = u32>) -> Result<()> {
+        let stranger = nodes.into_iter().find(|&node| node as usize >= self.nodes);
+        stranger.map_or(Ok(()), |node| Err(no_such_node(node, self.nodes)))
+    }
+}
+
+/// What `auto` weighs: all the searches so far, against one upload. One search seldom repays that,
+/// so a solver moves to the card once it has been asked enough to suggest that more will follow.
+struct Ledger {
+    size: Size,
+    /// How many times a search is expected to try each arc.
+    passes: f64,
+    searches: f64,
+}
+
+impl Ledger {
+    fn new(size: Size, passes: f64) -> Self {
+        Self { size, passes, searches: 0.0 }
+    }
+
+    /// The work, with one more search.
+    fn with_another(&mut self, seconds_to_make: f64) -> Work {
+        /// A card could do this many instructions while an arc is uploaded.
+        const INSTRUCTIONS_PER_ARC: f64 = 3e4;
+        self.searches += 1.0;
+        let pass_seconds = 2e-9 * self.size.arcs + 5e-8 * self.size.nodes as f64;
+        Work {
+            core_seconds: seconds_to_make + self.searches * self.passes * pass_seconds,
+            gpu_instructions: INSTRUCTIONS_PER_ARC * self.size.arcs,
+            precision: Precision::F32,
+        }
+    }
+}
+
+impl PathVariants for PathFinder {
+    fn total_distance(&mut self, source: u32) -> Result<f64> {
+        self.check([source])?;
+        let question = Question { source, target: None, listener: self.listener.as_ref() };
+        with_solver!(&mut self.method, it => it.total_distance(question))
+    }
+
+    fn follow_thesis(&mut self) -> Result<()> {
+        require!(
+            self.algorithm == Algorithm::Dijkstra,
+            "the thesis's rule is for Dijkstra's search"
+        );
+        match &mut self.method {
+            Method::Whole(solver) => solver.follow_thesis(),
+            Method::Real(solver) => solver.follow_thesis(),
+            Method::Signed(_) => Ok(()),
+        }
+    }
+}
+
+impl Timed for PathFinder {
+    fn take_spans(&mut self) -> Result<Vec<Span>> {
+        with_solver!(&mut self.method, it => it.backend.take_spans())
+    }
+}

@@ -1,0 +1,139 @@
+//! Reading networks. `docs/networks.md` has the rules of each format.
+
+mod dimacs;
+mod graphml;
+mod lines;
+mod matrix_market;
+mod osm;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use super::format::Format;
+use super::{Network, Objective, PathOptions, Role};
+use crate::io::TableFormat;
+use crate::{Error, Result};
+
+/// What a network's file cannot tell about itself. The default reads every value that it has.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    format: TableFormat,
+    columns: Vec<(Role, String)>,
+    coordinates: Option<PathBuf>,
+    paths: Option<PathOptions>,
+}
+
+impl ReadOptions {
+    /// The encoding of any text, and the decimal mark of a table.
+    pub fn format(self, format: TableFormat) -> Self {
+        Self { format, ..self }
+    }
+
+    /// Names the column of a table, or the edge key of GraphML, that has a role.
+    pub fn column(mut self, role: Role, name: &str) -> Self {
+        self.columns.retain(|(other, _)| *other != role);
+        self.columns.push((role, name.trim().into()));
+        self
+    }
+
+    /// Takes the nodes' places from a DIMACS `.co` file.
+    pub fn coordinates(self, file: impl Into<PathBuf>) -> Self {
+        Self { coordinates: Some(file.into()), ..self }
+    }
+
+    /// Reads only the values that such a search uses, and refuses at its line any that it cannot.
+    pub fn for_paths(self, options: PathOptions) -> Self {
+        Self { paths: Some(options), ..self }
+    }
+
+    fn named(&self, role: Role) -> Option<&str> {
+        self.columns.iter().find(|(other, _)| *other == role).map(|(_, name)| name.as_str())
+    }
+
+    /// The names to look for, best first.
+    fn names(&self, role: Role) -> Vec<&str> {
+        self.named(role).map_or(role.names().into(), |name| vec![name])
+    }
+
+    /// The values to read if they are there.
+    fn wanted(&self) -> Vec<Role> {
+        self.paths.map_or(Role::VALUES.into(), |it| vec![it.objective.role()])
+    }
+
+    /// Whether a role that is wanted has to be there.
+    fn needs(&self, role: Role) -> bool {
+        self.paths.is_some() || self.named(role).is_some() || !Role::VALUES.contains(&role)
+    }
+
+    /// Why a value is refused. The words complete "the number".
+    fn fault(&self, role: Role, value: f64) -> Option<&'static str> {
+        role.fault(value).or_else(|| self.paths?.fault(value))
+    }
+
+    /// What is said of a role that is needed, and has no column or key.
+    fn missing(&self, role: Role, kind: &str) -> String {
+        let names: Vec<String> = self.names(role).iter().map(|name| format!("{name:?}")).collect();
+        let other_objective = match self.paths {
+            Some(paths) if role == Role::Cost && paths.objective == Objective::Cost => {
+                ", or for gains give --objective loss"
+            }
+            _ => "",
+        };
+        format!(
+            "no {kind} is called {}; name one with --columns {role}=NAME{other_objective}",
+            names.join(" or ")
+        )
+    }
+
+    /// Checks that these options suit a format with one value and no names for it.
+    fn check_fixed(&self, file: &Path, role: Role) -> Result<()> {
+        let cause = match self.wanted()[..] {
+            _ if !self.columns.is_empty() => "--columns is only for tables and GraphML".into(),
+            [wanted] if wanted != role => {
+                format!("this format gives each arc a {role}, but no {wanted}")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::in_file(file, cause))
+    }
+}
+
+impl Network {
+    /// Reads a table (`.csv`, `.tsv`, `.txt`), DIMACS (`.gr`, `.max`), Matrix Market (`.mtx`),
+    /// GraphML (`.graphml`) or OpenStreetMap (`.pbf`). Any of them may be gzipped, with `.gz` added.
+    pub fn read(file: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let file = file.as_ref();
+        let network = match Format::of(file).0 {
+            Some(Format::Csv | Format::Tsv) => table::read(file, options),
+            Some(Format::DimacsCosts) => dimacs::read(file, options, "sp", Role::Cost),
+            Some(Format::DimacsCapacities) => dimacs::read(file, options, "max", Role::Capacity),
+            Some(Format::MatrixMarket) => matrix_market::read(file, options),
+            Some(Format::GraphMl) => graphml::read(file, options),
+            Some(Format::Osm) => osm::read(file, options),
+            None => Err(Error::Invalid(
+                "a network's name must end in .csv, .tsv, .txt, .gr, .max, .mtx, .graphml or .pbf, \
+                 and perhaps .gz"
+                    .into(),
+            )),
+        };
+        let mut network = network.map_err(|error| match error {
+            Error::Invalid(cause) => Error::in_file(file, cause),
+            other => other,
+        })?;
+        if let Some(file) = &options.coordinates {
+            dimacs::read_places(file, options, &mut network)?;
+        }
+        Ok(network)
+    }
+}
+
+/// A value as DIMACS, Matrix Market and GraphML write it. The error is a whole cause.
+fn parse_value(text: &str, role: Role, options: &ReadOptions) -> Result<f64, String> {
+    let value = text.parse().unwrap_or(f64::NAN);
+    match options.fault(role, value) {
+        None => Ok(value),
+        Some(fault) => Err(format!("the {role} {} {fault}", crate::io::text::quote(text))),
+    }
+}

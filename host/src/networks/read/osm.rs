@@ -1,0 +1,129 @@
+//! The roads of an OpenStreetMap extract that a car may use, with their lengths in metres.
+
+use std::path::Path;
+
+use osmpbf::{Blob, BlobDecode, BlobReader, Element, Way};
+use rayon::prelude::*;
+
+use super::ReadOptions;
+use crate::io::text;
+use crate::networks::labels::Labels;
+use crate::networks::network::{Arcs, is_on_globe};
+use crate::networks::{Network, Role};
+use crate::{Error, Result};
+
+/// The mean radius, as OSMnx has it.
+const EARTH_RADIUS_METERS: f64 = 6_371_009.0;
+
+/// These may end in `_link`.
+const MAIN_ROADS: [&str; 5] = ["motorway", "trunk", "primary", "secondary", "tertiary"];
+const MINOR_ROADS: [&str; 4] = ["unclassified", "residential", "living_street", "service"];
+/// From the most particular to the most general.
+const ACCESS_TAGS: [&str; 4] = ["motorcar", "motor_vehicle", "vehicle", "access"];
+
+pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
+    options.check_fixed(file, Role::Cost)?;
+    let bytes = text::read_bytes(file)?;
+    let damaged = |cause| Error::in_file(file, format!("it is no whole OSM PBF file: {cause}"));
+    let blobs: Vec<Blob> =
+        BlobReader::new(&bytes[..]).collect::<Result<_, _>>().map_err(damaged)?;
+    drop(bytes);
+
+    let mut steps = gather(&blobs, |element, steps| {
+        if let Element::Way(way) = element {
+            add_steps(&way, steps);
+        }
+    })
+    .map_err(damaged)?;
+    let ids = sorted_ends(&steps);
+    // A second pass, since a country has far more nodes than its roads use.
+    let mut places = gather(&blobs, |element, places| {
+        let (id, place) = match element {
+            Element::Node(node) => (node.id(), [node.lon(), node.lat()]),
+            Element::DenseNode(node) => (node.id(), [node.lon(), node.lat()]),
+            _ => return,
+        };
+        if ids.binary_search(&id).is_ok() && is_on_globe(&place) {
+            // The format's unit is 1e-9 degrees, and multiplying by that leaves stray digits.
+            places.push((id, place.map(|degrees| (degrees * 1e9).round() / 1e9)));
+        }
+    })
+    .map_err(damaged)?;
+    places.par_sort_by_key(|(id, _)| *id);
+    let place_of =
+        |id: &i64| places.binary_search_by_key(id, |it| it.0).ok().map(|it| places[it].1);
+
+    steps.retain(|ends| ends.iter().all(|id| place_of(id).is_some()));
+    if steps.is_empty() {
+        return Err(Error::in_file(file, "it has no road that a car may use"));
+    }
+    let ids = sorted_ends(&steps);
+    let places: Vec<[f64; 2]> = ids.par_iter().filter_map(place_of).collect();
+    let node = |id: i64| ids.partition_point(|&other| other < id) as u32;
+    let mut arcs = Arcs::default();
+    (arcs.tails, arcs.heads) = steps.par_iter().map(|&[from, to]| (node(from), node(to))).unzip();
+    let length = |(&from, &to): (&u32, &u32)| haversine(places[from as usize], places[to as usize]);
+    arcs.values[Role::Cost.slot()] = arcs.tails.par_iter().zip(&arcs.heads).map(length).collect();
+    let network = Network::of(Labels::Sorted(ids), arcs, vec![Role::Cost])?;
+    Ok(Network { places: Some(places), is_lon_lat: true, ..network })
+}
+
+/// What `pick` takes from the elements, in file order.
+fn gather<T: Send>(
+    blobs: &[Blob],
+    pick: impl Fn(Element, &mut Vec<T>) + Sync,
+) -> osmpbf::Result<Vec<T>> {
+    let from_blob = |blob: &Blob| {
+        let mut picked = Vec::new();
+        if let BlobDecode::OsmData(block) = blob.decode()? {
+            block.for_each_element(|element| pick(element, &mut picked));
+        }
+        Ok(picked)
+    };
+    let parts: Vec<Vec<T>> = blobs.par_iter().map(from_blob).collect::<osmpbf::Result<_>>()?;
+    Ok(parts.into_iter().flatten().collect())
+}
+
+fn sorted_ends(steps: &[[i64; 2]]) -> Vec<i64> {
+    let mut ids = steps.as_flattened().to_vec();
+    ids.par_sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// Adds each step that a car may take along a way, as the ids of its ends.
+fn add_steps(way: &Way, steps: &mut Vec<[i64; 2]>) {
+    let tag = |key: &str| way.tags().find(|(other, _)| *other == key).map(|(_, value)| value);
+    let Some([forward, backward]) = directions(tag) else { return };
+    for (from, to) in way.refs().zip(way.refs().skip(1)) {
+        steps.extend(forward.then_some([from, to]));
+        steps.extend(backward.then_some([to, from]));
+    }
+}
+
+/// Whether a car may go forward and backward along a way with these tags, if it may use it at all.
+pub(super) fn directions<'a>(tag: impl Fn(&str) -> Option<&'a str>) -> Option<[bool; 2]> {
+    let kind = tag("highway")?;
+    let is_road = MAIN_ROADS.contains(&kind.strip_suffix("_link").unwrap_or(kind))
+        || MINOR_ROADS.contains(&kind);
+    let is_closed = matches!(ACCESS_TAGS.into_iter().find_map(&tag), Some("no" | "private"));
+    if !is_road || is_closed || tag("area") == Some("yes") {
+        return None;
+    }
+    Some(match tag("oneway") {
+        Some("yes" | "true" | "1") => [true, false],
+        Some("-1" | "reverse") => [false, true],
+        Some("no" | "false" | "0") => [true, true],
+        _ => [
+            true,
+            kind != "motorway" && !matches!(tag("junction"), Some("roundabout" | "circular")),
+        ],
+    })
+}
+
+fn haversine([lon1, lat1]: [f64; 2], [lon2, lat2]: [f64; 2]) -> f64 {
+    let half = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
+    let s =
+        half(lat2 - lat1) + lat1.to_radians().cos() * lat2.to_radians().cos() * half(lon2 - lon1);
+    2.0 * EARTH_RADIUS_METERS * s.sqrt().min(1.0).asin()
+}

@@ -1,0 +1,86 @@
+//! The workloads of the networks field.
+
+use rayon::prelude::*;
+
+use super::hash;
+use crate::Result;
+use crate::networks::{Network, Recipe};
+
+/// A search from node 0 to all nodes.
+#[derive(Clone, Copy, Debug)]
+pub struct PathWorkload {
+    /// What the command line and the docs call it.
+    pub name: &'static str,
+    /// Builds its network.
+    pub network: fn() -> Result<Network>,
+    /// The sum of the finite distances.
+    pub checksum: f64,
+}
+
+/// Long and thin, like roads; large and shallow; and dense.
+pub const PATHS: [PathWorkload; 3] = [
+    PathWorkload {
+        name: "sssp-lattice1000",
+        network: || lattice(1000),
+        checksum: 249_938_647_406.0,
+    },
+    PathWorkload { name: "sssp-uniform22", network: uniform22, checksum: 1_151_505_704.0 },
+    PathWorkload { name: "sssp-dense10k", network: dense10k, checksum: 77_650.0 },
+];
+
+/// The name of the workload that makes [`recipe_24m`].
+pub const GENERATE_24M: &str = "generate-24m";
+
+/// About 24 million arcs.
+pub fn recipe_24m() -> Recipe {
+    Recipe::new(10_000).paths(100).cycles(100).probability(0.24).seed(1)
+}
+
+/// A square of nodes, row by row, each with arcs to its four neighbours that cost 1 to 1,000.
+pub fn lattice(side: u32) -> Result<Network> {
+    from_rule(side * side, |node| {
+        let (row, column) = (node / side, node % side);
+        let neighbors = [
+            (row > 0).then(|| node - side),
+            (column > 0).then(|| node - 1),
+            (column + 1 < side).then_some(node + 1),
+            (row + 1 < side).then_some(node + side),
+        ];
+        neighbors
+            .into_iter()
+            .flatten()
+            .map(move |head| (head, 1 + (hash(node, head) % 1000) as u32))
+    })
+}
+
+fn uniform22() -> Result<Network> {
+    const NODES: u32 = 1 << 22;
+    from_rule(NODES, |node| {
+        (0..16).map(move |arc| halves(node, arc)).map(|(high, low)| (high % NODES, 1 + low % 255))
+    })
+}
+
+fn dense10k() -> Result<Network> {
+    const NODES: u32 = 10_000;
+    from_rule(NODES, |node| {
+        (0..NODES).filter_map(move |head| {
+            let (high, low) = halves(node, head);
+            (head != node && high % 100 < 24).then_some((head, 1 + low % 1000))
+        })
+    })
+}
+
+fn halves(a: u32, b: u32) -> (u32, u32) {
+    ((hash(a, b) >> 32) as u32, hash(a, b) as u32)
+}
+
+/// `arcs_from` gives the head and the cost of each of a node's arcs.
+fn from_rule<I: Iterator<Item = (u32, u32)>>(
+    nodes: u32,
+    arcs_from: impl Fn(u32) -> I + Sync,
+) -> Result<Network> {
+    let own = |tail| arcs_from(tail).map(move |(head, cost)| (tail, (head, f64::from(cost))));
+    let (tails, (heads, costs)): (Vec<_>, (Vec<_>, Vec<_>)) =
+        (0..nodes).into_par_iter().flat_map_iter(own).unzip();
+    Network::new(nodes as usize, &tails, &heads)?.with_costs(&costs)
+}
