@@ -10,19 +10,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
 
-def uniform(stream: int, count: int) -> Floats:
-    """Numbers in [0, 1): SplitMix64's output for the states stream * 2**32 + index."""
-    z = np.arange(count, dtype=np.uint64) + np.uint64(stream << 32)
+def hashed(stream: ArrayLike, index: ArrayLike) -> NDArray[np.uint64]:
+    """SplitMix64's output for the states stream * 2**32 + index."""
+    z = (np.asarray(stream, np.uint64) << np.uint64(32)) + np.asarray(index, np.uint64)
     z += np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    z ^= z >> np.uint64(31)
-    return np.asarray((z >> np.uint64(11)) / 2.0**53, dtype=np.float64)
+    return np.asarray(z ^ (z >> np.uint64(31)), dtype=np.uint64)
+
+
+def uniform(stream: int, count: int) -> Floats:
+    """The same as numbers in [0, 1), for the first indices."""
+    bits = hashed(stream, np.arange(count))
+    return np.asarray((bits >> np.uint64(11)) / 2.0**53, dtype=np.float64)
 
 
 @dataclass(frozen=True)

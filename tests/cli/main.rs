@@ -6,6 +6,7 @@ mod gdal;
 mod gstat;
 mod idw;
 mod kriging;
+mod networks;
 mod series;
 
 use std::fs;

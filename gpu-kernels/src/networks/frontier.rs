@@ -25,6 +25,8 @@ use crate::simt::{block, kernel, thread, unroll, warp};
 const IN_FLIGHT: usize = 4;
 /// The arcs that a block tries in one step.
 const STEP: u32 = (IN_FLIGHT * THREADS) as u32;
+/// The hops that a block makes by itself in a round. From 16 to 64 the time hardly changes.
+const MOST_HOPS: u32 = 32;
 
 /// One search.
 #[repr(C)]
@@ -38,8 +40,6 @@ pub struct Query {
     pub target: u32,
     /// Which nodes a round expands.
     pub rule: Rule,
-    /// The most hops that a block makes by itself in a round.
-    pub hops: u32,
     /// The most pairs of rounds in a launch.
     pub round_pairs: u32,
     /// The arcs that keep the card busy for a round.
@@ -74,8 +74,6 @@ pub struct Status {
     barrier: u32,
     /// 1 once the distances are final.
     pub is_over: u32,
-    /// temp
-    pub rounds: u64,
 }
 
 const TALLIES: Shared<Tally> = Shared::first(THREADS / WARP_SIZE);
@@ -138,9 +136,8 @@ impl<L: Length> Search<L> {
                     (*tallies.add(last), *selected.add(last)) = (Tally::EMPTY, 0);
                     (*status).pace = pace;
                     (*status).arcs += arcs;
-                    (*status).rounds += 1;
                 }
-                self.expand(*selected.add(this), reach, query.hops);
+                self.expand(*selected.add(this), reach);
                 self.add_tally_to(tallies.add(this));
                 thread::sync_grid(&raw mut (*status).barrier);
             }
@@ -187,7 +184,7 @@ impl<L: Length> Search<L> {
     /// # Safety
     /// Every thread of the block makes this same call.
     #[inline(always)]
-    unsafe fn expand(&mut self, selected: u32, reach: Reach, mut hops_left: u32) {
+    unsafe fn expand(&mut self, selected: u32, reach: Reach) {
         let me = thread::thread_idx();
         let share = selected.div_ceil(thread::grid_dim() as u32);
         let mut next = thread::block_idx() as u32 * share;
@@ -195,7 +192,7 @@ impl<L: Length> Search<L> {
         if next >= end {
             return;
         }
-        let mut is_first_batch = true;
+        let (mut is_first_batch, mut hops_left) = (true, MOST_HOPS);
         // SAFETY: every branch round a barrier depends only on what the whole block sees alike.
         unsafe {
             loop {

@@ -60,6 +60,7 @@ pub fn guard(text: &str) -> Cow<'_, str> {
 }
 
 /// Takes off the apostrophe that [`guard`] puts on.
+#[inline]
 pub fn unguard(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| rest.starts_with(RISKY)).unwrap_or(cell)
 }

@@ -87,7 +87,7 @@ pub fn quote(text: &str) -> String {
 
 /// Refuses text that the decoder had to mend.
 pub fn check_decoded(text: &str) -> Result<&str, String> {
-    if text.is_ascii() || !text.contains(char::REPLACEMENT_CHARACTER) {
+    if !text.contains(char::REPLACEMENT_CHARACTER) {
         return Ok(text);
     }
     Err(format!(

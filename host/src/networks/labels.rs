@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 
+use ferrowarp_kernels::networks::NO_NODE;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 #[derive(Clone, Debug)]
@@ -56,12 +57,14 @@ pub struct Texts {
 
 impl Texts {
     /// Adds a text, and returns its number.
+    #[inline]
     pub fn push(&mut self, text: &str) -> u32 {
         self.joined += text;
         self.ends.push(self.joined.len());
         self.ends.len() as u32 - 1
     }
 
+    #[inline]
     pub fn get(&self, number: u32) -> &str {
         let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
         &self.joined[start..self.ends[number as usize]]
@@ -84,6 +87,7 @@ impl Names {
         self.texts.ends.len()
     }
 
+    #[inline]
     pub fn find(&self, label: &str) -> Option<u32> {
         match small_number(label) {
             Some(number) => self.by_number.get(number)?.checked_sub(1),
@@ -92,6 +96,25 @@ impl Names {
                 self.by_text.find(self.hasher.hash_one(label), is_it).copied()
             }
         }
+    }
+
+    /// The node of each label, or `NO_NODE`.
+    pub fn find_all(&self, labels: &Texts) -> Vec<u32> {
+        let labels = || (0..labels.ends.len() as u32).map(|number| labels.get(number));
+        let numbers: Vec<usize> =
+            labels().map(|it| small_number(it).unwrap_or(usize::MAX)).collect();
+        // A loop that does nothing else has many reads of a large index in flight.
+        let by_number =
+            |&number: &usize| self.by_number.get(number).map_or(NO_NODE, |it| it.wrapping_sub(1));
+        let mut nodes: Vec<u32> = numbers.iter().map(by_number).collect();
+        if !self.by_text.is_empty() {
+            for ((node, label), _) in
+                nodes.iter_mut().zip(labels()).zip(numbers).filter(|it| it.1 == usize::MAX)
+            {
+                *node = self.find(label).unwrap_or(NO_NODE);
+            }
+        }
+        nodes
     }
 
     /// The node of a label, which is added if it is new.
@@ -112,9 +135,12 @@ impl Names {
 }
 
 /// A label's value, if it is a number of up to 7 digits in its one plain spelling.
+#[inline]
 fn small_number(label: &str) -> Option<usize> {
-    if !matches!(label.as_bytes(), [b'0'] | [b'1'..=b'9', ..]) || label.len() > 7 {
+    let (digits @ ([b'0'] | [b'1'..=b'9', ..]), ..=7) = (label.as_bytes(), label.len()) else {
         return None;
-    }
-    label.parse().ok()
+    };
+    digits.iter().try_fold(0, |number, digit| {
+        digit.is_ascii_digit().then(|| 10 * number + usize::from(digit - b'0'))
+    })
 }

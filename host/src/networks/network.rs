@@ -108,6 +108,11 @@ impl Arcs {
         }
     }
 
+    /// The tail and then the head of each arc.
+    pub fn ends_mut(&mut self) -> impl Iterator<Item = &mut u32> {
+        self.tails.iter_mut().zip(&mut self.heads).flat_map(<[_; 2]>::from)
+    }
+
     pub fn append(&mut self, more: &Self) {
         self.tails.extend(&more.tails);
         self.heads.extend(&more.heads);

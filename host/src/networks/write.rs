@@ -8,6 +8,7 @@ use flate2::write::GzEncoder;
 use rayon::prelude::*;
 
 use super::format::Format;
+use super::labels::{Labels, Texts};
 use super::{Network, Role};
 use crate::io::OutputFile;
 use crate::io::csv_writer::guard;
@@ -67,8 +68,9 @@ impl NetworkWriter {
         if let (Some(role), []) = (self.only_value(), &columns[..]) {
             return Err(refusal(&self.file, &format!("the network's arcs have no {role}")));
         }
-        let text = Text { network, columns, layout: self.layout };
-        self.write_text(&text).map_err(|cause| self.file.error(cause))?;
+        let written =
+            Text::new(network, columns, self.layout).and_then(|text| self.write_text(&text));
+        written.map_err(|cause| self.file.error(cause))?;
         self.file.commit()
     }
 
@@ -102,9 +104,38 @@ struct Text<'a> {
     network: &'a Network,
     columns: Vec<(Role, &'a [f64])>,
     layout: Layout,
+    cells: NodeCells,
 }
 
-impl Text<'_> {
+/// How each node is written.
+enum NodeCells {
+    NumberedFrom(u32),
+    Quoted(Texts),
+}
+
+impl<'a> Text<'a> {
+    fn new(
+        network: &'a Network,
+        columns: Vec<(Role, &'a [f64])>,
+        layout: Layout,
+    ) -> io::Result<Self> {
+        let cells = match (layout, &network.labels) {
+            (Layout::Dimacs { .. }, _) => NodeCells::NumberedFrom(1),
+            (_, &Labels::Counted { first, .. }) => NodeCells::NumberedFrom(first),
+            (Layout::Table { separator }, labels) => {
+                let (mut cells, mut style) = (Texts::default(), csv::WriterBuilder::new());
+                style.delimiter(separator).buffer_capacity(64);
+                for node in 0..labels.len() as u32 {
+                    let mut row = Vec::new();
+                    style.from_writer(&mut row).write_record([&*guard(&labels.get(node))])?;
+                    cells.push(String::from_utf8_lossy(&row).trim_end());
+                }
+                NodeCells::Quoted(cells)
+            }
+        };
+        Ok(Self { network, columns, layout, cells })
+    }
+
     fn header(&self) -> String {
         match self.layout {
             Layout::Table { separator } => {
@@ -124,33 +155,34 @@ impl Text<'_> {
     }
 
     fn lines(&self, arcs: Range<usize>) -> io::Result<Vec<u8>> {
-        let (tails, heads, mut bytes) = (self.network.tails(), self.network.heads(), Vec::new());
-        let Layout::Table { separator } = self.layout else {
-            for arc in arcs {
-                write!(bytes, "a {} {} ", tails[arc] + 1, heads[arc] + 1)?;
-                write_number(&mut bytes, self.columns[0].1[arc])?;
-                bytes.push(b'\n');
-            }
-            return Ok(bytes);
+        let (prefix, separator) = match self.layout {
+            Layout::Table { separator } => ("", separator),
+            Layout::Dimacs { .. } => ("a ", b' '),
         };
-        let mut table = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+        let (mut bytes, mut digits) = (Vec::new(), itoa::Buffer::new());
         for arc in arcs {
-            for node in [tails[arc], heads[arc]] {
-                table.write_field(guard(&self.network.labels.get(node)).as_bytes())?;
+            bytes.extend(prefix.as_bytes());
+            for node in [self.network.tails()[arc], self.network.heads()[arc]] {
+                let cell = match &self.cells {
+                    NodeCells::NumberedFrom(first) => digits.format(first + node),
+                    NodeCells::Quoted(cells) => cells.get(node),
+                };
+                bytes.extend(cell.as_bytes());
+                bytes.push(separator);
             }
             for (_, values) in &self.columns {
-                bytes.clear();
-                write_number(&mut bytes, values[arc])?;
-                table.write_field(&bytes)?;
+                // Every digit, and no point in a whole number: other readers of DIMACS take none.
+                match values[arc] {
+                    whole if whole as i64 as f64 == whole => {
+                        bytes.extend(digits.format(whole as i64).as_bytes())
+                    }
+                    other => write!(bytes, "{other:?}")?,
+                }
+                bytes.push(separator);
             }
-            table.write_record(None::<&[u8]>)?;
+            bytes.pop();
+            bytes.push(b'\n');
         }
-        table.into_inner().map_err(csv::IntoInnerError::into_error)
+        Ok(bytes)
     }
-}
-
-/// Every digit, and no point in a whole number: other readers of DIMACS take none.
-fn write_number(bytes: &mut Vec<u8>, number: f64) -> io::Result<()> {
-    let whole = number as i64;
-    if whole as f64 == number { write!(bytes, "{whole}") } else { write!(bytes, "{number:?}") }
 }

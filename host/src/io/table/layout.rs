@@ -14,8 +14,8 @@ pub fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
         .from_reader(text.as_bytes())
 }
 
-pub fn is_blank(record: &StringRecord) -> bool {
-    record.iter().all(|cell| cell.trim().is_empty())
+fn is_blank(record: &StringRecord) -> bool {
+    record.as_slice().trim().is_empty()
 }
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {

@@ -1,6 +1,7 @@
 //! The one reader of tables, as people save them. `docs/tables.md` has its rules.
 
 mod layout;
+mod records;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use std::sync::OnceLock;
 use csv::StringRecord;
 use encoding_rs::Encoding;
 
+use self::records::Record;
 use super::csv_writer::unguard;
 use super::pieces::parse_in_pieces;
 use super::text::{self, quote};
@@ -54,6 +56,7 @@ pub struct Table {
     separator: u8,
     decimal_comma: bool,
     header: StringRecord,
+    header_cells: Vec<Range<usize>>,
     /// For each column, once it matters: whether it has a number with a decimal comma.
     uses_comma: Vec<OnceLock<bool>>,
 }
@@ -68,8 +71,17 @@ impl Table {
         let (separator, header) =
             layout::find(&text).ok_or_else(|| Error::in_file(file, "the file is empty"))?;
         let decimal_comma = format.decimal_comma || separator == b';';
+        let header_cells = records::cells_of(&header).collect();
         let uses_comma = vec![OnceLock::new(); header.len()];
-        Ok(Self { file: file.into(), text, separator, decimal_comma, header, uses_comma })
+        Ok(Self {
+            file: file.into(),
+            text,
+            separator,
+            decimal_comma,
+            header,
+            header_cells,
+            uses_comma,
+        })
     }
 
     pub fn file(&self) -> &Path {
@@ -77,7 +89,15 @@ impl Table {
     }
 
     pub fn header(&self) -> Row<'_> {
-        Row { table: self, record: &self.header, start: start_of(&self.header) }
+        // The reader's position lies before any line ends that it skipped.
+        let start = text::skip_line_ends(
+            &self.text,
+            self.header.position().map_or(0, |it| it.byte() as usize),
+        );
+        Row {
+            table: self,
+            record: Record { text: self.header.as_slice(), cells: &self.header_cells, start },
+        }
     }
 
     /// The number of columns.
@@ -139,23 +159,25 @@ impl Table {
     }
 
     /// The same in parallel, for a table with no use for a row of totals. `visit` adds a run of rows
-    /// to a piece, and `merge` takes the pieces in order.
+    /// to a piece, `finish` completes that from what is known so far, and `merge` takes the pieces in order.
     pub fn fold_rows<W: Sync, P: Default + Send>(
         &self,
         whole: &mut W,
-        visit: impl Fn(&W, &mut P, Row) -> Result<()> + Sync,
+        visit: impl Fn(&mut P, Row) -> Result<()> + Sync,
+        finish: impl Fn(&mut P, &W) + Sync,
         merge: impl FnMut(&mut W, P) -> Result<()>,
     ) -> Result<()> {
         let parse = |whole: &W, range| {
             let mut piece = P::default();
-            let end = self.visit_rows(range, |row, _| visit(whole, &mut piece, row))?;
+            let end = self.visit_rows(range, |row, _| visit(&mut piece, row))?;
+            finish(&mut piece, whole);
             Ok((piece, end))
         };
         parse_in_pieces(&self.text, self.body_start(), whole, parse, merge)
     }
 
     fn body_start(&self) -> usize {
-        let start = start_of(&self.header);
+        let start = self.header().record.start;
         let mut reader = layout::reader(&self.text[start..], self.separator);
         reader.records().next();
         start + reader.position().byte() as usize
@@ -167,21 +189,22 @@ impl Table {
         range: Range<usize>,
         mut visit: impl FnMut(Row, &str) -> Result<()>,
     ) -> Result<usize> {
-        let mut reader = layout::reader(&self.text[range.start..], self.separator);
-        let (mut record, mut start) =
-            (StringRecord::new(), text::skip_line_ends(&self.text, range.start));
-        while start < range.end
-            && reader.read_record(&mut record).map_err(|cause| Error::in_file(&self.file, cause))?
-        {
-            let end = range.start + reader.position().byte() as usize;
-            if !layout::is_blank(&record) {
-                let (row, rest) = (Row { table: self, record: &record, start }, &self.text[end..]);
-                shape::check(row, rest)?;
-                visit(row, rest)?;
+        let (text, has_quotes) = (&self.text, self.text[range.clone()].contains('"'));
+        let visit = |record: Record, end: usize| {
+            if record.iter().all(|cell| trim(cell).is_empty()) {
+                return Ok(());
             }
-            start = text::skip_line_ends(&self.text, end);
+            let (row, rest) = (Row { table: self, record }, &text[end..]);
+            if has_quotes {
+                shape::check_quotes(row, rest)?;
+            }
+            shape::check_width(row)?;
+            visit(row, rest)
+        };
+        match has_quotes {
+            true => records::parse_quoted(text, range, self.separator, visit),
+            false => records::parse_plain(text, range, self.separator, visit),
         }
-        Ok(start.max(range.end))
     }
 
     fn uses_comma(&self, column: usize) -> bool {
@@ -198,21 +221,22 @@ impl Table {
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     table: &'a Table,
-    record: &'a StringRecord,
-    /// Its first byte in the table's text, or that of the line ends before it.
-    start: usize,
+    record: Record<'a>,
 }
 
 impl<'a> Row<'a> {
     /// An error at this row's line.
     pub fn error(&self, cause: impl ToString) -> Error {
-        let Table { file, text, .. } = self.table;
-        text::error_at(file, text, text::skip_line_ends(text, self.start), cause)
+        text::error_at(&self.table.file, &self.table.text, self.record.start, cause)
     }
 
     /// A cell's text, without the spaces round it. A short row has empty cells.
+    #[inline(always)]
     pub fn text(&self, column: usize) -> Result<&'a str> {
-        text::check_decoded(self.cell(column)).map_err(|cause| self.error(cause))
+        match self.cell(column) {
+            plain if plain.is_ascii() => Ok(plain),
+            other => text::check_decoded(other).map_err(|cause| self.error(cause)),
+        }
     }
 
     /// A cell's finite number, or `None` if the cell is missing.
@@ -222,6 +246,7 @@ impl<'a> Row<'a> {
     }
 
     /// A cell's finite number, which has to be there.
+    #[inline]
     pub fn required_number(&self, column: usize) -> Result<f64> {
         let fault = "is not a finite number; correct it, or delete the row";
         self.number_or(column, fault)?.map_or_else(|| self.refuse(column, fault), Ok)
@@ -271,17 +296,25 @@ impl<'a> Row<'a> {
         Ok(if is_number { cell.replace(',', ".") } else { cell.into() })
     }
 
+    #[inline(always)]
     fn cell(&self, column: usize) -> &'a str {
-        unguard(self.record.get(column).unwrap_or("").trim())
+        unguard(trim(self.record.get(column)))
+    }
+}
+
+/// Most cells have nothing to trim, and their end bytes show that sooner than their end characters.
+#[inline]
+fn trim(cell: &str) -> &str {
+    let is_solid = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
+    if is_solid(cell.as_bytes().first()) && is_solid(cell.as_bytes().last()) {
+        cell
+    } else {
+        cell.trim()
     }
 }
 
 fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
-}
-
-fn start_of(record: &StringRecord) -> usize {
-    record.position().map_or(0, |position| position.byte() as usize)
 }
 
 fn parse_number(cell: &str, decimal_comma: bool) -> Option<f64> {

@@ -8,16 +8,20 @@ use crate::io::text::{LINE_ENDS, quote};
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "average"];
 
 /// `rest` is the text after the row.
-pub fn check(row: Row, rest: &str) -> Result<()> {
-    let has_lines = row.record.as_slice().bytes().any(|byte| matches!(byte, b'\r' | b'\n'));
-    if has_lines && swallows_rows(row, rest) {
+pub fn check_quotes(row: Row, rest: &str) -> Result<()> {
+    if row.record.text.contains(LINE_ENDS) && swallows_rows(row, rest) {
         return Err(row.error(
             "a quote opens in this row and takes in the rows below; remove it, or double it inside \
              a quoted cell",
         ));
     }
+    Ok(())
+}
+
+#[inline]
+pub fn check_width(row: Row) -> Result<()> {
     let width = row.table.width();
-    match (width..row.record.len()).map(|it| row.cell(it)).find(|it| !it.is_empty()) {
+    match (width..row.record.cells.len()).map(|it| row.cell(it)).find(|it| !it.is_empty()) {
         None => Ok(()),
         Some(extra) => Err(row.error(format!(
             "the cell {} lies beyond the header's {width} columns; is a separator or a decimal comma \

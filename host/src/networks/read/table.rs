@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use ferrowarp_kernels::networks::NO_NODE;
+
 use super::ReadOptions;
 use crate::Result;
 use crate::io::{Row, Table};
@@ -9,29 +11,31 @@ use crate::networks::labels::{Labels, Names, Texts};
 use crate::networks::network::{Arcs, check_size};
 use crate::networks::{Network, Role};
 
-/// Marks the end of an arc that is a number in [`Piece::new_labels`]. No node has this bit.
-const IS_NEW: u32 = 1 << 31;
-
-/// A run of rows. Labels are looked up in parallel, and only those not known yet wait for the merge,
-/// which numbers them in order.
+/// A run of rows. Their labels are looked up in parallel, and only those that are not known yet wait
+/// for the merge, which numbers them in order.
 #[derive(Default)]
 struct Piece {
     arcs: Arcs,
-    new_labels: Texts,
+    /// The tail's and then the head's, for each arc.
+    labels: Texts,
 }
 
 impl Piece {
-    fn end(&mut self, known: &Names, row: Row, column: usize) -> Result<u32> {
+    #[inline]
+    fn add_label(&mut self, row: Row, column: usize) -> Result<u32> {
         match row.text(column)? {
             "" => row.refuse(column, "names no node; fill it in, or delete the row"),
-            label => Ok(known.find(label).unwrap_or_else(|| IS_NEW | self.new_labels.push(label))),
+            label => Ok(self.labels.push(label)),
         }
     }
 
+    fn look_up(&mut self, known: &Names) {
+        self.arcs.ends_mut().zip(known.find_all(&self.labels)).for_each(|(end, node)| *end = node);
+    }
+
     fn merge_into(mut self, names: &mut Names, arcs: &mut Arcs) -> Result<()> {
-        let ends = self.arcs.tails.iter_mut().zip(&mut self.arcs.heads).flat_map(<[_; 2]>::from);
-        for end in ends.filter(|end| **end & IS_NEW != 0) {
-            *end = names.add(self.new_labels.get(*end & !IS_NEW));
+        for (label, end) in (0..).zip(self.arcs.ends_mut()).filter(|(_, end)| **end == NO_NODE) {
+            *end = names.add(self.labels.get(label));
         }
         arcs.append(&self.arcs);
         check_size(names.len(), arcs.len())
@@ -52,8 +56,8 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
     }
     let (ends, values) = columns.split_at(2);
 
-    let add_row = |(names, _): &(Names, Arcs), piece: &mut Piece, row: Row| {
-        let (tail, head) = (piece.end(names, row, ends[0].1)?, piece.end(names, row, ends[1].1)?);
+    let add_row = |piece: &mut Piece, row: Row| {
+        let (tail, head) = (piece.add_label(row, ends[0].1)?, piece.add_label(row, ends[1].1)?);
         piece.arcs.push(tail, head);
         for &(role, column) in values {
             let value = value_in(row, role, column)?;
@@ -65,7 +69,12 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
         Ok(())
     };
     let mut whole = Default::default();
-    table.fold_rows(&mut whole, add_row, |(names, arcs), piece| piece.merge_into(names, arcs))?;
+    table.fold_rows(
+        &mut whole,
+        add_row,
+        |piece, (names, _)| piece.look_up(names),
+        |(names, arcs), piece| piece.merge_into(names, arcs),
+    )?;
     let (names, arcs) = whole;
     Network::of(Labels::Named(names), arcs, values.iter().map(|(role, _)| *role).collect())
 }

@@ -16,10 +16,12 @@ use crate::networks::graph::DeviceGraph;
 use crate::networks::weight::Weight;
 use crate::progress::Meter;
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
+/// More blocks only lengthen the grid barrier.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
+/// A round should try this many arcs on each multiprocessor, or this share of all if that is more.
+/// The time of a search is not sensitive to either.
+const ARCS_PER_MULTIPROCESSOR: f64 = 4096.0;
+const SHARE_OF_ARCS: f64 = 1.0 / 32.0;
 /// A launch ends after this many pairs of rounds, so that a search can be cancelled, and a desktop's
 /// watchdog stays quiet. Tests cross that line often.
 const ROUND_PAIRS: u32 = if cfg!(test) { 3 } else { 256 };
@@ -45,7 +47,7 @@ impl<L: Weight> OnCard<L> {
     pub fn new(gpu: &mut Gpu, graph: DeviceGraph<L>, estimate: Option<&Estimate>) -> Result<Self> {
         let resident = gpu.resident_blocks(L::kernels().search_frontiers)?;
         let (nodes, blocks) =
-            (graph.nodes, resident.min(knob("BLOCKS", 4.0) as usize * gpu.multiprocessors()));
+            (graph.nodes, resident.min(BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors()));
         Ok(Self {
             graph,
             blocks,
@@ -82,10 +84,9 @@ impl<L: Weight> OnCard<L> {
             source: question.source,
             target: question.target.unwrap_or(NO_NODE),
             rule: self.rule,
-            hops: knob("HOPS", 32.0) as u32,
             round_pairs: ROUND_PAIRS,
-            arcs_per_round: (knob("ARCS", 8192.0) * gpu.multiprocessors() as f64)
-                .max(graph.arcs as f64 / knob("SHARE", 64.0)),
+            arcs_per_round: (ARCS_PER_MULTIPROCESSOR * gpu.multiprocessors() as f64)
+                .max(graph.arcs as f64 * SHARE_OF_ARCS),
         };
         let (distances, pending, status) =
             (self.distances.as_mut_ptr(), self.pending.as_mut_ptr(), self.status.as_mut_ptr());
@@ -114,12 +115,9 @@ impl<L: Weight> OnCard<L> {
         loop {
             // SAFETY: as above. The solver has checked the weights, and that their sums fit.
             unsafe { gpu.launch_together(kernels.search_frontiers, self.blocks, args)? };
-            let Status { arcs, is_over, rounds, .. } = gpu.item(&self.status, 0)?;
+            let Status { arcs, is_over, .. } = gpu.item(&self.status, 0)?;
             meter.advance((arcs - std::mem::replace(&mut reported, arcs)) as usize)?;
             if is_over != 0 {
-                if knob("TRACE", 0.0) > 0.0 {
-                    eprintln!("rounds {rounds} rework {:.2}", arcs as f64 / graph.arcs as f64);
-                }
                 return Ok(());
             }
         }

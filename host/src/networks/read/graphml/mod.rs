@@ -192,8 +192,7 @@ impl Document {
     }
 
     fn number_ends(&mut self) -> Result<(), Fault> {
-        let Arcs { tails, heads, .. } = &mut self.arcs;
-        for end in tails.iter_mut().zip(heads).flat_map(<[_; 2]>::from) {
+        for end in self.arcs.ends_mut() {
             let (label, start) = (self.ends.get(*end), self.edge_starts[*end as usize / 2]);
             let unknown =
                 || (start, format!("this edge ends at {}, which is no <node>", quote(label)));

@@ -1,0 +1,58 @@
+//! The networks field's kernels, run by the real solvers. On a GPU they are timed by its own clock.
+
+mod harness;
+
+use criterion::Throughput;
+use ferrowarp::networks::{Algorithm, Generator, PathFinder, PathOptions};
+use ferrowarp::unstable::workloads::{self, PATHS};
+use ferrowarp::unstable::{GeneratorVariants, PathVariants};
+use ferrowarp::{Device, Result};
+use harness::{Group, measure};
+
+fn main() -> Result<()> {
+    harness::run(&[("generate", generate), ("paths", paths)])
+}
+
+/// The rate is that of arcs made.
+fn generate(group: &mut Group, device: &Device) -> Result<()> {
+    let (recipe, mut generator) = (workloads::recipe_24m(), Generator::new(device));
+    let arcs = generator.generate_in_place(&recipe)?;
+    assert_eq!(arcs, Generator::new(&Device::cpu()).generate_in_place(&recipe)?);
+    group.throughput(Throughput::Elements(arcs as u64));
+    let all = [
+        "clear_counts",
+        "sum_counts",
+        "scan_counts",
+        "count_",
+        "place_steps",
+        "write_arcs",
+        "draw_column",
+    ];
+    measure(group, "24m", &mut generator, &all, |it| it.generate_in_place(&recipe).map(drop))
+}
+
+/// The rate is the network's arcs over the time, however often each is tried.
+fn paths(group: &mut Group, device: &Device) -> Result<()> {
+    for workload in PATHS {
+        let (network, name) = ((workload.network)()?, workload.name.trim_start_matches("sssp-"));
+        group.throughput(Throughput::Elements(network.arc_count() as u64));
+        for (algorithm, kernel) in
+            [(Algorithm::Dijkstra, "search_frontiers"), (Algorithm::BellmanFord, "pull_round")]
+        {
+            let mut finder =
+                PathFinder::new(device, &network, PathOptions::default().algorithm(algorithm))?;
+            // On a CPU, ten runs of these would take minutes.
+            if algorithm == Algorithm::BellmanFord
+                && finder.device().gpu_name().is_none()
+                && name != "dense10k"
+            {
+                continue;
+            }
+            assert_eq!(finder.total_distance(0)?, workload.checksum, "{name} is wrong");
+            measure(group, &format!("{algorithm}/{name}"), &mut finder, &[kernel], |it| {
+                it.total_distance(0).map(drop)
+            })?;
+        }
+    }
+    Ok(())
+}
