@@ -108,7 +108,7 @@ fn speed_checks_its_workloads_and_marks_those_that_it_cuts_short() {
     );
     folder.assert_drawn_in_color("out/speed.png");
 
-    assert_eq!(folder.json("experiment list")["experiments"][0]["name"], "pollution-idw");
+    assert_eq!(folder.json("experiment list")["experiments"][0]["name"], "generate");
     folder.fails("experiment speed --only idw-none", 2, "idw-city4");
     folder.fails("experiment none", 2, "experiment list");
 }
