@@ -90,6 +90,7 @@ fn no_solution_is_exit_3_and_a_cycle_is_shown() {
     let answer = unsolved(&folder, "path canals.csv --from a --to z -o none.csv");
     assert_eq!((&answer["status"], &answer["cost"]), (&json!("unreachable"), &Value::Null));
     assert!(!folder.path("none.csv").exists());
+    assert_eq!(answer["notes"], json!(["none.csv is not written"]));
 
     folder.write("rates.csv", "from,to,gain\nEUR,USD,1.25\nUSD,GBP,0.5\nGBP,EUR,2\n");
     for flags in ["--to GBP", "--to USD", ""] {

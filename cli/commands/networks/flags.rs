@@ -16,10 +16,13 @@ pub struct NetworkFlags {
     network: PathBuf,
     /// Give each arc an opposite twin
     #[arg(long)]
-    undirected: bool,
+    pub undirected: bool,
     /// Name the columns, or GraphML's edge keys, for the roles from, to, cost and gain
     #[arg(long, value_name = "ROLE=NAME,...", value_delimiter = ',', value_parser = parse_column)]
     columns: Vec<(Role, String)>,
+    /// Take GraphML's labels from this node key, such as igraph's name [default: the nodes' ids]
+    #[arg(long, value_name = "KEY")]
+    label_key: Option<String>,
     /// The nodes' places, from a DIMACS file
     #[arg(long, value_name = "FILE.co")]
     coordinates: Option<PathBuf>,
@@ -42,6 +45,9 @@ impl NetworkFlags {
         let mut options = options.format(self.text.format()?);
         for (role, name) in &self.columns {
             options = options.column(*role, name);
+        }
+        if let Some(key) = &self.label_key {
+            options = options.label_key(key);
         }
         if let Some(file) = &self.coordinates {
             options = options.coordinates(file);

@@ -85,7 +85,7 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, mut files) = (Instant::now(), Files::reading([]));
-    let output = files.optional(&flags.output, &["csv", "tsv", "gr", "max", "gz"])?;
+    let output = files.optional(&flags.output, &["csv", "tsv", "txt", "gr", "max", "gz"])?;
     let (writer, plot) =
         (output.map(NetworkWriter::new).transpose()?, files.optional(&flags.plot, &["png"])?);
     let only_value = writer.as_ref().and_then(NetworkWriter::only_value);

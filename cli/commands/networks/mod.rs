@@ -46,3 +46,8 @@ fn report_on(network: &Network) -> Report {
 fn label(network: &Network, node: u32) -> String {
     network.label(node).unwrap_or_default().into()
 }
+
+/// What arrives for each unit that is sent along a walk with this loss.
+fn delivery_rate(loss: f64) -> f64 {
+    (-loss).exp()
+}

@@ -9,7 +9,7 @@ use ferrowarp::networks::{Network, Path, PathTree};
 use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
-use super::label;
+use super::{delivery_rate, label};
 use crate::outputs;
 
 pub struct NodesFile<'a> {
@@ -39,7 +39,7 @@ impl<'a> NodesFile<'a> {
 
     pub fn doubt(&self) -> Option<&'static str> {
         (self.geometry.is_some() && !self.network.is_lon_lat())
-            .then_some("the GeoJSON has the network's own coordinates, not degrees, so tell your GIS their system")
+            .then_some("the GeoJSON has the network's own x and y; unless those are degrees, tell your GIS their system")
     }
 
     /// A row for each node of the walk, or one line.
@@ -57,7 +57,7 @@ impl<'a> NodesFile<'a> {
         let mut properties =
             json!({ "from": labels.first(), "to": labels.last(), "cost": walk.cost() });
         if self.is_loss {
-            properties["delivery_rate"] = (-walk.cost()).exp().into();
+            properties["delivery_rate"] = delivery_rate(walk.cost()).into();
         }
         properties["path"] = labels.into();
         self.write_features([feature("LineString", json!(line), properties)].into_iter())
@@ -72,7 +72,7 @@ impl<'a> NodesFile<'a> {
             let before = tree.predecessor(node).map(|it| label(network, it));
             let mut properties = json!({ "node": label(network, node), "distance": distance, "predecessor": before });
             if is_loss {
-                properties["delivery_rate"] = (-distance).exp().into();
+                properties["delivery_rate"] = delivery_rate(distance).into();
             }
             feature("Point", json!(places[node as usize]), properties)
         };
@@ -97,7 +97,7 @@ impl<'a> NodesFile<'a> {
             let distance = if distance.is_finite() { distance } else { f64::NAN };
             let mut row = vec![text(Some(node)), Cell::Number(distance)];
             row.extend(tree.map(|tree| text(tree.predecessor(node))));
-            row.extend(is_loss.then(|| Cell::Number((-distance).exp())));
+            row.extend(is_loss.then(|| Cell::Number(delivery_rate(distance))));
             row.extend(
                 network.places().into_iter().flat_map(|it| it[node as usize]).map(Cell::Number),
             );

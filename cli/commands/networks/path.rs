@@ -11,7 +11,7 @@ use ferrowarp::networks::{
 
 use super::flags::NetworkFlags;
 use super::nodes_file::NodesFile;
-use super::{label, report_on};
+use super::{delivery_rate, label, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
 use crate::outputs::Files;
 use crate::progress;
@@ -21,6 +21,8 @@ const UNREACHABLE: Unsolved = Unsolved {
     status: "unreachable",
     advice: "no walk leads from --from to --to; if the arcs go both ways, give --undirected",
 };
+const UNCONNECTED: Unsolved =
+    Unsolved { advice: "--from and --to lie in separate parts of the network", ..UNREACHABLE };
 const NEGATIVE_CYCLE: Unsolved = Unsolved {
     status: "negative_cycle",
     advice: "there is no best path, since each turn of the cycle makes a better one; if that is a \
@@ -99,8 +101,12 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 
     let mut finder = PathFinder::new(device, network, options)?;
     finder.on_progress(progress::listener());
-    let mut answer = Answer { network, is_loss, output, report: report_on(network) };
+    let unreachable = if input.undirected { UNCONNECTED } else { UNREACHABLE };
+    let mut answer = Answer { network, is_loss, unreachable, output, report: report_on(network) };
     answer.report.set("algorithm", finder.algorithm().to_string());
+    if finder.algorithm() == Algorithm::AStar && network.places().is_none() {
+        answer.report.note("the nodes have no coordinates to guide astar, so it is dijkstra");
+    }
     match target {
         Some(target) => answer.take(finder.path(source, target)?, Answer::path)?,
         None => answer.take(finder.tree(source)?, Answer::tree)?,
@@ -112,6 +118,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 struct Answer<'a> {
     network: &'a Network,
     is_loss: bool,
+    unreachable: Unsolved,
     output: Option<NodesFile<'a>>,
     report: Report,
 }
@@ -120,7 +127,12 @@ impl<'a> Answer<'a> {
     fn take<T>(&mut self, search: Search<T>, found: fn(&mut Self, &T) -> Result<()>) -> Result<()> {
         let unsolved = match search {
             Search::Found(it) => return found(self, &it),
-            Search::Unreachable => UNREACHABLE,
+            Search::Unreachable => {
+                if let Some(file) = self.output.take() {
+                    self.report.note(&format!("{} is not written", file.path().display()));
+                }
+                self.unreachable
+            }
             Search::NegativeCycle(cycle) => {
                 self.walk(&cycle, "A negative cycle", ["cycle", "cycle_cost", "cycle_gain"])?;
                 NEGATIVE_CYCLE
@@ -144,7 +156,7 @@ impl<'a> Answer<'a> {
         self.report.set(keys[0], labels);
         self.report.set(keys[1], walk.cost());
         if self.is_loss {
-            self.report.set(keys[2], (-walk.cost()).exp());
+            self.report.set(keys[2], delivery_rate(walk.cost()));
         }
         self.write(|file| file.write_walk(walk))
     }
@@ -171,7 +183,7 @@ impl<'a> Answer<'a> {
             true => format!(
                 "a loss of {}, so each unit sent becomes {}",
                 rounded(weight, 6),
-                rounded((-weight).exp(), 9)
+                rounded(delivery_rate(weight), 9)
             ),
             false => format!("a cost of {}", rounded(weight, DIGITS)),
         }

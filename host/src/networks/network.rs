@@ -221,7 +221,7 @@ impl Network {
             Error::Invalid(format!(
                 "no node is called {}{}",
                 quote(label),
-                example.unwrap_or_default()
+                example.unwrap_or("; the network is empty".into())
             ))
         })
     }

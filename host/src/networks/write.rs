@@ -31,7 +31,7 @@ enum Layout {
 }
 
 impl NetworkWriter {
-    /// The name picks the format: `.csv`, `.tsv`, `.gr` or `.max`, and perhaps `.gz`.
+    /// The name picks the format: `.csv`, `.tsv`, `.txt`, `.gr` or `.max`, and perhaps `.gz`.
     pub fn new(file: OutputFile) -> Result<Self> {
         let (format, is_packed) = Format::of(file.path());
         let layout = match format {
@@ -44,7 +44,7 @@ impl NetworkWriter {
             _ => {
                 return Err(refusal(
                     &file,
-                    "its name must end in .csv, .tsv, .gr or .max, and perhaps .gz",
+                    "its name must end in .csv, .tsv, .txt, .gr or .max, and perhaps .gz",
                 ));
             }
         };

@@ -18,8 +18,12 @@ fn is_blank(record: &StringRecord) -> bool {
     record.as_slice().trim().is_empty()
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+pub fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
     reader(text, separator).into_records().map_while(Result::ok).filter(|row| !is_blank(row))
+}
+
+pub fn has_number(row: &StringRecord) -> bool {
+    row.iter().any(|cell| super::parse_number(cell.trim(), true).is_some())
 }
 
 struct Vote {
@@ -54,9 +58,6 @@ pub fn find(text: &str) -> Option<(u8, StringRecord)> {
 /// The first row of the usual width with two or more names. Rows above it are titles.
 fn header(text: &str, separator: u8, width: usize) -> Option<StringRecord> {
     let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
-    let has_number = |row: &StringRecord| {
-        row.iter().any(|cell| super::parse_number(cell.trim(), true).is_some())
-    };
     // The latest row of words alone.
     let mut above: Option<StringRecord> = None;
     for row in rows(text, separator) {

@@ -148,7 +148,18 @@ impl Table {
         if self.header.as_slice().contains([char::REPLACEMENT_CHARACTER, '\0']) {
             list += "; if this is a text file, give its encoding with --encoding";
         }
+        if self.may_be_below_its_header() {
+            list += "; if the row above is the header, this one has more cells: is a separator or a \
+                     decimal comma out of place?";
+        }
         self.header().error(format!("{cause}; the columns are {list}"))
+    }
+
+    /// Rows that are all wider than their header make it pass for a title.
+    fn may_be_below_its_header(&self) -> bool {
+        let titles = layout::rows(&self.text[..self.header().record.start], self.separator);
+        layout::has_number(&self.header)
+            && titles.last().is_some_and(|row| (2..self.width()).contains(&row.len()))
     }
 
     /// Visits each row below the header that is not blank.
@@ -307,9 +318,13 @@ impl<'a> Row<'a> {
 fn trim(cell: &str) -> &str {
     let is_solid = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
     if is_solid(cell.as_bytes().first()) && is_solid(cell.as_bytes().last()) {
-        cell
-    } else {
-        cell.trim()
+        return cell;
+    }
+    // The parser sees no quotes after a space, as in `"a", "b"`, and leaves them on.
+    let trimmed = cell.trim();
+    match trimmed.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+        Some(quoted) if !cell.starts_with('"') => quoted.trim(),
+        _ => trimmed,
     }
 }
 

@@ -34,6 +34,7 @@ fn every_spelling_gives_the_clean_result() {
         "x,y\n1.5,-2\n3,,\n4,5,\n,,\n",
         "x,y\n1.5,-2,\n3,,\n4,5\n",
         "x,y,n\n1.5,-2,\"12 High St,\nFlat 2, Leeds, UK\"\n3,,6\" pipe\n4,5,\"a\nb\"",
+        "\"x\", \"y\"\n\"1.5\", \"-2\"\n3, \"\"\n4,  \" 5\" \n",
         "sep=;\nx;y\n1,5;-2\n3;\n4;5\n",
         "# x,y\n1.5,-2\n3,nan\n4,5\n",
         &preamble,
@@ -56,6 +57,7 @@ fn errors_name_the_physical_line_and_the_cause() {
     for (text, want) in [
         ("x,y\n1,2\n3,<0.5\n", "t.csv, line 3: \"<0.5\" in column \"y\" is not a finite"),
         ("x,y\r\n1,2\r\n\r\n\r\n3,inf\r\n", "line 5: \"inf\""),
+        ("x,y\n1,2,5\n3,4,5\n", "if the row above is the header, this one has more cells"),
         ("x,y\r1,2\r\r3,1e999\r", "line 4: \"1e999\""),
         ("title\n\nn,x,y\n\"a\nb\",1,2\nc,?,3\n", "line 6: \"?\""),
         ("x,y\n1,2\n1,2\n3,4,5\n", "line 4: the cell \"5\" lies beyond"),

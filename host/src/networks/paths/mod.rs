@@ -18,10 +18,9 @@ use self::source::{Input, Size};
 use super::network::no_such_node;
 use super::{Network, Recipe};
 use crate::device::{Precision, Span, Work};
-use crate::error::require;
 use crate::progress::Listener;
 use crate::unstable::{PathVariants, Timed};
-use crate::{Device, DeviceUsed, Result};
+use crate::{Device, DeviceUsed, Error, Result};
 
 /// Finds the best paths in one network.
 ///
@@ -172,14 +171,10 @@ impl PathVariants for PathFinder {
     }
 
     fn follow_thesis(&mut self) -> Result<()> {
-        require!(
-            self.algorithm == Algorithm::Dijkstra,
-            "the thesis's rule is for Dijkstra's search"
-        );
-        match &mut self.method {
-            Method::Whole(solver) => solver.follow_thesis(),
-            Method::Real(solver) => solver.follow_thesis(),
-            Method::Signed(_) => Ok(()),
+        match (&mut self.method, self.algorithm) {
+            (Method::Whole(solver), Algorithm::Dijkstra) => solver.follow_thesis(),
+            (Method::Real(solver), Algorithm::Dijkstra) => solver.follow_thesis(),
+            _ => Err(Error::Invalid("the thesis's rule is for Dijkstra's search".into())),
         }
     }
 }

@@ -250,6 +250,28 @@ fn a_cycle_is_judged_by_its_own_costs_however_far_it_lies(device: &Device) {
     );
 }
 
+fn rounding_is_no_cycle_at_any_distance(device: &Device) {
+    let random = &mut Random::new(7);
+    let scattered = (0..40).map(|_| {
+        let [first, second] = [(); 2].map(|()| f64::from(1 + random.below(99)));
+        let far = 10f64.powf(random.between(18.0, 34.0));
+        [far, far * random.between(0.1, 1.0), first / 10.0, second / 10.0, -(first + second) / 10.0]
+    });
+    let known = [[688092.1, 103153.8, 5e-16, 7e-16, -1.2e-15], [9e22, 0.0, 5.1, 1.6, -6.7]];
+    for [a, b, c, d, e] in known.into_iter().chain(scattered) {
+        let network = network(5, &[(0, 1, a), (1, 2, b), (2, 3, c), (3, 4, d), (4, 2, e)]);
+        let path = found(finder(device, &network, Algorithm::Auto).path(0, 2));
+        assert_eq!((path.nodes(), path.cost()), (&[0, 1, 2][..], a + b));
+    }
+}
+
+fn rounding_in_a_dead_end_leaves_the_path_exact(device: &Device) {
+    let ways = [(0, 1, 1e12), (1, 2, -1e12), (0, 2, 1.0)];
+    let dead_end = [(0, 3, 0.3), (3, 4, -0.1), (4, 5, -0.2), (5, 3, 0.3)];
+    let network = network(6, &[&ways[..], &dead_end].concat());
+    assert_eq!(found(finder(device, &network, Algorithm::Auto).path(0, 2)).cost(), 0.0);
+}
+
 fn exact_cross_rates_leave_no_gain_and_a_misquote_does(device: &Device) {
     let random = &mut Random::new(6);
     let prices: Vec<f64> = (0..23).map(|_| random.between(0.01, 200.0)).collect();
@@ -312,10 +334,26 @@ on_every_device!(
     bellman_ford_minds_only_real_cycles_on_the_way,
     bellman_ford_takes_networks_of_every_shape,
     a_cycle_is_judged_by_its_own_costs_however_far_it_lies,
+    rounding_is_no_cycle_at_any_distance,
+    rounding_in_a_dead_end_leaves_the_path_exact,
     exact_cross_rates_leave_no_gain_and_a_misquote_does,
     a_network_made_in_place_is_the_generator_s,
     a_search_can_be_cancelled_and_asked_again,
 );
+
+#[test]
+fn a_star_goes_straight_to_a_target_in_plain_sight() {
+    let (nodes, ends) = shapes(&mut Random::new(3)).swap_remove(3);
+    let places: Vec<[f64; 2]> = (0..nodes).map(|it| [(it % 19) as f64, (it / 19) as f64]).collect();
+    for unit in [1e-7, 1.0, 1e9] {
+        let arcs: Vec<Arc> = ends.iter().map(|&(a, b)| (a, b, unit)).collect();
+        let network = network(nodes, &arcs).with_places(&places).unwrap();
+        let mut guided = finder(&Device::cpu(), &network, Algorithm::AStar);
+        let tree = guided.search(0, Some(18)).unwrap().unwrap();
+        // The first row, and the neighbours below it.
+        assert_eq!(tree.distances().iter().filter(|it| it.is_finite()).count(), 2 * 19);
+    }
+}
 
 #[test]
 fn many_threads_give_the_tree_of_one() {
@@ -361,6 +399,9 @@ fn what_cannot_be_searched_is_refused() {
         network.clone().with_costs(&[1.0, f64::NAN]).is_err()
             && network.clone().with_costs(&[1.0]).is_err()
     );
+    assert!(network.clone().with_capacities(&[1.0, -1.0]).is_err());
+    let limited = network.clone().with_capacities(&[0.0, f64::INFINITY]).unwrap();
+    assert_eq!(limited.values(Role::Capacity).unwrap(), [0.0, f64::INFINITY]);
     assert!(
         network.clone().with_lon_lat(&[[0.0, 91.0]; 3]).is_err()
             && network.values(Role::Gain).is_none()

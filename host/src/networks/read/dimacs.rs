@@ -75,11 +75,11 @@ pub fn read_places(file: &Path, options: &ReadOptions, network: &mut Network) ->
             "v" => line.rest(FORM)?,
             _ => return Err(line.unlike(FORM)),
         };
-        let place = [lon, lat].map(|it| it.parse().unwrap_or(f64::NAN) / UNITS_PER_DEGREE);
+        let place =
+            [lon, lat].map(|it| it.parse::<i32>().map_or(f64::NAN, f64::from) / UNITS_PER_DEGREE);
         if !is_on_globe(&place) {
-            return Err(
-                line.error("the place is no longitude and latitude, in millionths of a degree")
-            );
+            return Err(line
+                .error("the place is no longitude and latitude, in whole millionths of a degree"));
         }
         places[network.node(label).map_err(|cause| line.error(cause))? as usize] = place;
     }

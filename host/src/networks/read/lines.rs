@@ -140,7 +140,7 @@ impl Size {
     pub fn check(self, header: &Line, found: usize) -> Result<()> {
         let hint = if found < self.arcs { "; was it cut short?" } else { "" };
         let cause =
-            format!("this line promises {} arcs, but the file has {found}{hint}", self.arcs);
+            format!("this line counts the arcs as {}, but the file has {found}{hint}", self.arcs);
         if found == self.arcs { Ok(()) } else { Err(header.error(cause)) }
     }
 

@@ -20,11 +20,13 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
         "%%matrixmarket" | "%matrixmarket",
         "matrix",
         "coordinate",
-        field @ ("real" | "double" | "integer" | "pattern"),
+        field @ ("real" | "double" | "integer" | "unsigned-integer" | "pattern"),
         symmetry @ ("general" | "symmetric"),
     ] = words.each_ref().map(String::as_str)
     else {
-        return Err(banner.unlike(BANNER));
+        return Err(banner.error(format!(
+            "a network's first line is `{BANNER}`; save it as a sparse, general matrix"
+        )));
     };
     let header = lines.iter().next();
     let mut header =

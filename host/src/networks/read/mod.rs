@@ -21,6 +21,7 @@ use crate::{Error, Result};
 pub struct ReadOptions {
     format: TableFormat,
     columns: Vec<(Role, String)>,
+    label_key: Option<String>,
     coordinates: Option<PathBuf>,
     paths: Option<PathOptions>,
 }
@@ -36,6 +37,11 @@ impl ReadOptions {
         self.columns.retain(|(other, _)| *other != role);
         self.columns.push((role, name.trim().into()));
         self
+    }
+
+    /// Takes the labels of GraphML from a node key, in place of the ids. igraph's is `name`.
+    pub fn label_key(self, name: &str) -> Self {
+        Self { label_key: Some(name.trim().into()), ..self }
     }
 
     /// Takes the nodes' places from a DIMACS `.co` file.
@@ -106,6 +112,9 @@ impl Network {
     pub fn read(file: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let file = file.as_ref();
         let network = match Format::of(file).0 {
+            Some(format) if format != Format::GraphMl && options.label_key.is_some() => {
+                Err(Error::Invalid("--label-key is only for GraphML".into()))
+            }
             Some(Format::Csv | Format::Tsv) => table::read(file, options),
             Some(Format::DimacsCosts) => dimacs::read(file, options, "sp", Role::Cost),
             Some(Format::DimacsCapacities) => dimacs::read(file, options, "max", Role::Capacity),

@@ -55,6 +55,9 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
         }
     }
     let (ends, values) = columns.split_at(2);
+    if ends[0].1 == ends[1].1 {
+        return Err(table.header_error("from and to are one column; name both with --columns"));
+    }
 
     let add_row = |piece: &mut Piece, row: Row| {
         let (tail, head) = (piece.add_label(row, ends[0].1)?, piece.add_label(row, ends[1].1)?);

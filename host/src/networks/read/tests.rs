@@ -63,6 +63,11 @@ fn labels_are_text_and_nodes_come_in_order_of_appearance() {
     let text = "Source,TARGET,weight,capacity\n007,7,1,\n NA ,007,0,inf\n7,007,-2.5,3\n\n7,007,4,0\n12345678,+7,1,1\nSum,NA,1,1\n";
     let want = "007|7|NA|12345678|+7|Sum: 007>7 1 inf, NA>007 0 inf, 7>007 -2.5 3, 7>007 4 0, 12345678>+7 1 1, Sum>NA 1 1";
     assert_reads("a.csv", text, want);
+    assert_reads(
+        "a.csv",
+        "from, to\n\"a b\", \"c d\"\n\"c d\", \"e\"\n",
+        "a b|c d|e: a b>c d, c d>e",
+    );
     assert_reads("a.TSV", &text.replace(',', "\t"), want);
     assert_reads("a.csv", &format!("Roads;;;\n{}", text.replace(',', ";").replace('.', ",")), want);
 }
@@ -101,6 +106,8 @@ fn the_first_fault_of_a_table_is_reported_and_only_in_columns_that_are_used() {
         ("a,b,?,0", for_gains.clone(), "line 32: \"0\" in column \"gain\" is not above 0"),
         ("a,b,?,2", for_gains, "line 33"),
         ("a,b,?,2", ReadOptions::default().for_paths(loss.algorithm(dijkstra)), "line 32"),
+        ("", for_costs().column(Role::From, "to"), "line 1: from and to are one column"),
+        ("", for_costs().label_key("name"), "only for GraphML"),
         ("", for_costs().column(Role::Cost, "time"), "line 1: no column is called \"time\""),
     ] {
         assert_refused("a.csv", &table(row), &options, words);
@@ -124,7 +131,7 @@ fn dimacs_is_read_and_checked() {
         ("a 1 2 3\n", "line 1"),
         ("p max 2 0\n", "line 1"),
         ("p sp 99999999999 0\n", "line 1: 99999999999 nodes are over the limit"),
-        ("c\np sp 2 2\na 1 2 3\n", "line 2: this line promises 2 arcs, but the file has 1"),
+        ("c\np sp 2 2\na 1 2 3\n", "line 2: this line counts the arcs as 2, but the file has 1"),
         ("p sp 2 0\na 1 2 3\n", "the file has 1"),
         ("p sp 2 1\na 1 3 3\n", "line 2: \"3\" is no node"),
         ("p sp 2 1\na 0 1 3\n", "line 2"),
@@ -156,6 +163,7 @@ fn coordinates_go_to_nodes_by_label() {
         ("v 1 0 0\n", "node \"2\" has no line"),
         ("v 1 0 0\nv 3 0 0\n", "line 2"),
         ("v 1 0 x\n", "line 1"),
+        ("v 1 24.5 60.2\n", "line 1: the place is no longitude and latitude, in whole millionths"),
     ] {
         assert!(with(text).unwrap_err().to_string().contains(words));
     }
@@ -175,11 +183,16 @@ fn matrix_market_is_read_and_checked() {
         &matrix("Coordinate Pattern Symmetric", "2 2 2\n2 1\n2 2\n"),
         "1|2: 2>1 1, 2>2 1, 1>2 1",
     );
+    assert_reads(
+        "a.mtx",
+        &matrix("coordinate unsigned-integer general", "2 2 1\n1 2 7\n"),
+        "1|2: 1>2 7",
+    );
     for (kind, rest, words) in [
-        ("array real general", "1 1\n1\n", "line 1"),
+        ("array real general", "1 1\n1\n", "save it as a sparse, general matrix"),
         ("coordinate complex general", "1 1 0\n", "line 1"),
         ("coordinate real general", "2 3 0\n", "line 3: the matrix is 2 by 3"),
-        ("coordinate real symmetric", "2 2 2\n2 1 1\n", "promises 2"),
+        ("coordinate real symmetric", "2 2 2\n2 1 1\n", "the arcs as 2"),
         ("coordinate real general", "2 2 1\n2 1\n", "line 4"),
     ] {
         assert_refused("a.mtx", &matrix(kind, rest), &for_costs(), words);
@@ -221,6 +234,29 @@ fn graphml_is_read_and_checked() {
         ("graphml", "html", "not GraphML"),
     ] {
         assert_refused("a.graphml", &GRAPHML.replace(old, new), &for_costs(), words);
+    }
+}
+
+#[test]
+fn graphml_s_x_and_y_are_degrees_only_with_a_crs() {
+    let drawing = GRAPHML.replace("5e6", "5").replace("4e5", "4");
+    let map = drawing.replace("<graph ", r#"<key id="s" for="graph" attr.name="crs"/><graph "#);
+    let is_lon_lat = |text| read("a.graphml", text, &for_costs()).unwrap().is_lon_lat();
+    assert_eq!([drawing, map].map(is_lon_lat), [false, true]);
+}
+
+#[test]
+fn graphml_s_labels_may_come_from_a_key() {
+    let by_y = for_costs().label_key("Y");
+    let network = read("a.graphml", GRAPHML, &by_y).unwrap();
+    assert_eq!(describe(&network), "5e6|2: 2>5e6 3, 5e6>2 3, 2>2 0.5, 2>5e6 9");
+    for (text, options, words) in [
+        (GRAPHML.replace("5e6", "2"), by_y.clone(), "line 9: an earlier node is called \"2\""),
+        (GRAPHML.replace("5e6", " "), by_y, "line 8: this node has no label"),
+        (GRAPHML.into(), for_costs().label_key("name"), "the node keys are [\"x\", \"y\"]"),
+        (GRAPHML.into(), for_costs().column(Role::To, "from"), "cannot name from or to"),
+    ] {
+        assert_refused("a.graphml", &text, &options, words);
     }
 }
 

@@ -19,6 +19,8 @@ use crate::{Device, Result};
 
 /// A cycle is negative only if it gains more than this for each unit of its costs, or for each of its gains.
 const TOLERANCE: f64 = 1e-12;
+/// A bound on what a [`Sum`] loses with each arc, as a share of its size.
+const ROUNDING: f64 = f64::EPSILON * f64::EPSILON;
 
 pub struct BellmanFord {
     pub backend: Backend<OnCard>,
@@ -37,6 +39,13 @@ struct Run<'a> {
     margin: Margin,
     /// For each node, 1 if walks may use it. Without this all may.
     allowed: Option<&'a [u8]>,
+}
+
+/// A cycle among the predecessors, at which a run stopped.
+struct Loop {
+    nodes: Vec<u32>,
+    /// The size of the greatest distance on it.
+    distance: f64,
 }
 
 /// A run that is under way on either back end.
@@ -80,8 +89,8 @@ impl BellmanFord {
         self.backend.choose(work, start, |_, _| Ok(()))
     }
 
-    /// The tree, or else a negative cycle. Most searches take one run. A cycle that is only rounding
-    /// calls for another with margins, and one that leads nowhere for another without it.
+    /// The tree, or else a negative cycle. Most searches take one run. A cycle that leads nowhere
+    /// calls for another without it, and one that is only rounding for another with wider margins.
     pub fn search(&mut self, question: Question) -> Result<Result<PathTree, Path>> {
         let work = self.ledger.with_another(self.source.seconds_to_make());
         self.choose(work)?;
@@ -89,24 +98,29 @@ impl BellmanFord {
             (question.source, Margin::default(), None::<Vec<u8>>);
         loop {
             let meter = Meter::new(question.listener, self.nodes as u64);
-            let nodes =
+            let Loop { nodes, distance } =
                 match self.run(Run { source, margin, allowed: allowed.as_deref() }, &meter)? {
                     Ok(tree) => return Ok(Ok(tree)),
-                    Err(nodes) => nodes,
+                    Err(found) => found,
                 };
             let graph = self.source.on_host()?;
-            let (cycle, is_negative) = cycles::weigh(graph, nodes, source, self.tolerance);
-            if !is_negative && margin != self.tolerance {
-                margin = self.tolerance;
-                continue;
+            if let (Some(target), None) = (question.target, &allowed) {
+                let reaches = allowed.insert(cycles::nodes_that_reach(graph, target));
+                if reaches[source as usize] == 0 {
+                    return Ok(Ok(PathTree { distances: Vec::new(), predecessors: Vec::new() }));
+                }
+                if reaches[nodes[0] as usize] == 0 {
+                    continue;
+                }
             }
-            let (Some(target), None) = (question.target, &allowed) else { return Ok(Err(cycle)) };
-            let reaches = allowed.insert(cycles::nodes_that_reach(graph, target));
-            if reaches[cycle.nodes[0] as usize] != 0 {
-                return Ok(Err(cycle));
-            }
-            if reaches[source as usize] == 0 {
-                return Ok(Ok(PathTree { distances: Vec::new(), predecessors: Vec::new() }));
+            match cycles::weigh(graph, nodes, source, self.tolerance) {
+                (cycle, true) => return Ok(Err(cycle)),
+                _ if margin == Margin::default() => margin = self.tolerance,
+                // The cycle is so light, and so far away, that the sums lose its margins.
+                _ => {
+                    let lost = (ROUNDING * distance).max(f64::MIN_POSITIVE);
+                    margin.fixed = lost.max(2.0 * margin.fixed);
+                }
             }
         }
     }
@@ -115,7 +129,7 @@ impl BellmanFord {
         Ok(self.search(question)?.map_or(f64::NEG_INFINITY, |tree| tree.total_distance()))
     }
 
-    fn run(&mut self, run: Run, meter: &Meter) -> Result<Result<PathTree, Vec<u32>>> {
+    fn run(&mut self, run: Run, meter: &Meter) -> Result<Result<PathTree, Loop>> {
         let may_cycle = self.has_negative_weight;
         match self.backend.on_gpu() {
             Some((gpu, card)) => finish(card.start(gpu, run)?, may_cycle, meter),
@@ -129,7 +143,7 @@ fn finish(
     mut rounds: impl Rounds,
     may_cycle: bool,
     meter: &Meter,
-) -> Result<Result<PathTree, Vec<u32>>> {
+) -> Result<Result<PathTree, Loop>> {
     const FIRST_LOOK: u32 = 4;
     const MOST_ROUNDS_AT_ONCE: u32 = 64;
     let mut round = 0;
@@ -143,8 +157,10 @@ fn finish(
         }
         let predecessors = rounds.predecessors()?;
         // A cycle that gains next to nothing can come to rest, so the last look counts too.
-        if let Some(cycle) = may_cycle.then(|| cycles::among(&predecessors)).flatten() {
-            return Ok(Err(cycle));
+        if let Some(nodes) = may_cycle.then(|| cycles::among(&predecessors)).flatten() {
+            let sums = rounds.sums()?;
+            let sizes = nodes.iter().map(|&node| sums[node as usize].weight().abs());
+            return Ok(Err(Loop { distance: sizes.fold(0.0, f64::max), nodes }));
         }
         if !is_changing {
             let distances = rounds.sums()?.into_iter().map(Sum::weight).collect();

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use self::elements::{Element, Fault, Step};
 use super::{ReadOptions, parse_value};
+use crate::error::require;
 use crate::io::text::{self, quote};
 use crate::networks::labels::{Labels, Names, Texts};
 use crate::networks::network::{Arcs, is_on_globe};
@@ -14,6 +15,10 @@ use crate::networks::{Network, Role};
 use crate::{Error, Result};
 
 pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
+    require!(
+        options.named(Role::From).or(options.named(Role::To)).is_none(),
+        "an edge's ends are its source and target, so --columns cannot name from or to"
+    );
     let text = options.format.read_text(file)?;
     let at_line = |(offset, cause): Fault| text::error_at(file, &text, offset, cause);
     let mut document = Document::default();
@@ -26,14 +31,25 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
         return Err(Error::in_file(file, "it has no <graph>, so it is not GraphML"));
     };
     document.number_ends().map_err(at_line)?;
+    document.relabel().map_err(at_line)?;
 
-    let Document { names, arcs, places, .. } = document;
+    let Document { keys, names, arcs, places, .. } = document;
     let complete = |pair: usize| places.iter().map(|it| it[pair]).collect::<Option<Vec<_>>>();
-    // A projected graph of OSMnx keeps its nodes' degrees too, and GeoJSON wants those.
-    let places = complete(0).or_else(|| complete(1));
-    let is_lon_lat = places.as_ref().is_some_and(|places| places.iter().all(is_on_globe));
+    // A projected graph of OSMnx keeps its nodes' degrees too, and GeoJSON wants those. Without its
+    // key `crs`, x and y may as well be those of a drawing.
+    let (places, is_geographic) = match complete(0) {
+        None => (complete(1), keys.iter().any(|key| key.name == "crs")),
+        degrees => (degrees, true),
+    };
+    let is_lon_lat = is_geographic && places.as_ref().is_some_and(|it| it.iter().all(is_on_globe));
     let roles = values.into_iter().map(|(role, _)| role).collect();
     Ok(Network { places, is_lon_lat, ..Network::of(Labels::Named(names), arcs, roles)? })
+}
+
+/// Names the node that follows all those named so far.
+fn add_new(names: &mut Names, node: usize, name: &str) -> Result<(), String> {
+    let is_new = names.add(text::check_decoded(name)?) as usize == node;
+    is_new.then_some(()).ok_or_else(|| format!("an earlier node is called {} too", quote(name)))
 }
 
 struct Key {
@@ -78,12 +94,15 @@ impl Property {
 #[derive(Default)]
 struct Document {
     keys: Vec<Key>,
-    /// These two are known once the graph starts.
+    /// These three are known once the graph starts.
     values: Option<Vec<(Role, Property)>>,
     coordinates: [[Property; 2]; 2],
+    label_key: Option<Property>,
     /// For each graph that is open: whether its edges are directed unless they say otherwise.
     is_directed: Vec<bool>,
     names: Names,
+    /// With a key for them: each node's number, where it starts, and its label.
+    labels: Vec<(u32, usize, String)>,
     /// For each node, its `lon` and `lat`, and its `x` and `y`.
     places: Vec<[Option<[f64; 2]>; 2]>,
     /// An edge may come before its nodes, so until the end the arcs' ends are numbers in `ends`.
@@ -107,11 +126,8 @@ impl Document {
                     .push(element.attribute("edgedefault")?.as_deref() != Some("undirected"));
             }
             "node" => {
-                let label = element.required("id")?;
-                text::check_decoded(&label).map_err(|cause| (element.start, cause))?;
-                if self.names.add(&label) as usize != self.places.len() {
-                    return refuse(&format!("an earlier node is called {} too", quote(&label)));
-                }
+                add_new(&mut self.names, self.places.len(), &element.required("id")?)
+                    .or_else(|cause| refuse(&cause))?;
                 self.places.push([None; 2]);
             }
             _ => {}
@@ -128,14 +144,7 @@ impl Document {
                 default: element.data.first().map(|data| data.text().into()),
             }),
             "graph" => drop(self.is_directed.pop()),
-            "node" => {
-                let number = |it: &Property| {
-                    it.of(element)?.1.parse().ok().filter(|it: &f64| it.is_finite())
-                };
-                let place =
-                    self.coordinates.each_ref().map(|[x, y]| Some([number(x)?, number(y)?]));
-                self.places[self.names.add(&element.required("id")?) as usize] = place;
-            }
+            "node" => self.complete_node(element)?,
             "edge" => self.add_edge(element, options)?,
             _ => {}
         }
@@ -148,23 +157,42 @@ impl Document {
             match Property::find(&self.keys, "edge", &options.names(role)) {
                 Some(property) => values.push((role, property)),
                 None if options.needs(role) => {
-                    let names = self
-                        .keys
-                        .iter()
-                        .filter(|key| key.domain == "edge")
-                        .map(|key| quote(&key.name));
-                    let names = names.collect::<Vec<_>>().join(", ");
-                    return Err(format!(
-                        "{}; the edge keys are [{names}]",
-                        options.missing(role, "edge key")
-                    ));
+                    let (missing, keys) = (options.missing(role, "edge key"), self.keys_of("edge"));
+                    return Err(format!("{missing}; the edge keys are [{keys}]"));
                 }
                 None => {}
             }
         }
         self.values = Some(values);
+        if let Some(name) = &options.label_key {
+            let missing = || {
+                format!(
+                    "no node key is called {name:?}; the node keys are [{}]",
+                    self.keys_of("node")
+                )
+            };
+            self.label_key = Some(Property::find(&self.keys, "node", &[name]).ok_or_else(missing)?);
+        }
         let find = |name| Property::find(&self.keys, "node", &[name]).unwrap_or_default();
         self.coordinates = [["lon", "lat"], ["x", "y"]].map(|pair| pair.map(find));
+        Ok(())
+    }
+
+    fn keys_of(&self, domain: &str) -> String {
+        let keys = self.keys.iter().filter(|key| key.domain == domain);
+        keys.map(|key| quote(&key.name)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn complete_node(&mut self, element: &Element) -> Result<(), Fault> {
+        let node = self.names.add(&element.required("id")?);
+        let number =
+            |it: &Property| it.of(element)?.1.parse().ok().filter(|it: &f64| it.is_finite());
+        self.places[node as usize] =
+            self.coordinates.each_ref().map(|[x, y]| Some([number(x)?, number(y)?]));
+        if let Some(key) = &self.label_key {
+            let label = key.of(element).map(|it| it.1).unwrap_or_default();
+            self.labels.push((node, element.start, label.trim().into()));
+        }
         Ok(())
     }
 
@@ -187,6 +215,23 @@ impl Document {
         }
         if !edge.attribute("directed")?.map_or(by_default, |it| it == "true" || it == "1") {
             self.arcs.push_twin(self.arcs.len() - 1);
+        }
+        Ok(())
+    }
+
+    /// Puts the labels in place of the ids, once the edges have no more use for those.
+    fn relabel(&mut self) -> Result<(), Fault> {
+        if self.label_key.is_none() {
+            return Ok(());
+        }
+        // A node that holds a graph ends after that graph's nodes.
+        self.labels.sort_unstable();
+        self.names = Names::default();
+        for &(node, start, ref label) in &self.labels {
+            if label.is_empty() {
+                return Err((start, "this node has no label".into()));
+            }
+            add_new(&mut self.names, node as usize, label).map_err(|cause| (start, cause))?;
         }
         Ok(())
     }
