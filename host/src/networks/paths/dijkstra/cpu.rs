@@ -18,8 +18,10 @@ use crate::progress::Meter;
 const ARCS_PER_TASK: usize = 4096;
 /// The same for the words of the bitmap, when few of their bits are set.
 const WORDS_PER_TASK: usize = 4096;
-/// A round should try this many arcs for each pending node that it had to look at.
+/// A round should try this many arcs for each pending node that it had to look at. In a dense network
+/// arcs are read in long runs and cost less, so there it should expand one in so many of those nodes.
 const ARCS_PER_PENDING_NODE: usize = 4;
+const PENDING_PER_EXPANDED_NODE: usize = 32;
 
 #[derive(Clone, Copy)]
 pub enum Lookahead<'a> {
@@ -89,10 +91,11 @@ impl<L: Weight> Search<'_, L> {
         let rule = if let Lookahead::None = self.lookahead { Rule::Adaptive } else { Rule::Thesis };
         let to_target = || target.map_or(f64::INFINITY, |target| self.distance(target).widen());
         let least_arcs = 2 * ARCS_PER_TASK * rayon::current_num_threads() + self.pending.len() / 4;
+        let arcs_per_node = ARCS_PER_PENDING_NODE.max(self.degree() / PENDING_PER_EXPANDED_NODE);
         let (mut pace, mut least, mut load) = (Pace::default(), 0.0, 0.0);
         while let Some(reach) = pace.next(rule, least, load, to_target()) {
             let (selected, passed_over) = self.select(reach);
-            let arcs_per_round = least_arcs + ARCS_PER_PENDING_NODE * passed_over.work;
+            let arcs_per_round = least_arcs + arcs_per_node * passed_over.work;
             let expanded = self.expand(&selected, reach, 2 * arcs_per_round);
             (least, load) = (
                 passed_over.least.min(expanded.least),
@@ -128,7 +131,7 @@ impl<L: Weight> Search<'_, L> {
 
     /// Expands the nodes, and those that they bring within reach for about `budget` arcs more.
     fn expand(&self, selected: &[u32], reach: Reach, budget: usize) -> Tally {
-        let arcs = selected.len() * self.graph.heads.len().div_ceil(self.graph.nodes());
+        let arcs = selected.len() * self.degree();
         let tasks = arcs.div_ceil(ARCS_PER_TASK / 4).clamp(1, 4 * rayon::current_num_threads());
         let shares = selected.par_chunks(selected.len().div_ceil(tasks).max(1));
         shares
@@ -186,6 +189,11 @@ impl<L: Weight> Search<'_, L> {
         if word.load(Relaxed) & bit == 0 {
             word.fetch_or(bit, Relaxed);
         }
+    }
+
+    /// The mean count of arcs from a node.
+    fn degree(&self) -> usize {
+        self.graph.heads.len().div_ceil(self.graph.nodes())
     }
 
     fn distance(&self, node: u32) -> L {
