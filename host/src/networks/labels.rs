@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use ferrowarp_kernels::networks::NO_NODE;
 use hashbrown::{DefaultHashBuilder, HashTable};
@@ -66,8 +67,17 @@ impl Texts {
 
     #[inline]
     pub fn get(&self, number: u32) -> &str {
-        let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.joined[start..self.ends[number as usize]]
+        &self.joined[self.span(number)]
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.ends.len() as u32).map(|number| self.get(number))
+    }
+
+    #[inline]
+    fn span(&self, number: u32) -> Range<usize> {
+        number.checked_sub(1).map_or(0, |before| self.ends[before as usize])
+            ..self.ends[number as usize]
     }
 }
 
@@ -75,11 +85,25 @@ impl Texts {
 #[derive(Clone, Debug, Default)]
 pub struct Names {
     texts: Texts,
-    by_text: HashTable<u32>,
+    by_text: HashTable<Entry>,
     hasher: DefaultHashBuilder,
     /// Most large tables number their nodes. Such a label finds its node, plus 1, in one read of
     /// memory, where hashing takes four.
     by_number: Vec<u32>,
+}
+
+/// With the hash at hand, neither a probe nor the table's growth has to fetch a text.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    node: u32,
+    hash: u32,
+}
+
+/// What a label is filed under.
+#[derive(Clone, Copy)]
+enum Key {
+    Number(u32),
+    Hash(u32),
 }
 
 impl Names {
@@ -89,29 +113,23 @@ impl Names {
 
     #[inline]
     pub fn find(&self, label: &str) -> Option<u32> {
-        match small_number(label) {
-            Some(number) => self.by_number.get(number)?.checked_sub(1),
-            None => {
-                let is_it = |&node: &u32| self.texts.get(node) == label;
-                self.by_text.find(self.hasher.hash_one(label), is_it).copied()
-            }
-        }
+        self.find_by(self.key(label), |node| self.texts.get(node) == label)
     }
 
-    /// The node of each label, or `NO_NODE`.
+    /// The node of each label, or `NO_NODE`. A large index is out of the caches, so each step is a
+    /// short loop over all the labels, which keeps many reads in flight.
     pub fn find_all(&self, labels: &Texts) -> Vec<u32> {
-        let labels = || (0..labels.ends.len() as u32).map(|number| labels.get(number));
-        let numbers: Vec<usize> =
-            labels().map(|it| small_number(it).unwrap_or(usize::MAX)).collect();
-        // A loop that does nothing else has many reads of a large index in flight.
-        let by_number =
-            |&number: &usize| self.by_number.get(number).map_or(NO_NODE, |it| it.wrapping_sub(1));
-        let mut nodes: Vec<u32> = numbers.iter().map(by_number).collect();
-        if !self.by_text.is_empty() {
-            for ((node, label), _) in
-                nodes.iter_mut().zip(labels()).zip(numbers).filter(|it| it.1 == usize::MAX)
-            {
-                *node = self.find(label).unwrap_or(NO_NODE);
+        let keys: Vec<Key> = labels.iter().map(|label| self.key(label)).collect();
+        let guess = |&key: &Key| self.find_by(key, |_| true).unwrap_or(NO_NODE);
+        let mut nodes: Vec<u32> = keys.iter().map(guess).collect();
+        let is_doubtful = |&at: &usize| matches!(keys[at], Key::Hash(_)) && nodes[at] != NO_NODE;
+        let doubtful: Vec<usize> = (0..keys.len()).filter(is_doubtful).collect();
+        let spans: Vec<_> = doubtful.iter().map(|&at| self.texts.span(nodes[at])).collect();
+        let texts: Vec<&str> = spans.into_iter().map(|span| &self.texts.joined[span]).collect();
+        for (at, text) in doubtful.into_iter().zip(texts) {
+            let label = labels.get(at as u32);
+            if text != label {
+                nodes[at] = self.find(label).unwrap_or(NO_NODE);
             }
         }
         nodes
@@ -119,28 +137,55 @@ impl Names {
 
     /// The node of a label, which is added if it is new.
     pub fn add(&mut self, label: &str) -> u32 {
-        self.find(label).unwrap_or_else(|| {
-            let Self { texts, by_text, hasher, by_number } = self;
-            let node = texts.push(label);
-            if let Some(number) = small_number(label) {
-                by_number.resize(by_number.len().max(number + 1), 0);
-                by_number[number] = node + 1;
-            } else {
-                let hash = |&node: &u32| hasher.hash_one(texts.get(node));
-                by_text.insert_unique(hash(&node), node, hash);
+        let key = self.key(label);
+        self.find_by(key, |node| self.texts.get(node) == label).unwrap_or_else(|| {
+            let node = self.texts.push(label);
+            match key {
+                Key::Number(number) => {
+                    self.by_number.resize(self.by_number.len().max(number as usize + 1), 0);
+                    self.by_number[number as usize] = node + 1;
+                }
+                Key::Hash(hash) => {
+                    self.by_text
+                        .insert_unique(widen(hash), Entry { node, hash }, |it| widen(it.hash));
+                }
             }
             node
         })
     }
+
+    #[inline]
+    fn key(&self, label: &str) -> Key {
+        // Tests have few hashes, so that many labels share one.
+        const MASK: u32 = if cfg!(test) { 7 } else { u32::MAX };
+        small_number(label)
+            .map_or_else(|| Key::Hash(self.hasher.hash_one(label) as u32 & MASK), Key::Number)
+    }
+
+    /// `is_it` chooses among the nodes that have the key's hash.
+    #[inline]
+    fn find_by(&self, key: Key, is_it: impl Fn(u32) -> bool) -> Option<u32> {
+        match key {
+            Key::Number(number) => self.by_number.get(number as usize)?.checked_sub(1),
+            Key::Hash(hash) => {
+                Some(self.by_text.find(widen(hash), |it| it.hash == hash && is_it(it.node))?.node)
+            }
+        }
+    }
+}
+
+/// The table uses both the low and the high end of a hash.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 /// A label's value, if it is a number of up to 7 digits in its one plain spelling.
 #[inline]
-fn small_number(label: &str) -> Option<usize> {
+fn small_number(label: &str) -> Option<u32> {
     let (digits @ ([b'0'] | [b'1'..=b'9', ..]), ..=7) = (label.as_bytes(), label.len()) else {
         return None;
     };
     digits.iter().try_fold(0, |number, digit| {
-        digit.is_ascii_digit().then(|| 10 * number + usize::from(digit - b'0'))
+        digit.is_ascii_digit().then(|| 10 * number + u32::from(digit - b'0'))
     })
 }
