@@ -7,7 +7,7 @@ use ferrowarp::maps::{Geometry, MapSummary, Period, Samples};
 use plotters::prelude::*;
 
 use super::sheet::long_side;
-use super::{Area, Axis, BOTTOM, Chart, FONT, INK, Preview, Sheet, TOP, chart};
+use super::{Area, Axis, BOTTOM, Chart, FONT, INK, Preview, Sheet, TOP, chart, ramp};
 use crate::report::count;
 
 /// A very long and thin map is stretched to this many pixels.
@@ -177,11 +177,6 @@ impl Frame {
             .draw()?;
         paint(bar.plotting_area().strip_coord_spec(), |_, down| ramp(1.0 - down))
     }
-}
-
-fn ramp(share: f64) -> RGBColor {
-    let colorous::Color { r, g, b } = colorous::VIRIDIS.eval_continuous(share);
-    RGBColor(r, g, b)
 }
 
 /// Colours each pixel by the shares of the way across and down at which its centre lies.

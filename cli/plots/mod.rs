@@ -44,6 +44,12 @@ fn color(index: usize) -> RGBColor {
     RGBColor(shade(r), shade(g), shade(b))
 }
 
+/// The colour at this share of the way from the least value to the greatest.
+fn ramp(share: f64) -> RGBColor {
+    let colorous::Color { r, g, b } = colorous::VIRIDIS.eval_continuous(share);
+    RGBColor(r, g, b)
+}
+
 /// Axes with their labels, and a light rule at each tick.
 fn chart<'a, 'b>(
     area: &'a Area<'b>,

@@ -9,7 +9,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::sheet::picture;
-use super::{Area, FONT, INK, color};
+use super::{Area, FONT, INK, color, ramp};
 use crate::report::{count, number};
 
 /// The labels of any more would overlap.
@@ -57,8 +57,7 @@ pub fn network(file: OutputFile, title: &str, network: &Network) -> Result<()> {
 
 /// The pale end of the scale would not show on white.
 fn cost_color(share: f64) -> RGBColor {
-    let colorous::Color { r, g, b } = colorous::VIRIDIS.eval_continuous(0.85 * share);
-    RGBColor(r, g, b)
+    ramp(0.85 * share)
 }
 
 fn end_color(end: usize) -> RGBColor {

@@ -15,9 +15,7 @@ pub struct Layer {
 impl Layer {
     pub fn new(gpu: &mut Gpu) -> Result<Self> {
         gpu.load(&merge_summaries)?;
-        let mut whole = Buffer::default();
-        gpu.reserve(&mut whole, 1)?;
-        Ok(Self { values: Buffer::default(), parts: Buffer::default(), whole })
+        Ok(Self { values: Buffer::default(), parts: Buffer::default(), whole: gpu.buffer(1)? })
     }
 
     /// Makes room for `len` values, and for the summaries of that many blocks.
@@ -33,9 +31,7 @@ impl Layer {
         unsafe {
             gpu.launch(&merge_summaries, 1, (self.parts.as_ptr(), blocks, self.whole.as_mut_ptr()))?
         };
-        let mut whole = [Summary::EMPTY];
-        gpu.download(&self.whole, 0, &mut whole)?;
-        Ok(whole[0])
+        gpu.item(&self.whole, 0)
     }
 
     /// Multiplies the first `len` values by their unit, and returns their summary from before.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
 use ferrowarp_kernels::maps::geometry::Sample;
 use ferrowarp_kernels::maps::tree::Node;
 use ferrowarp_kernels::maps::variogram::{Bin, Binning, WINDOW, bin_pairs};
@@ -36,13 +35,13 @@ impl Solver {
         tiles: Range<usize>,
     ) -> Result<Vec<Vec<Bin>>> {
         self.reserve(gpu, binning, tiles.len())?;
-        let mut bins = vec![Bin::zeroed(); tiles.len() * bins_per_tile(binning)];
+        let len = tiles.len() * bins_per_tile(binning);
         let (samples, nodes, count) =
             (self.samples.as_ptr(), self.nodes.as_ptr(), self.samples.len());
         let args = (*binning, samples, nodes, count, tiles.start, self.bins.as_mut_ptr());
         // SAFETY: the buffers hold the samples and their tree, and a window for each block.
-        unsafe { gpu.launch(&bin_pairs, bins.len() / WINDOW, args)? };
-        gpu.download(&self.bins, 0, &mut bins)?;
+        unsafe { gpu.launch(&bin_pairs, len / WINDOW, args)? };
+        let bins = gpu.items(&self.bins, len)?;
         Ok(bins.chunks(bins_per_tile(binning)).map(Vec::from).collect())
     }
 }

@@ -102,7 +102,7 @@ impl System {
                 untold += updates(step);
                 if untold >= UPDATES_PER_REPORT {
                     // A copy waits for the launches before it.
-                    gpu.download(&self.stack, 0, &mut [0.0])?;
+                    gpu.item(&self.stack, 0)?;
                     meter.advance(std::mem::take(&mut untold))?;
                 }
             }
@@ -110,9 +110,7 @@ impl System {
                 (stack, tiles, count, self.solved.as_mut_ptr(), self.inverse_diagonal.as_mut_ptr());
             gpu.launch(&read_solution, self.width(), args)?;
         }
-        let mut solved = vec![Solved::zeroed(); count];
-        gpu.download(&self.solved, 0, &mut solved)?;
-        let solution = Solution::new(model, solved);
+        let solution = Solution::new(model, gpu.items(&self.solved, count)?);
         let mut sources = solution.sources.clone();
         sources.resize(self.width(), Source::zeroed());
         gpu.upload(&sources, &mut self.sources)?;
@@ -121,8 +119,7 @@ impl System {
     }
 
     pub fn inverse_diagonal(&self, gpu: &mut Gpu) -> Result<Vec<f64>> {
-        let mut diagonal = vec![0.0; self.inverse_diagonal.len()];
-        gpu.download(&self.inverse_diagonal, 0, &mut diagonal).map(|()| diagonal)
+        gpu.items(&self.inverse_diagonal, self.inverse_diagonal.len())
     }
 
     /// Writes a piece's scaled values, for which there is room.
