@@ -1,9 +1,9 @@
 //! What the commands share for reading their input.
 
 use anyhow::Result;
-use clap::Args;
-use ferrowarp::Device;
+use clap::{Args, ValueEnum};
 use ferrowarp::io::TableFormat;
+use ferrowarp::{Device, Precision};
 
 #[derive(Args)]
 pub struct TextFlags {
@@ -19,6 +19,21 @@ impl TextFlags {
     pub fn format(&self) -> ferrowarp::Result<TableFormat> {
         let format = TableFormat::default().decimal_comma(self.decimal_comma);
         self.encoding.as_ref().map_or(Ok(format), |label| format.encoding(label))
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum PrecisionFlag {
+    F32,
+    F64,
+}
+
+impl From<PrecisionFlag> for Precision {
+    fn from(flag: PrecisionFlag) -> Self {
+        match flag {
+            PrecisionFlag::F32 => Self::F32,
+            PrecisionFlag::F64 => Self::F64,
+        }
     }
 }
 

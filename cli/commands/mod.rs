@@ -4,6 +4,7 @@ mod demo;
 mod devices;
 mod experiment;
 mod input;
+mod lava;
 mod maps;
 mod networks;
 
@@ -11,6 +12,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use self::input::OpenDevice;
+use self::lava::LavaCommand;
 use self::maps::MapCommand;
 use self::networks::NetworkCommand;
 use crate::globals::Globals;
@@ -49,6 +51,8 @@ pub enum Solver {
     Network(Box<NetworkCommand>),
     #[command(flatten)]
     Map(Box<MapCommand>),
+    #[command(flatten)]
+    Lava(Box<LavaCommand>),
 }
 
 impl Solver {
@@ -56,6 +60,7 @@ impl Solver {
         match self {
             Self::Network(command) => command.run(open_device),
             Self::Map(command) => command.run(open_device),
+            Self::Lava(command) => command.run(open_device),
         }
     }
 }

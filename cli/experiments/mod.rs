@@ -1,11 +1,13 @@
 //! The papers' studies and the named workloads, repeated on this machine.
 
 mod geomagnetic;
+mod lava;
 mod maps;
 mod networks;
 mod pollution;
 mod speed;
 mod study;
+mod table;
 mod timing;
 
 use std::path::Path;
@@ -62,6 +64,21 @@ pub const EXPERIMENTS: &[Experiment] = &[
         run: geomagnetic::run,
     },
     Experiment {
+        name: "lava-scaling",
+        question: "How does a lava flow's time grow with its grid, and with the lava on it?",
+        run: |settings, report| lava::scaling(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "lava-memory",
+        question: "What does a lava flow gain from a GPU's shared memory?",
+        run: lava::memory,
+    },
+    Experiment {
+        name: "lava-precision",
+        question: "Is f32 enough for a lava flow?",
+        run: lava::precision,
+    },
+    Experiment {
         name: "speed",
         question: "How long do the named workloads take?",
         run: speed::run,
@@ -87,6 +104,12 @@ impl Settings<'_> {
         }
         items.retain(|item| self.only.is_empty() || self.only.iter().any(|it| it == name(item)));
         Ok(items)
+    }
+
+    fn refuse_data(&self) -> Result<(), Error> {
+        let refusal =
+            || Error::Invalid("this study generates its input, and takes no --data".into());
+        self.data.map_or(Ok(()), |_| Err(refusal()))
     }
 
     /// The GPU if there is one.

@@ -3,12 +3,12 @@
 //! The papers give their times only in plots. Their texts state the speed-ups that are quoted here.
 
 use anyhow::Result;
+use ferrowarp::Device;
 use ferrowarp::networks::{
     Algorithm, Generator, Objective, PathFinder, PathOptions, Recipe, Search,
 };
 use ferrowarp::unstable::workloads::{self, GENERATE_24M};
 use ferrowarp::unstable::{GeneratorVariants, PathVariants};
-use ferrowarp::{Device, Error};
 
 use super::Settings;
 use super::study::{Case, Study};
@@ -114,7 +114,7 @@ pub fn min_loss_bellman_ford(settings: &Settings) -> Result<Study> {
 }
 
 pub fn route_lattice(settings: &Settings) -> Result<Study> {
-    refuse_data(settings)?;
+    settings.refuse_data()?;
     let sides: &[u32] = if settings.quick { &[32, 100, 200] } else { &[32, 100, 316, 1000] };
     let mut cases = Vec::new();
     for (algorithm, method) in
@@ -143,14 +143,8 @@ pub fn route_lattice(settings: &Settings) -> Result<Study> {
     })
 }
 
-fn refuse_data(settings: &Settings) -> Result<(), Error> {
-    let refusal =
-        || Error::Invalid("this study generates its networks, and takes no --data".into());
-    settings.data.map_or(Ok(()), |_| Err(refusal()))
-}
-
 fn sizes(settings: &Settings, all: &'static [usize]) -> Result<impl Iterator<Item = usize>> {
-    refuse_data(settings)?;
+    settings.refuse_data()?;
     Ok(all.iter().copied().filter(|&nodes| !settings.quick || nodes <= QUICK_NODES))
 }
 

@@ -4,25 +4,31 @@ use anyhow::Result;
 use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
-use super::timing::SCALED_NOTE;
-use super::{Findings, Settings, maps, networks};
+use super::timing::{SCALED_NOTE, Timing, Workload};
+use super::{Findings, Settings, lava, maps, networks};
 use crate::plots;
 use crate::report::{Report, rounded};
 
 pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
     let (device, kind) = (settings.best_device(), if settings.gpu.is_ok() { "gpu" } else { "cpu" });
-    if settings.data.is_some() {
-        report.say("No workload reads --data: all are generated");
-    }
     let mut table = vec![["workload", "time", "runs", "checksum"].map(String::from).to_vec()];
     let mut rows =
         vec![["name", "device", "seconds", "scaled", "checksum"].map(Cell::from).to_vec()];
     let (mut entries, mut bars, mut any_scaled) = (Vec::new(), Vec::new(), false);
 
-    let jobs = maps::workloads().into_iter().chain(networks::workloads()).collect();
-    for mut job in settings.select(jobs, |job| &job.name)? {
-        let timing = job.time(&device, false, settings.budget)?;
-        let (name, checksum) = (job.name, timing.checksum.unwrap_or(f64::NAN));
+    let jobs = maps::workloads().into_iter().chain(networks::workloads()).map(Workload::Ready);
+    for workload in
+        settings.select(jobs.chain(lava::workloads(settings.data)).collect(), Workload::name)?
+    {
+        let name = workload.name().to_owned();
+        let timing = match workload {
+            Workload::Ready(mut job) => job.time(&device, false, settings.budget)?,
+            Workload::Lacking { file, .. } => {
+                report.note(&format!("{name} needs --data with a folder that has {file}"));
+                Timing::NOT_RUN
+            }
+        };
+        let checksum = timing.checksum.unwrap_or(f64::NAN);
         table.push(vec![
             name.clone(),
             timing.text(),
@@ -44,7 +50,9 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
             "runs": timing.runs,
             "scaled": timing.is_scaled(),
         }));
-        bars.push((format!("{name}: {}", timing.text()), timing.seconds));
+        if !timing.seconds.is_nan() {
+            bars.push((format!("{name}: {}", timing.text()), timing.seconds));
+        }
         any_scaled |= timing.is_scaled();
     }
 

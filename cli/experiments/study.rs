@@ -53,7 +53,7 @@ pub struct Case {
 struct Row {
     case: Case,
     checksum: Option<f64>,
-    ours: [Option<Timing>; 4],
+    ours: [Timing; 4],
 }
 
 impl Row {
@@ -63,35 +63,34 @@ impl Row {
         let one_core = one_thread.install(|| job.time(&cpu, false, budget))?;
         let all_cores = job.time(&cpu, false, budget)?;
         let mut on_gpu = |transfers| {
-            settings.gpu.as_ref().ok().map(|gpu| job.time(gpu, transfers, budget)).transpose()
+            settings
+                .gpu
+                .as_ref()
+                .map_or(Ok(Timing::NOT_RUN), |gpu| job.time(gpu, transfers, budget))
         };
-        let ours = [Some(one_core), Some(all_cores), on_gpu(false)?, on_gpu(true)?];
-        let checksum = ours.iter().flatten().find_map(|timing| timing.checksum);
+        let ours = [one_core, all_cores, on_gpu(false)?, on_gpu(true)?];
+        let checksum = ours.iter().find_map(|timing| timing.checksum);
         Ok(Self { case, checksum, ours })
     }
 
     /// In the order of [`COLUMNS`]. NaN is a timing that was not run.
     fn seconds(&self) -> impl Iterator<Item = f64> {
-        self.ours.into_iter().map(|it| it.map_or(f64::NAN, |it| it.seconds)).chain(self.case.paper)
+        self.ours.into_iter().map(|it| it.seconds).chain(self.case.paper)
     }
 
     /// In the order of [`SPEEDUPS`].
     fn speedups(&self) -> [f64; 2] {
-        let ours = self.ours[0].zip(self.ours[3]).map(|(cpu, gpu)| cpu.seconds / gpu.seconds);
-        [ours.unwrap_or(f64::NAN), self.case.paper_speedup]
+        [self.ours[0].seconds / self.ours[3].seconds, self.case.paper_speedup]
     }
 
     /// The keys of the columns whose times are scaled up.
     fn scaled(&self) -> Vec<&'static str> {
         let columns = COLUMNS.iter().zip(self.ours);
-        columns
-            .filter(|(_, it)| it.is_some_and(|it| it.is_scaled()))
-            .map(|((key, _), _)| *key)
-            .collect()
+        columns.filter(|(_, it)| it.is_scaled()).map(|((key, _), _)| *key).collect()
     }
 
     fn text(&self) -> Vec<String> {
-        let ours = self.ours.iter().map(|it| it.map_or("not run".into(), |it| it.text()));
+        let ours = self.ours.iter().map(Timing::text);
         let paper = self.case.paper.map(|it| if it.is_nan() { "-".into() } else { duration(it) });
         let ratios = self.speedups().into_iter().chain(self.case.measures.iter().copied());
         [self.case.job.name.clone()]

@@ -41,6 +41,21 @@ pub struct Job {
     pub prepare: Prepare,
 }
 
+/// A named job, unless it needs a file that `--data` does not have.
+pub enum Workload {
+    Ready(Job),
+    Lacking { name: &'static str, file: &'static str },
+}
+
+impl Workload {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Ready(job) => &job.name,
+            Self::Lacking { name, .. } => name,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Timing {
     /// The median of the runs, by the host's clock.
@@ -51,12 +66,17 @@ pub struct Timing {
 }
 
 impl Timing {
+    pub const NOT_RUN: Self = Self { seconds: f64::NAN, runs: 0, checksum: None };
+
     pub fn is_scaled(&self) -> bool {
-        self.runs == 0
+        self.runs == 0 && !self.seconds.is_nan()
     }
 
     pub fn text(&self) -> String {
-        format!("{}{}", if self.is_scaled() { "~" } else { "" }, duration(self.seconds))
+        match self.seconds {
+            seconds if seconds.is_nan() => "not run".into(),
+            seconds => format!("{}{}", if self.is_scaled() { "~" } else { "" }, duration(seconds)),
+        }
     }
 }
 

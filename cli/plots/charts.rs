@@ -84,7 +84,7 @@ fn against_size(
 pub fn time_bars(file: OutputFile, title: &str, bars: &[(String, f64)]) -> Result<()> {
     let x = Axis::logarithmic(bars.iter().map(|(_, seconds)| *seconds));
     let y = Axis::spanning([-(bars.len() as f64), 0.0]).without_ticks();
-    figure(file, title, (800, 60 * bars.len() as u32), |area| {
+    figure(file, title, (800, 60 * bars.len().max(1) as u32), |area| {
         let mut chart = chart(area, (x, "seconds"), (y, "workload"))?;
         for (index, (label, seconds)) in bars.iter().enumerate() {
             let top = -(index as f64);

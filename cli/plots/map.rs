@@ -6,14 +6,11 @@ use ferrowarp::io::OutputFile;
 use ferrowarp::maps::{Geometry, MapSummary, Period, Samples};
 use plotters::prelude::*;
 
+use super::painting::{color_bar, color_bar_width, paint, true_shape};
 use super::sheet::long_side;
-use super::{Area, Axis, BOTTOM, Chart, FONT, INK, Preview, Sheet, TOP, chart, ramp};
+use super::{Area, Axis, Chart, INK, Preview, Sheet, chart, ramp};
 use crate::report::count;
 
-/// A very long and thin map is stretched to this many pixels.
-const SHORT_SIDE: f64 = 240.0;
-const BAR_WIDTH: u32 = 25;
-const BAR_TICKS: usize = 8;
 const NO_VALUE: RGBColor = RGBColor(215, 215, 215);
 
 /// One of the maps in a figure.
@@ -64,13 +61,16 @@ pub fn maps(file: OutputFile, title: &str, panels: &[Panel]) -> Result<()> {
         title: &format!("{title}{grey}"),
         captions: panels.iter().map(|panel| panel.caption.as_str()).collect(),
         plot: frames[0].size(long_side(panels.len()).into()),
-        side: BAR_WIDTH + 10 + frames.iter().map(Frame::bar_label_width).max().unwrap_or(0),
+        side: frames.iter().map(|frame| color_bar_width(frame.colors)).max().unwrap_or(0),
         shares_side: is_shared,
     };
-    sheet.draw(file, |index, main, side| {
+    let picture = sheet.draw(|index, main, side| {
         frames[index].draw(&panels[index], main)?;
-        side.map_or(Ok(()), |side| frames[index].color_bar(side, &panels[index].quantity))
-    })
+        side.map_or(Ok(()), |side| {
+            color_bar(side, frames[index].colors, &panels[index].quantity, ramp)
+        })
+    });
+    picture?.save(file)
 }
 
 /// Axes that take in a grid, or else all the points and samples.
@@ -126,9 +126,7 @@ impl Frame {
             Geometry::Planar => 1.0,
             Geometry::LonLat => self.y.low.midpoint(self.y.high).to_radians().cos().abs(),
         };
-        let aspect = ring * (self.x.high - self.x.low) / (self.y.high - self.y.low);
-        let side = |share: f64| (long_side * share).clamp(SHORT_SIDE, long_side) as u32;
-        (side(aspect), side(aspect.recip()))
+        true_shape(ring * (self.x.high - self.x.low) / (self.y.high - self.y.low), long_side)
     }
 
     fn locate(&self, place: [f64; 2]) -> (f64, f64) {
@@ -155,38 +153,6 @@ impl Frame {
         }
         Ok(())
     }
-
-    /// Room for the longest number, and for the name beside it.
-    fn bar_label_width(&self) -> u32 {
-        45 + 10 * self.colors.longest_label(BAR_TICKS) as u32
-    }
-
-    fn color_bar(&self, area: &Area, name: &str) -> Result<()> {
-        let mut bar = ChartBuilder::on(area)
-            .margin_top(TOP)
-            .margin_bottom(BOTTOM)
-            .margin_right(10)
-            .right_y_label_area_size(self.bar_label_width())
-            .build_cartesian_2d(Axis::spanning([]).without_ticks(), self.colors)?;
-        let mut axes = bar.configure_mesh();
-        axes.disable_mesh()
-            .y_labels(BAR_TICKS)
-            .set_all_tick_mark_size(4)
-            .label_style(FONT.into_font().color(&INK))
-            .y_desc(name)
-            .draw()?;
-        paint(bar.plotting_area().strip_coord_spec(), |_, down| ramp(1.0 - down))
-    }
-}
-
-/// Colours each pixel by the shares of the way across and down at which its centre lies.
-fn paint(area: Area, color: impl Fn(f64, f64) -> RGBColor) -> Result<()> {
-    let (width, height) = area.dim_in_pixel();
-    let share = |pixel: u32, pixels: u32| (f64::from(pixel) + 0.5) / f64::from(pixels);
-    for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
-        area.draw_pixel((x as i32, y as i32), &color(share(x, width), share(y, height)))?;
-    }
-    Ok(())
 }
 
 /// The same place, with its longitude, if it has one, within 180° of `middle`.

@@ -8,8 +8,7 @@ use ferrowarp::networks::{Network, Role};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::sheet::picture;
-use super::{Area, FONT, INK, color, ramp};
+use super::{Area, FONT, INK, Picture, color, ramp};
 use crate::report::{count, number};
 
 /// The labels of any more would overlap.
@@ -31,7 +30,7 @@ pub fn network(file: OutputFile, title: &str, network: &Network) -> Result<()> {
     let [least, most] = [f64::min, f64::max].map(|pick| costs.iter().copied().fold(f64::NAN, pick));
     let opacity = (300.0 / costs.len() as f64).clamp(0.15, 1.0);
 
-    picture(file, title, SIZE, |canvas| {
+    let picture = Picture::draw(title, SIZE, |canvas| {
         for ((&tail, &head), &cost) in network.tails().iter().zip(network.heads()).zip(costs) {
             let shade = cost_color((cost - least) / (most - least).max(1.0)).mix(opacity);
             arrow(canvas, place(tail, RADIUS), place(head, RADIUS), dot, shade)?;
@@ -52,7 +51,8 @@ pub fn network(file: OutputFile, title: &str, network: &Network) -> Result<()> {
             )?;
         }
         legend(canvas, costs.len(), [least, most])
-    })
+    });
+    picture?.save(file)
 }
 
 /// The pale end of the scale would not show on white.

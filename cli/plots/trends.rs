@@ -25,13 +25,12 @@ pub struct Trend {
 pub fn trends(file: OutputFile, title: &str, all: &[Trend]) -> Result<()> {
     let captions = all.iter().map(|trend| trend.quantity.as_str()).collect();
     let plot = if all.len() == 1 { (860, 520) } else { (620, 440) };
-    Sheet { title, captions, plot, side: 260, shares_side: false }.draw(
-        file,
-        |index, main, side| {
+    let picture =
+        Sheet { title, captions, plot, side: 260, shares_side: false }.draw(|index, main, side| {
             all[index].draw(main)?;
             side.map_or(Ok(()), |side| all[index].draw_legend(side))
-        },
-    )
+        });
+    picture?.save(file)
 }
 
 impl Trend {

@@ -20,8 +20,10 @@
 )]
 
 pub mod elementary;
+pub mod lava;
 pub mod maps;
 pub mod networks;
+pub mod random;
 pub mod scan;
 pub mod simt;
 pub mod summary;
@@ -34,6 +36,8 @@ pub static MODULES: &[(&str, &str)] = &[
     ("idw", include_str!("../ptx/idw.ptx")),
     ("kriging", include_str!("../ptx/kriging.ptx")),
     ("kriging_sm90", include_str!("../ptx/kriging_sm90.ptx")),
+    ("lava", include_str!("../ptx/lava.ptx")),
+    ("lava_plain", include_str!("../ptx/lava_plain.ptx")),
     ("paths", include_str!("../ptx/paths.ptx")),
     ("variogram", include_str!("../ptx/variogram.ptx")),
 ];

@@ -125,6 +125,19 @@ impl Grid {
         Ok(Self { cell_size: [side; 2], ..Self::new(width, height, bounds)? })
     }
 
+    /// Cells of a size that a file states, which dividing the bounds would round.
+    pub(crate) fn of_cells(
+        [width, height]: [usize; 2],
+        cell_size: [f64; 2],
+        bounds: [f64; 4],
+    ) -> Result<Self> {
+        let is_sound = bounds.iter().all(|edge| edge.abs() <= limits::MAGNITUDE)
+            && bounds[0] < bounds[2]
+            && bounds[1] < bounds[3];
+        require!(is_sound, "its corner and cell size give the impossible edges {bounds:?}");
+        Ok(Self { cell_size, ..Self::new(width, height, bounds)? })
+    }
+
     /// Cells in a row.
     pub fn width(&self) -> usize {
         self.width
@@ -154,6 +167,14 @@ impl Grid {
     pub fn center(&self, column: usize, row: usize) -> [f64; 2] {
         let [dx, dy] = self.cell_size;
         [self.bounds.west + (column as f64 + 0.5) * dx, self.bounds.north - (row as f64 + 0.5) * dy]
+    }
+
+    /// The column and row of the cell that holds a place. A cell has its west and north edges.
+    pub fn cell_at(&self, [x, y]: [f64; 2]) -> Option<[usize; 2]> {
+        let [dx, dy] = self.cell_size;
+        let (across, down) = ((x - self.bounds.west) / dx, (self.bounds.north - y) / dy);
+        ((0.0..self.width as f64).contains(&across) && (0.0..self.height as f64).contains(&down))
+            .then_some([across as usize, down as usize])
     }
 }
 

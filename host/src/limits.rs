@@ -35,3 +35,16 @@ pub const ARCS: usize = 4_000_000_000;
 
 /// The greatest size of a generated cost or capacity. Each whole number up to it is equally likely to 1e-7.
 pub const GENERATED_VALUE: i64 = 1_000_000_000_000;
+
+/// Cells in a lava flow's terrain, so that their numbers fit 32 bits.
+pub const TERRAIN_CELLS: u64 = 2_000_000_000;
+
+/// The greatest size of a terrain's height, a cell, an adherence or a layer of lava, in metres, and
+/// of a temperature. The cube of it fits an `f32`.
+pub const LAVA_MAGNITUDE: f64 = 1e7;
+
+/// Steps in a lava flow.
+pub const LAVA_STEPS: u32 = 1_000_000_000;
+
+/// Places for a vent in a hazard map.
+pub const HAZARD_SITES: usize = 100_000_000;

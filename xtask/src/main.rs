@@ -14,12 +14,14 @@ const USAGE: &str = "usage:
 
 /// The modules that kernels may declare, each with the oldest cards that it runs on.
 /// `ferrowarp_kernels::MODULES` embeds the same list.
-const MODULES: [(&str, &str); 7] = [
+const MODULES: [(&str, &str); 9] = [
     ("common", "sm_75"),
     ("generate", "sm_75"),
     ("idw", "sm_75"),
     ("kriging", "sm_75"),
     ("kriging_sm90", "sm_90"),
+    ("lava", "sm_75"),
+    ("lava_plain", "sm_75"),
     ("paths", "sm_75"),
     ("variogram", "sm_75"),
 ];

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use ferrowarp::maps::{Idw, IdwOptions, Samples};
 use ferrowarp::{Error, Precision};
 
@@ -11,15 +11,10 @@ use super::flags::{NeighborhoodFlags, SampleFlags, Target, TargetFlags, require_
 use super::job::{Job, Outputs};
 use super::series::{self, TimeFlags};
 use super::{OpenDevice, open_and_read, report_on};
+use crate::commands::input::PrecisionFlag;
 use crate::outputs::Files;
 use crate::progress;
 use crate::report::{Report, number};
-
-#[derive(Clone, Copy, ValueEnum)]
-enum PrecisionFlag {
-    F32,
-    F64,
-}
 
 #[derive(Args)]
 #[command(group = require_target(&["station_means", "station_plot"]))]
@@ -42,10 +37,7 @@ pub struct Flags {
 
 impl Flags {
     pub fn precision(&self) -> Precision {
-        match self.precision {
-            PrecisionFlag::F32 => Precision::F32,
-            PrecisionFlag::F64 => Precision::F64,
-        }
+        self.precision.into()
     }
 
     pub fn options(&self) -> IdwOptions {

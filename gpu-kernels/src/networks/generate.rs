@@ -10,8 +10,9 @@ use core::slice;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::random::{Purpose, Stream, Walk};
+use super::Walk;
 use super::{Length, THREADS, loss};
+use crate::random::{Purpose, Stream};
 use crate::simt::math::Real;
 use crate::simt::{kernel, thread};
 

@@ -9,11 +9,12 @@ pub mod generate;
 mod length;
 pub mod pace;
 pub mod per_node;
-pub mod random;
 mod team;
+mod walk;
 
 pub use length::Length;
 pub use team::Team;
+pub use walk::Walk;
 
 /// Stands where there is no node, as for the predecessor of a source.
 pub const NO_NODE: u32 = u32::MAX;

@@ -1,12 +1,18 @@
 //! The floating-point instructions that a CPU and a GPU both have.
 
-use core::ops::{Add, Mul, Neg, Sub};
+use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::Pod;
 
 /// `f32` or `f64`, for arithmetic that is written once for both.
 pub trait Real:
-    Pod + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
+    Pod
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
 {
     /// Whether this is `f32`.
     const SINGLE: bool;

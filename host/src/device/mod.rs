@@ -117,6 +117,11 @@ impl Device {
         matches!(self.0, Request::Auto(_))
     }
 
+    #[cfg(test)]
+    pub(crate) fn is_cpu(&self) -> bool {
+        matches!(self.0, Request::Cpu)
+    }
+
     /// The GPU that should do this work, if any.
     pub(crate) fn gpu_for(&self, work: Work) -> Result<Option<Gpu>> {
         match self.0 {

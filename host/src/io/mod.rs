@@ -8,6 +8,6 @@ mod table;
 pub(crate) mod text;
 
 pub use output::OutputFile;
-pub use raster::{Crs, RasterWriter};
+pub use raster::{Crs, Raster, RasterWriter};
 pub use table::TableFormat;
 pub(crate) use table::{Row, Table};

@@ -10,7 +10,8 @@
 //! # Ok::<(), ferrowarp::Error>(())
 //! ```
 
-use ferrowarp_kernels::networks::random::{Purpose, Shuffle, Stream, Walk};
+use ferrowarp_kernels::networks::Walk;
+use ferrowarp_kernels::random::{Purpose, Shuffle, Stream};
 
 use super::network::check_size;
 use crate::Result;

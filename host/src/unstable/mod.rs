@@ -4,6 +4,7 @@ pub mod workloads;
 
 pub use crate::device::Span;
 pub use crate::io::csv_writer::{Cell, CsvWriter};
+pub use crate::lava::plain::PlainLava;
 
 use crate::Result;
 use crate::networks::Recipe;

@@ -9,7 +9,7 @@ use tiff::TiffResult;
 use tiff::encoder::{TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
 use tiff::tags::{CompressionMethod, PhotometricInterpretation, SampleFormat, Tag};
 
-use super::Crs;
+use super::GeoKeys;
 use crate::{Grid, Precision};
 
 const STRIP_BYTES: u64 = 256 << 10;
@@ -24,14 +24,19 @@ struct Strips {
 }
 
 impl Strips {
-    fn of(grid: &Grid, precision: Precision) -> Self {
+    fn of(grid: &Grid, precision: Precision, keys: &GeoKeys) -> Self {
         let value_bits = if precision == Precision::F32 { 32 } else { 64 };
         let (row_bytes, rows) =
             (grid.width() as u64 * u64::from(value_bits / 8), grid.height() as u64);
         let rows_each = (STRIP_BYTES / row_bytes).clamp(1, rows);
         let first_rows = (0..rows).step_by(rows_each as usize);
         let sizes: Vec<u64> = first_rows.map(|row| rows_each.min(rows - row) * row_bytes).collect();
-        Self { value_bits, rows_each, start: 1024 + 16 * sizes.len() as u64, sizes }
+        Self {
+            value_bits,
+            rows_each,
+            start: (1024 + keys.bytes().next_multiple_of(8) + 16 * sizes.len()) as u64,
+            sizes,
+        }
     }
 
     fn offsets(&self) -> impl Iterator<Item = u64> {
@@ -46,13 +51,13 @@ impl Strips {
 pub fn write_header(
     out: &mut impl Write,
     grid: &Grid,
-    crs: Crs,
+    keys: &GeoKeys,
     precision: Precision,
 ) -> io::Result<()> {
-    let strips = Strips::of(grid, precision);
+    let strips = Strips::of(grid, precision, keys);
     let header = match strips.need_big_tiff() {
-        true => header::<TiffKindBig>(grid, crs, &strips),
-        false => header::<TiffKindStandard>(grid, crs, &strips),
+        true => header::<TiffKindBig>(grid, keys, &strips),
+        false => header::<TiffKindStandard>(grid, keys, &strips),
     };
     let mut header = header.map_err(io::Error::other)?;
     assert!(header.len() as u64 <= strips.start, "the directory fits before the strips");
@@ -71,7 +76,7 @@ pub fn write_values(out: &mut impl Write, values: &[f64], precision: Precision) 
     }
 }
 
-fn header<K: TiffKind>(grid: &Grid, crs: Crs, strips: &Strips) -> TiffResult<Vec<u8>> {
+fn header<K: TiffKind>(grid: &Grid, keys: &GeoKeys, strips: &Strips) -> TiffResult<Vec<u8>> {
     let offsets: TiffResult<Vec<_>> = strips.offsets().map(K::convert_offset).collect();
     let sizes: TiffResult<Vec<_>> = strips.sizes.iter().copied().map(K::convert_offset).collect();
     let (bounds, [dx, dy]) = (grid.bounds(), grid.cell_size());
@@ -95,41 +100,26 @@ fn header<K: TiffKind>(grid: &Grid, crs: Crs, strips: &Strips) -> TiffResult<Vec
     tags.write_tag(Tag::ModelPixelScaleTag, &[dx, dy, 0.0][..])?;
     tags.write_tag(Tag::ModelTiepointTag, &[0.0, 0.0, 0.0, bounds.west, bounds.north, 0.0][..])?;
     tags.write_tag(Tag::GdalNodata, "nan")?;
-    if let Some(keys) = geo_keys(crs) {
-        tags.write_tag(Tag::GeoKeyDirectoryTag, keys.as_flattened())?;
+    if !keys.directory.is_empty() {
+        tags.write_tag(Tag::GeoKeyDirectoryTag, &keys.directory[..])?;
+    }
+    if !keys.numbers.is_empty() {
+        tags.write_tag(Tag::GeoDoubleParamsTag, &keys.numbers[..])?;
+    }
+    if !keys.text.is_empty() {
+        // The tag takes only ASCII, and the keys point into it by the byte.
+        let ascii = keys.text.bytes().map(|it| if it.is_ascii() { char::from(it) } else { '?' });
+        tags.write_tag(Tag::GeoAsciiParamsTag, &*ascii.collect::<String>())?;
     }
     tags.finish()?;
     Ok(bytes.into_inner())
-}
-
-/// The key directory: its version and length, then `[key, 0, 1, value]` for each key in order.
-fn geo_keys(crs: Crs) -> Option<[[u16; 4]; 4]> {
-    const MODEL_TYPE: u16 = 1024;
-    const PROJECTED: u16 = 1;
-    const GEOGRAPHIC: u16 = 2;
-    const RASTER_TYPE: u16 = 1025;
-    const PIXEL_IS_AREA: u16 = 1;
-    const GEOGRAPHIC_CODE: u16 = 2048;
-    const PROJECTED_CODE: u16 = 3072;
-
-    let (model, key, code) = match crs {
-        Crs::Unknown => return None,
-        Crs::LonLat => (GEOGRAPHIC, GEOGRAPHIC_CODE, 4326),
-        Crs::Projected(code) => (PROJECTED, PROJECTED_CODE, code),
-    };
-    Some([
-        [1, 1, 0, 3],
-        [MODEL_TYPE, 0, 1, model],
-        [RASTER_TYPE, 0, 1, PIXEL_IS_AREA],
-        [key, 0, 1, code],
-    ])
 }
 
 #[test]
 fn past_four_gigabytes_the_offsets_are_wide() {
     let grid = Grid::new(30_000, 20_000, [0.0, 0.0, 3.0, 2.0]).unwrap();
     let mut bytes = Vec::new();
-    write_header(&mut bytes, &grid, Crs::LonLat, Precision::F64).unwrap();
+    write_header(&mut bytes, &grid, &GeoKeys::default(), Precision::F64).unwrap();
     let mut decoder = tiff::decoder::Decoder::new(Cursor::new(&bytes)).unwrap();
     let offsets = decoder.get_tag_u64_vec(Tag::StripOffsets).unwrap();
     assert_eq!(offsets[0], bytes.len() as u64);

@@ -1,11 +1,15 @@
-//! Rasters, written a few rows at a time so that their size does not depend on memory.
+//! Rasters. They are written a few rows at a time so that their size does not depend on memory.
 
 mod ascii;
+mod geo_keys;
 mod geotiff;
 mod picture;
+mod read;
 
 use std::str::FromStr;
 
+use self::geo_keys::GeoKeys;
+pub use self::read::Raster;
 use super::OutputFile;
 use crate::error::require;
 use crate::{Error, Grid, Precision, Result};
@@ -62,22 +66,33 @@ pub struct RasterWriter {
 
 impl RasterWriter {
     /// Starts a raster. Only a GeoTIFF can hold a [`Crs::Projected`].
-    pub fn new(mut file: OutputFile, grid: &Grid, crs: Crs, precision: Precision) -> Result<Self> {
-        let shown = file.path().display();
+    pub fn new(file: OutputFile, grid: &Grid, crs: Crs, precision: Precision) -> Result<Self> {
+        let writer = Self::with_keys(file, grid, &GeoKeys::of(crs), precision)?;
+        require!(
+            matches!(writer.format, Format::GeoTiff) || !matches!(crs, Crs::Projected(_)),
+            "{} cannot hold a coordinate system; name a .tif file, or leave out --crs",
+            writer.file.path().display()
+        );
+        Ok(writer)
+    }
+
+    fn with_keys(
+        mut file: OutputFile,
+        grid: &Grid,
+        keys: &GeoKeys,
+        precision: Precision,
+    ) -> Result<Self> {
         let extension =
             file.path().extension().unwrap_or_default().to_string_lossy().to_lowercase();
         require!(
             matches!(extension.as_str(), "tif" | "tiff" | "asc" | "png"),
-            "cannot write a grid to {shown}: name a .tif, .asc or .png file"
-        );
-        require!(
-            extension.starts_with("tif") || !matches!(crs, Crs::Projected(_)),
-            "{shown} cannot hold a coordinate system; name a .tif file, or leave out --crs"
+            "cannot write a grid to {}: name a .tif, .asc or .png file",
+            file.path().display()
         );
         let format = match extension.as_str() {
             "asc" => ascii::write_header(&mut file, grid).map(|()| Format::Ascii),
             "png" => file.scratch().map(|scratch| Format::Picture(picture::Spool::new(scratch))),
-            _ => geotiff::write_header(&mut file, grid, crs, precision).map(|()| Format::GeoTiff),
+            _ => geotiff::write_header(&mut file, grid, keys, precision).map(|()| Format::GeoTiff),
         };
         let format = format.map_err(|cause| file.error(cause))?;
         Ok(Self { file, format, grid: *grid, precision, cells_written: 0 })

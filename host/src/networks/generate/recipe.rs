@@ -1,7 +1,7 @@
 //! What a random network should be like.
 
 use ferrowarp_kernels::networks::generate::{Column, Plan};
-use ferrowarp_kernels::networks::random::Purpose;
+use ferrowarp_kernels::random::Purpose;
 
 use crate::device::{Precision, Work};
 use crate::error::require;

@@ -1,9 +1,11 @@
 //! The named workloads of `docs/performance.md`. `benches/peers/` builds the same ones for the peers.
 
+mod lava;
 mod maps;
 mod networks;
 
-use ferrowarp_kernels::networks::random::mix;
+use ferrowarp_kernels::random::mix;
+pub use lava::*;
 pub use maps::*;
 pub use networks::*;
 

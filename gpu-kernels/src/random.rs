@@ -1,4 +1,4 @@
-//! Random numbers by key, and the random paths and cycles of Spridon's thesis (section 2.3).
+//! Random numbers by key.
 //!
 //! Each piece of work has a stream of its own, keyed by the seed, its purpose and its number. So
 //! the numbers do not depend on which thread draws them, or when.
@@ -31,6 +31,8 @@ pub enum Purpose {
     Capacity = 4,
     /// One arc's gain.
     Gain = 5,
+    /// One generation of a calibration.
+    Generation = 6,
 }
 
 /// One stream of random numbers.
@@ -58,8 +60,8 @@ impl Stream {
     }
 }
 
-/// A random order of `0..count` whose every item can be worked out alone. It stands for the thesis's
-/// ASVN, whose swaps are sequential, and leave too many items in place.
+/// A random order of `0..count` whose every item can be worked out alone. It stands for
+/// Spridon's ASVN, whose swaps are sequential, and leave too many items in place.
 ///
 /// It is a Feistel network over the next power of two, applied again until the result is in range.
 #[derive(Clone, Copy)]
@@ -80,6 +82,12 @@ impl Shuffle {
         Self { key: stream.0.next_u64(), count, bits }
     }
 
+    /// How many items it orders.
+    #[inline(always)]
+    pub fn count(self) -> u32 {
+        self.count
+    }
+
     /// The item at a place below the count.
     #[inline(always)]
     pub fn at(self, place: u32) -> u32 {
@@ -97,42 +105,6 @@ impl Shuffle {
             if item < self.count {
                 return item;
             }
-        }
-    }
-}
-
-/// A path or a cycle that repeats no node. Its count of nodes is uniform from 2 to all.
-#[derive(Clone, Copy)]
-pub struct Walk {
-    order: Shuffle,
-    /// Its arcs.
-    pub steps: u32,
-    is_cycle: bool,
-}
-
-impl Walk {
-    /// ARDEP2: from node 0, through the first of the shuffled inner nodes, to the last node.
-    #[inline(always)]
-    pub fn path(nodes: u32, mut stream: Stream) -> Self {
-        let steps = 1 + stream.below((nodes - 1).into()) as u32;
-        Self { order: Shuffle::new(nodes - 2, &mut stream), steps, is_cycle: false }
-    }
-
-    /// ARDEC2: round the first of the shuffled nodes.
-    #[inline(always)]
-    pub fn cycle(nodes: u32, mut stream: Stream) -> Self {
-        let steps = 2 + stream.below((nodes - 1).into()) as u32;
-        Self { order: Shuffle::new(nodes, &mut stream), steps, is_cycle: true }
-    }
-
-    /// The node after this many steps.
-    #[inline(always)]
-    pub fn node(self, steps: u32) -> u32 {
-        match (self.is_cycle, steps == self.steps) {
-            (true, is_last) => self.order.at(if is_last { 0 } else { steps }),
-            (false, true) => self.order.count + 1,
-            (false, false) if steps == 0 => 0,
-            (false, false) => 1 + self.order.at(steps - 1),
         }
     }
 }

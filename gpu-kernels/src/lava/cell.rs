@@ -1,0 +1,266 @@
+//! What one step does to one cell.
+//!
+//! Every operation here is correctly rounded and has a fixed order, so all devices give the same
+//! bits. That matters, since a long run amplifies the last bit until it moves the flow's edge.
+//!
+//! Heights enter only as differences, and temperatures as their excess over the solidus. Both keep
+//! the digits that `f32` would lose on a mountain.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::elementary::{exp2, polynomial};
+use crate::simt::math::Real;
+
+/// The parameters of a run, in the form that a step uses.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Zeroable)]
+pub struct Rule<R> {
+    /// The warmth at which the law of adherence bends.
+    pub knee: R,
+    /// log₂ of the adherence there.
+    pub log_adherence: R,
+    /// Its change with each kelvin, below the knee and above it.
+    pub slopes: [R; 2],
+    /// The share of the way to a common level that lava goes in a step.
+    pub relaxation: R,
+    /// The temperature at which lava turns to rock.
+    pub solidus: R,
+    /// The warmth of lava from a vent.
+    pub vent_warmth: R,
+    /// What a step adds to 1/T³, in lava 1 m thick.
+    pub cooling: R,
+    /// The lava on each interior cell at the start.
+    pub initial_thickness: R,
+    /// Its warmth.
+    pub initial_warmth: R,
+}
+
+// SAFETY: its fields are all of one `Pod` type, so it has no padding.
+unsafe impl<R: Pod> Pod for Rule<R> {}
+
+/// The state that a step reads.
+#[derive(Clone, Copy, Debug, Zeroable)]
+pub struct Cell<R> {
+    /// The height of the rock, or NaN where the terrain has no data.
+    pub ground: R,
+    /// The molten lava on it.
+    pub thickness: R,
+    /// Its temperature above the solidus, or 0 with no lava.
+    pub warmth: R,
+}
+
+/// What has happened to a cell. A step seldom touches it, so it is wide at any precision.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+pub struct Record {
+    /// The thickness that has turned to rock. A rim cell counts what it has lost, below 0.
+    pub solid: f64,
+    /// The steps that had ended when lava first covered it.
+    pub arrival: u64,
+}
+
+impl Record {
+    /// That of a cell which lava has not reached.
+    pub const BLANK: Self = Self { solid: 0.0, arrival: u64::MAX };
+}
+
+/// Something for each neighbour: north, west, east and south.
+pub type Around<T> = [T; 4];
+
+/// Whether a cell lacks a neighbour, given their ground. Lava that reaches it is lost.
+#[inline(always)]
+pub fn is_rim<R: Real>([north, west, east, south]: Around<R>) -> bool {
+    ((north + south) + (west + east)).widen().is_nan()
+}
+
+impl<R: Real> Rule<R> {
+    /// A cell before the first step.
+    #[inline(always)]
+    pub fn start(&self, ground: R, around: Around<R>, threshold: f64) -> (Cell<R>, Record) {
+        let (thickness, warmth) = (self.initial_thickness, self.initial_warmth);
+        if thickness <= R::of(0.0) || ground.widen().is_nan() || is_rim(around) {
+            return (Cell { ground, ..Cell::zeroed() }, Record::BLANK);
+        }
+        let arrival = if thickness.widen() > threshold { 0 } else { Record::BLANK.arrival };
+        (Cell { ground, thickness, warmth }, Record { solid: 0.0, arrival })
+    }
+
+    /// A cell after a vent has added this depth to it.
+    #[inline(always)]
+    pub fn pour(&self, cell: Cell<R>, depth: R) -> Cell<R> {
+        if depth <= R::of(0.0) {
+            return cell;
+        }
+        let thickness = cell.thickness + depth;
+        let warmth = (self.vent_warmth - cell.warmth).fma(depth / thickness, cell.warmth);
+        Cell { thickness, warmth, ..cell }
+    }
+
+    /// The thickness that stays where it is, however steep the slope.
+    #[inline(always)]
+    pub fn adherence(&self, warmth: R) -> R {
+        let ([cold, hot], past_knee) = (self.slopes, warmth - self.knee);
+        exp2(past_knee.fma(if past_knee < R::of(0.0) { cold } else { hot }, self.log_adherence))
+    }
+
+    /// What a cell keeps, and what it sends to each neighbour, by the minimisation of differences.
+    #[inline(always)]
+    pub fn outflows(
+        &self,
+        cell: Cell<R>,
+        adherence: R,
+        grounds: Around<R>,
+        lavas: Around<R>,
+    ) -> (R, Around<R>) {
+        let top = |side: usize| (grounds[side] - cell.ground) + lavas[side];
+        let tops = [top(0), top(1), top(2), top(3)];
+        let level = match cell.thickness > adherence {
+            true => common_level(cell.thickness, adherence, tops),
+            false => R::of(f64::NEG_INFINITY),
+        };
+        let flow = |side: usize| self.relaxation * (level - tops[side]).greater(R::of(0.0));
+        let [north, west, east, south] = [flow(0), flow(1), flow(2), flow(3)];
+        (cell.thickness - ((north + south) + (west + east)), [north, west, east, south])
+    }
+
+    /// A cell that has taken in its neighbours' flows, at their warmths. With it comes the *growth*:
+    /// the share by which cooling will raise its 1/T³.
+    #[inline(always)]
+    pub fn mix(&self, kept: Cell<R>, inflows: Around<R>, warmths: Around<R>) -> (Cell<R>, R) {
+        let ([north, west, east, south], zero, one) = (inflows, R::of(0.0), R::of(1.0));
+        let thickness = (kept.thickness + ((north + south) + (west + east))).greater(zero);
+        let excess = |side: usize| warmths[side] - kept.warmth;
+        let heat = north.fma(excess(0), south * excess(3)) + west.fma(excess(1), east * excess(2));
+        let per_depth = one / if thickness > R::MIN_POSITIVE { thickness } else { one };
+        let warmth = heat.fma(per_depth, kept.warmth);
+        let kelvin = warmth + self.solidus;
+        (
+            Cell { thickness, warmth, ..kept },
+            (self.cooling * kelvin) * (kelvin * kelvin) * per_depth,
+        )
+    }
+
+    /// A mixed cell after it has cooled.
+    #[inline(always)]
+    pub fn cool(&self, cell: Cell<R>, growth: R) -> Cell<R> {
+        self.cooled_by(cell, change(growth))
+    }
+
+    /// The same for a growth up to [`SLIGHT_GROWTH`], at a third of the cost in SIMD lanes.
+    #[inline(always)]
+    pub fn cool_slightly(&self, cell: Cell<R>, growth: R) -> Cell<R> {
+        self.cooled_by(cell, slight_change(growth))
+    }
+
+    #[inline(always)]
+    fn cooled_by(&self, cell: Cell<R>, change: R) -> Cell<R> {
+        let warmth = (cell.warmth + self.solidus).fma(change, cell.warmth);
+        Cell { warmth: if cell.thickness > R::of(0.0) { warmth } else { R::of(0.0) }, ..cell }
+    }
+}
+
+/// The level to which the mobile lava would fill the cell and its neighbours.
+///
+/// It is the least, over `c`, of the mean level of the `c` lowest with all the mobile lava added.
+/// The `c` lowest are the `c − 1` lowest neighbours, and the lower of the next and the cell itself.
+#[inline(always)]
+fn common_level<R: Real>(thickness: R, adherence: R, [a, b, c, d]: Around<R>) -> R {
+    let order = |a: R, b: R| if a < b { (a, b) } else { (b, a) };
+    let ((a, b), (c, d)) = (order(a, b), order(c, d));
+    let ((first, c), (b, fourth)) = (order(a, c), order(b, d));
+    let (second, third) = order(b, c);
+
+    let mobile = thickness - adherence;
+    let (two, three) = (first + second, (first + second) + third);
+    let mean = |lowest: R, next: R, count: f64| {
+        ((mobile + lowest) + next.lesser(adherence)) * R::of(1.0 / count)
+    };
+    let of_few = (mobile + first.lesser(adherence)).lesser(mean(first, second, 2.0));
+    let of_more = mean(two, third, 3.0).lesser(mean(three, fourth, 4.0));
+    of_few.lesser(of_more).lesser((thickness + (three + fourth)) * R::of(0.2))
+}
+
+/// All but a film of lava has a growth below this.
+pub const SLIGHT_GROWTH: f64 = 1.0 / 128.0;
+
+/// `(1 + growth)^(−1/3) − 1`, which is the relative change in T.
+#[inline(always)]
+fn change<R: Real>(growth: R) -> R {
+    if growth > R::of(SLIGHT_GROWTH) { great_change(growth) } else { slight_change(growth) }
+}
+
+/// The same by its series.
+#[inline(always)]
+fn slight_change<R: Real>(growth: R) -> R {
+    /// The binomial series, without its first term and divided by `x`.
+    const fn series<const N: usize>() -> [f64; N] {
+        let (mut terms, mut k) = ([-1.0 / 3.0; N], 1);
+        while k < N {
+            terms[k] = -terms[k - 1] * (3 * k + 1) as f64 / (3 * k + 3) as f64;
+            k += 1;
+        }
+        terms
+    }
+    match R::SINGLE {
+        true => growth * polynomial(growth, const { series::<3>() }),
+        false => growth * polynomial(growth, const { series::<6>() }),
+    }
+}
+
+/// The same for any growth, but without the small digits of a slight one.
+#[inline(always)]
+fn great_change<R: Real>(growth: R) -> R {
+    let cube = growth.lesser(R::of(1e30)) + R::of(1.0);
+    let (mantissa, exponent) = cube.split_exponent();
+    let log = (mantissa - R::of(1.0)) * mantissa.fma(R::of(-0.71), R::of(2.19)) + exponent;
+    let (power, rest) = (log * R::of(-1.0 / 3.0)).split_integer();
+    // This guess is within 1%, and each correction takes its error to the fourth power.
+    let guess = power * polynomial(rest, [1.0, 0.7, 0.24]);
+    let correct = |root: R| {
+        let error = (-cube * root).fma(root * root, R::of(1.0));
+        (root * error).fma(polynomial(error, [1.0 / 3.0, 2.0 / 9.0, 14.0 / 81.0]), root)
+    };
+    correct(correct(guess)) - R::of(1.0)
+}
+
+/// Whether a cell's step needs [`settle`]. `was_thin` says that it began with no more lava than
+/// the threshold of cover, as every rim cell does.
+#[inline(always)]
+pub fn must_settle<R: Real>(cell: Cell<R>, was_thin: bool) -> bool {
+    (cell.thickness > R::of(0.0)) & (was_thin | (cell.warmth <= R::of(0.0)))
+}
+
+/// Ends step number `step` for a cell that may lose its lava, be newly covered, or turn to rock.
+#[inline(always)]
+pub fn settle<R: Real>(
+    cell: Cell<R>,
+    record: &mut Record,
+    is_rim: bool,
+    threshold: f64,
+    step: u32,
+) -> Cell<R> {
+    if is_rim {
+        record.solid -= cell.thickness.widen();
+        return Cell { ground: cell.ground, ..Cell::zeroed() };
+    }
+    let total = record.solid + cell.thickness.widen();
+    if total > threshold {
+        record.arrival = record.arrival.min(u64::from(step) + 1);
+    }
+    if cell.warmth > R::of(0.0) {
+        return cell;
+    }
+    record.solid = total;
+    Cell { ground: cell.ground + cell.thickness, ..Cell::zeroed() }
+}
+
+#[test]
+fn cooling_matches_the_cube_root_at_every_size() {
+    for growth in (-40_000..90_000).map(|log| (f64::from(log) / 1000.0).exp2()) {
+        let want = (-growth.ln_1p() / 3.0).exp_m1();
+        assert!((change(growth) - want).abs() < 4e-16, "{growth}");
+        let single = f64::from(change(growth as f32));
+        assert!((single - want).abs() < 2e-7_f64.min(1e-4 * -want), "{growth}");
+    }
+    assert!(change(f64::INFINITY) < -0.999 && change(f32::INFINITY) < -0.999);
+}

@@ -1,0 +1,257 @@
+//! Batches of runs on a GPU, in a pool of pages that stays there.
+
+use ferrowarp_kernels::lava::cell::{Record, Rule};
+use ferrowarp_kernels::lava::pool::{Header, PLANES, Shape};
+use ferrowarp_kernels::lava::step::{BARRIER_COUNTER, Stretch};
+use ferrowarp_kernels::lava::tile::{CELLS, Inlet, Layout};
+use ferrowarp_kernels::scan::clear_counts;
+use rayon::prelude::*;
+
+use super::number::{Number, OpenArgs};
+use super::{Automaton, Patch, Run};
+use crate::device::{Buffer, Gpu};
+use crate::{Error, Result};
+
+/// A batch this large fills any card.
+const MOST_RUNS: usize = 1024;
+/// A pool for many runs takes no more than this, unless one of them could need it.
+const BATCH_BYTES: usize = 8 << 30;
+/// A launch is kept to about 30 ms of an H100, so that a display's driver never ends it.
+const PAGE_STEPS_A_LAUNCH: usize = 4_000_000;
+const MOST_STEPS_A_LAUNCH: usize = if cfg!(test) { 16 } else { 1024 };
+const MOST_DEPTHS_A_LAUNCH: usize = 1 << 20;
+const PAGES_A_DOWNLOAD: usize = if cfg!(test) { 5 } else { 1024 };
+
+pub struct Pool<R> {
+    layout: Layout,
+    terrain: Buffer<[R; CELLS]>,
+    room: Room<R>,
+    rules: Buffer<Rule<R>>,
+    inlets: Buffer<Inlet>,
+    depths: Buffer<R>,
+    counters: Buffer<u32>,
+    /// The pages that the latest batch has asked for.
+    count: usize,
+}
+
+/// The arrays whose size depends on the runs that there is room for.
+struct Room<R> {
+    /// The count that it was made for, which may take several batches.
+    asked_runs: usize,
+    tables: Buffer<u64>,
+    headers: Buffer<Header>,
+    cells: Buffer<[R; CELLS]>,
+    records: Buffer<[Record; CELLS]>,
+}
+
+impl<R: Number> Room<R> {
+    const PAGE_BYTES: usize =
+        size_of::<Header>() + CELLS * (PLANES * size_of::<R>() + size_of::<Record>());
+
+    fn of(gpu: &mut Gpu, asked_runs: usize, entries: usize, pages: usize) -> Result<Self> {
+        Ok(Self {
+            asked_runs,
+            tables: gpu.buffer(entries)?,
+            headers: gpu.buffer(pages)?,
+            cells: gpu.buffer(PLANES * pages)?,
+            records: gpu.buffer(pages)?,
+        })
+    }
+}
+
+impl<R: Number> Pool<R> {
+    pub fn new(gpu: &mut Gpu, layout: Layout, tiles: &[[R; CELLS]]) -> Result<Self> {
+        gpu.load(R::ADVANCE)?;
+        gpu.load(&clear_counts)?;
+        Ok(Self {
+            layout,
+            terrain: gpu.buffer_of(tiles)?,
+            room: Room::of(gpu, 0, 0, 0)?,
+            rules: Buffer::default(),
+            inlets: Buffer::default(),
+            depths: Buffer::default(),
+            counters: Buffer::default(),
+            count: 0,
+        })
+    }
+
+    /// Takes room for every tile of this many runs, or as much as the card can spare.
+    pub fn reserve(&mut self, gpu: &mut Gpu, runs: usize, first_pages: usize) -> Result<()> {
+        if runs > self.room.asked_runs {
+            self.room = Room::of(gpu, 0, 0, 0)?;
+            let (tiles, page_bytes) = (self.layout.tiles(), Room::<R>::PAGE_BYTES);
+            let table_bytes = tiles * size_of::<u64>();
+            let budget =
+                (gpu.free_bytes()? / 5 * 4).min(BATCH_BYTES.max(tiles * page_bytes + table_bytes));
+            let batch = runs.min(MOST_RUNS).min(budget / 4 / table_bytes).max(1);
+            let pages =
+                (budget.saturating_sub(batch * table_bytes) / page_bytes).min(batch * tiles);
+            self.room = Room::of(gpu, runs, batch * tiles, pages)?;
+        }
+        self.count = 1 + first_pages;
+        self.check_room()
+    }
+
+    pub fn most_runs(&self) -> usize {
+        self.room.tables.len() / self.layout.tiles()
+    }
+
+    pub fn has_overflowed(&self) -> bool {
+        self.count > self.room.headers.len()
+    }
+
+    fn check_room(&self) -> Result<()> {
+        let mebibytes = (self.room.headers.len() * Room::<R>::PAGE_BYTES) >> 20;
+        match self.has_overflowed() {
+            true => Err(Error::Gpu(format!(
+                "the GPU has too little memory: the flow needs over {mebibytes} MiB; try --precision \
+                 f32 or --device cpu"
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    fn arguments(&mut self, threshold: f64) -> OpenArgs<R> {
+        let Room { tables, headers, cells, records, .. } = &mut self.room;
+        (
+            Shape { layout: self.layout, capacity: headers.len() as u32, threshold },
+            self.terrain.as_ptr().cast(),
+            self.rules.as_ptr(),
+            tables.as_mut_ptr(),
+            headers.as_mut_ptr(),
+            cells.as_mut_ptr().cast(),
+            records.as_mut_ptr().cast(),
+        )
+    }
+}
+
+/// Runs that have a pool to themselves.
+pub struct Batch<'a, R> {
+    gpu: &'a mut Gpu,
+    pool: &'a mut Pool<R>,
+    runs: &'a [Run],
+    /// As they are on the card.
+    headers: Vec<Header>,
+    steps: u32,
+}
+
+impl<'a, R: Number> Batch<'a, R> {
+    /// The runs are no more than [`Pool::most_runs`].
+    pub fn start(gpu: &'a mut Gpu, pool: &'a mut Pool<R>, runs: &'a [Run]) -> Result<Self> {
+        assert!(runs.len() <= pool.most_runs(), "each run needs a table");
+        let (headers, inlets) = first_pages(runs);
+        pool.count = headers.len();
+        pool.check_room()?;
+
+        clear(gpu, &mut pool.room.tables)?;
+        clear(gpu, &mut pool.room.headers)?;
+        gpu.upload(&headers, &mut pool.room.headers)?;
+        gpu.upload(&inlets, &mut pool.inlets)?;
+        gpu.upload(&runs.iter().map(Run::rule).collect::<Vec<_>>(), &mut pool.rules)?;
+        let mut counters = [0; BARRIER_COUNTER + 1];
+        counters[0] = headers.len() as u32;
+        gpu.upload(&counters, &mut pool.counters)?;
+        // SAFETY: `reserve` sized the arrays, and the headers fit, each with a tile of its own.
+        unsafe { gpu.launch(R::OPEN, headers.len(), pool.arguments(runs[0].eruption.threshold))? };
+        Ok(Self { gpu, pool, runs, headers, steps: 0 })
+    }
+}
+
+/// The headers that runs start with, after that of page 0, and the inlets that those name.
+fn first_pages(runs: &[Run]) -> (Vec<Header>, Vec<Inlet>) {
+    let (mut headers, mut inlets, mut feeds) = (vec![Header::default()], Vec::new(), 0);
+    for (number, run) in (0..).zip(runs) {
+        headers.extend(run.first_tiles.iter().map(|(tile, own)| Header {
+            run: number,
+            tile: *tile,
+            inlets: [own.start, own.end].map(|it| (inlets.len() + it) as u32),
+            fed_until: if own.is_empty() { 1 } else { run.fed_until },
+            ..Header::default()
+        }));
+        inlets.extend(run.inlets.iter().map(|&inlet| Inlet { feed: feeds + inlet.feed, ..inlet }));
+        feeds += run.feeds() as u32;
+    }
+    (headers, inlets)
+}
+
+fn clear<T>(gpu: &mut Gpu, buffer: &mut Buffer<T>) -> Result<()> {
+    let words = buffer.len() * size_of::<T>() / size_of::<u32>();
+    let blocks = gpu.striding_blocks(&clear_counts, words);
+    // SAFETY: the buffer holds that many words.
+    unsafe { gpu.launch(&clear_counts, blocks, (buffer.as_mut_ptr().cast(), words)) }
+}
+
+impl<R: Number> Automaton for Batch<'_, R> {
+    fn advance(&mut self, first: u32, limit: u32) -> Result<u32> {
+        let Self { gpu, pool, runs, .. } = self;
+        let awake = self.headers.iter().filter(|header| header.is_awake(first)).count().max(1);
+        let feeds = runs.iter().map(Run::feeds).sum::<usize>().max(1);
+        let steps = (PAGE_STEPS_A_LAUNCH / awake)
+            .min(MOST_DEPTHS_A_LAUNCH / feeds)
+            .clamp(1, MOST_STEPS_A_LAUNCH);
+        let end = limit.min(first + steps as u32);
+
+        let mut depths = vec![R::of(0.0); (end - first) as usize * feeds];
+        depths.par_chunks_mut(feeds).zip(first..end).with_min_len(4096 / feeds).for_each(
+            |(row, step)| {
+                row.iter_mut()
+                    .zip(runs.iter().flat_map(|run| run.depths(step)))
+                    .for_each(|(to, depth)| *to = depth);
+            },
+        );
+        gpu.upload(&depths, &mut pool.depths)?;
+
+        // Each block makes the barrier slower, so a small flow gets few. They leave it room to grow.
+        let resident = gpu.resident_blocks(R::ADVANCE)?;
+        let blocks = (2 * awake).next_multiple_of(gpu.multiprocessors()).min(resident);
+        let turn_levels = (awake / blocks / 16).max(1).ilog2();
+        let turn_levels = std::env::var("TURN").map_or(turn_levels, |it| it.parse().unwrap());
+        let blocks = std::env::var("BLOCKS").map_or(blocks, |it| it.parse().unwrap());
+        let stretch = Stretch { first, end, feeds: feeds as u32, turn_levels };
+        let (shape, terrain, rules, tables, headers, cells, records) =
+            pool.arguments(runs[0].eruption.threshold);
+        let (inlets, depths, counters) =
+            (pool.inlets.as_ptr(), pool.depths.as_ptr(), pool.counters.as_mut_ptr());
+        let arguments = (
+            shape, terrain, rules, tables, headers, cells, records, stretch, inlets, depths,
+            counters,
+        );
+        // SAFETY: `start` opened the pool, it has done `first` steps, and the blocks fit at once.
+        unsafe { gpu.launch_together(R::ADVANCE, blocks, arguments)? };
+
+        pool.count = gpu.item(&pool.counters, 0)? as usize;
+        pool.check_room()?;
+        (self.headers, self.steps) = (gpu.items(&pool.room.headers, pool.count)?, end);
+        Ok(end)
+    }
+
+    fn molten_until(&self) -> Vec<u32> {
+        let mut latest = vec![0; self.runs.len()];
+        for header in &self.headers {
+            latest[header.run as usize] = header.molten_until.max(latest[header.run as usize]);
+        }
+        latest
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(usize, Patch)) -> Result<()> {
+        let (room, most) = (&self.pool.room, PAGES_A_DOWNLOAD.min(self.headers.len()));
+        let plane = |field: usize| (self.steps as usize % 2 * 3 + field) * room.headers.len();
+        let [mut thickness, mut warmth] = [(); 2].map(|()| bytemuck::zeroed_vec(most));
+        let mut records = bytemuck::zeroed_vec(most);
+        // Pages that the last step claimed have not been laid yet, and they are the last.
+        let laid = self.headers.partition_point(|header| header.laid_by <= self.steps);
+        for (first, headers) in (1..).step_by(most).zip(self.headers[1..laid].chunks(most)) {
+            let count = headers.len();
+            self.gpu.download(&room.cells, plane(1) + first, &mut thickness[..count])?;
+            self.gpu.download(&room.cells, plane(2) + first, &mut warmth[..count])?;
+            self.gpu.download(&room.records, first, &mut records[..count])?;
+            let patch = |(it, header): (usize, &Header)| {
+                (header.run, Patch::new(header.tile, [&thickness[it], &warmth[it]], &records[it]))
+            };
+            let patches: Vec<_> =
+                headers.par_iter().enumerate().with_min_len(64).map(patch).collect();
+            patches.into_iter().for_each(|(run, patch)| visit(run as usize, patch));
+        }
+        Ok(())
+    }
+}

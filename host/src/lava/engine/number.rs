@@ -1,0 +1,52 @@
+//! What differs between the two precisions.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8};
+use ferrowarp_kernels::lava::cell::{Record, Rule};
+use ferrowarp_kernels::lava::pool::{Header, Shape, open_pages_f32, open_pages_f64};
+use ferrowarp_kernels::lava::step::{Stretch, advance_pages_f32, advance_pages_f64};
+use ferrowarp_kernels::lava::tile::Inlet;
+use ferrowarp_kernels::simt::Kernel;
+use ferrowarp_kernels::simt::math::Real;
+
+pub type OpenArgs<R> =
+    (Shape, *const R, *const Rule<R>, *mut u64, *mut Header, *mut R, *mut Record);
+type AdvanceArgs<R> = (
+    Shape,
+    *const R,
+    *const Rule<R>,
+    *mut u64,
+    *mut Header,
+    *mut R,
+    *mut Record,
+    Stretch,
+    *const Inlet,
+    *const R,
+    *mut u32,
+);
+
+pub trait Number: Real + Send + Sync {
+    const OPEN: &Kernel<OpenArgs<Self>>;
+    const ADVANCE: &Kernel<AdvanceArgs<Self>>;
+    /// How many fill a cache line.
+    const RUN: usize = 64 / size_of::<Self>();
+
+    /// A bit for each of a run that is above a limit. The compiler finds no good code for this by itself.
+    fn above(simd: impl Simd, run: &[Self], limit: Self) -> u32;
+}
+
+macro_rules! impl_number {
+    ($real:ty, $lanes:ident, $open:ident, $advance:ident) => {
+        impl Number for $real {
+            const OPEN: &Kernel<OpenArgs<Self>> = &$open;
+            const ADVANCE: &Kernel<AdvanceArgs<Self>> = &$advance;
+
+            #[inline(always)]
+            fn above(simd: impl Simd, run: &[Self], limit: Self) -> u32 {
+                $lanes::from_slice(simd, run).simd_gt(limit).to_bitmask() as u32
+            }
+        }
+    };
+}
+impl_number!(f32, f32x16, open_pages_f32, advance_pages_f32);
+impl_number!(f64, f64x8, open_pages_f64, advance_pages_f64);

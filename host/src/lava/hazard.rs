@@ -1,0 +1,207 @@
+//! Where lava may go, over many eruptions that might happen.
+
+use super::engine::Sink;
+use super::eruption::title;
+use super::patch::Patch;
+use super::run::{Run, Standing};
+use super::{Eruption, Schedule, Simulator, Terrain};
+use crate::device::require_host_bytes;
+use crate::error::require;
+use crate::io::Raster;
+use crate::limits::{HAZARD_SITES, MAGNITUDE};
+use crate::progress::Meter;
+use crate::{Bounds, Error, Result};
+
+/// Sites at which a vent may open, and classes of eruption. Each pair of them is one run, whose
+/// weight is the product of theirs.
+#[derive(Clone, Debug, Default)]
+pub struct Hazard {
+    sites: Vec<([f64; 2], f64)>,
+    classes: Vec<(Schedule, f64)>,
+}
+
+impl Hazard {
+    /// Adds a site, which has to be on an interior cell.
+    pub fn site(mut self, place: [f64; 2], weight: f64) -> Self {
+        self.sites.push((place, weight));
+        self
+    }
+
+    /// Adds a site of weight 1 in the middle of each square of this side, from the north-west corner
+    /// of `bounds` on. Those that are not on interior cells are left out.
+    pub fn lattice(
+        mut self,
+        terrain: &Terrain,
+        spacing: f64,
+        bounds: impl Into<Bounds>,
+    ) -> Result<Self> {
+        let bounds = bounds.into();
+        require!(spacing > 0.0, "spacing must be above 0, not {spacing:?}");
+        require!(
+            bounds.width() > 0.0 && bounds.height() > 0.0,
+            "bounds must be [xmin, ymin, xmax, ymax], with each minimum below its maximum"
+        );
+        let [across, down] =
+            [bounds.width(), bounds.height()].map(|side| (side / spacing).round().max(1.0));
+        require!(
+            across * down <= HAZARD_SITES as f64,
+            "the lattice has over {HAZARD_SITES} sites; raise its spacing"
+        );
+        let offsets = |count: f64| (0..count as usize).map(|it| (it as f64 + 0.5) * spacing);
+        let places = offsets(down)
+            .flat_map(|y| offsets(across).map(move |x| [bounds.west + x, bounds.north - y]));
+        let is_interior =
+            |&place: &_| terrain.grid().cell_at(place).is_some_and(|it| terrain.is_interior(it));
+        let before = self.sites.len();
+        self.sites.extend(places.filter(is_interior).map(|place| (place, 1.0)));
+        require!(
+            self.sites.len() > before,
+            "no site of the lattice is on the terrain; check its bounds and spacing"
+        );
+        Ok(self)
+    }
+
+    /// Multiplies the weight of each site so far by a raster's value there, or by 0 if it has none.
+    /// The raster may be on any grid in the terrain's coordinates.
+    pub fn weighted_by(mut self, probability: &Raster) -> Result<Self> {
+        for ([x, y], weight) in &mut self.sites {
+            let factor = probability.at([*x, *y]).unwrap_or(0.0);
+            if !is_weight(factor) {
+                return Err(probability.error(format!(
+                    "its value at ({x}, {y}) is {factor}, which is no probability"
+                )));
+            }
+            *weight *= factor;
+        }
+        match self.sites.iter().any(|(_, weight)| *weight != 0.0) {
+            true => Ok(self),
+            false => Err(probability
+                .error("it is above 0 at no site; is it in the terrain's coordinates?".into())),
+        }
+    }
+
+    /// Adds a class of eruption.
+    pub fn class(mut self, schedule: Schedule, weight: f64) -> Self {
+        self.classes.push((schedule, weight));
+        self
+    }
+
+    /// The places of the sites that will be run: those with a weight.
+    pub fn sites(&self) -> Vec<[f64; 2]> {
+        self.sites.iter().filter(|(_, weight)| *weight > 0.0).map(|(place, _)| *place).collect()
+    }
+
+    /// The count of classes that will be run.
+    pub fn classes(&self) -> usize {
+        self.classes.iter().filter(|(_, weight)| *weight > 0.0).count()
+    }
+}
+
+pub(super) fn is_weight(weight: f64) -> bool {
+    (0.0..=MAGNITUDE).contains(&weight)
+}
+
+/// Those of some items that have a weight, each with its share of the whole.
+fn shares<'a, T>(kind: &str, items: &'a [(T, f64)]) -> Result<Vec<(&'a T, f64)>> {
+    if let Some(index) = items.iter().position(|(_, weight)| !is_weight(*weight)) {
+        let (name, weight) = (title(kind, "", index), items[index].1);
+        return Err(Error::Invalid(format!(
+            "the weight of {name} must be 0 or more, not {weight:?}"
+        )));
+    }
+    let total: f64 = items.iter().map(|(_, weight)| weight).sum();
+    require!(total > 0.0, "a hazard map needs a {kind} with a weight above 0");
+    Ok(items.iter().filter(|it| it.1 > 0.0).map(|(item, weight)| (item, weight / total)).collect())
+}
+
+/// Three values for each cell of a terrain, row by row. They are NaN where it has no data.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HazardMap {
+    /// The weighted share of the runs that end with the cell covered.
+    pub probability: Vec<f64>,
+    /// The fewest seconds in which any run covers it, or NaN if none does.
+    pub arrival: Vec<f64>,
+    /// The greatest thickness that any run ends with.
+    pub thickness: Vec<f64>,
+    /// The count of runs.
+    pub runs: usize,
+    /// Those that `max_steps` cut short. They count as they stood then.
+    pub unfinished_runs: usize,
+}
+
+impl Simulator {
+    /// Runs each class from each site. `base` gives the physics, the threshold and when to stop; its
+    /// own vents are not used.
+    pub fn hazard(&mut self, base: &Eruption, hazard: &Hazard) -> Result<HazardMap> {
+        let (terrain, cells) = (&self.terrain, self.terrain.grid().cells() as usize);
+        let (sites, classes) = (shares("site", &hazard.sites)?, shares("class", &hazard.classes)?);
+        for (index, (place, _)) in hazard.sites.iter().enumerate() {
+            terrain.vent_cell(&title("site", "", index), *place)?;
+        }
+        require_host_bytes("a hazard map of this terrain", 24.0 * cells as f64)?;
+
+        // Runs of a class come together, since they last about as long.
+        let count = sites.len() * classes.len();
+        let pair = |run: usize| (sites[run % sites.len()], classes[run / sites.len()]);
+        let base = Eruption { vents: Vec::new(), vent_grid: None, ..base.clone() };
+        let source = |run: usize| {
+            let ((place, _), (schedule, _)) = pair(run);
+            Run::new(&base.clone().vent("", *place, schedule.clone()), terrain)
+        };
+        let samples: Vec<Run> =
+            (0..count).step_by(sites.len()).map(source).collect::<Result<_>>()?;
+        self.engine.choose(&samples, count, 1)?;
+
+        let mut sums = Sums {
+            terrain,
+            base: &base,
+            weight_of: |run| ((pair(run).0.1 * pair(run).1.1 * WHOLE).round() as u64).max(1),
+            total_weight: 0,
+            covered: vec![0; cells],
+            arrival: vec![f64::NAN; cells],
+            thickness: terrain.filled_with(0.0),
+            unfinished_runs: 0,
+        };
+        self.engine.run_many(count, &source, &mut sums, Meter::new(self.listener.as_ref(), 0))?;
+
+        let Sums { total_weight, covered, arrival, thickness, unfinished_runs, .. } = sums;
+        let share = |(weight, thickness): (u64, &f64)| {
+            if thickness.is_nan() { f64::NAN } else { weight as f64 / total_weight as f64 }
+        };
+        let probability = covered.into_iter().zip(&thickness).map(share).collect();
+        Ok(HazardMap { probability, arrival, thickness, runs: count, unfinished_runs })
+    }
+}
+
+/// Weights are added as whole parts of this, so that their order does not matter.
+const WHOLE: f64 = (1_u64 << 62) as f64;
+
+struct Sums<'a, F> {
+    terrain: &'a Terrain,
+    base: &'a Eruption,
+    weight_of: F,
+    total_weight: u64,
+    covered: Vec<u64>,
+    arrival: Vec<f64>,
+    thickness: Vec<f64>,
+    unfinished_runs: usize,
+}
+
+impl<F: Fn(usize) -> u64 + Send> Sink for Sums<'_, F> {
+    fn take(&mut self, run: usize, patch: &Patch) {
+        let weight = (self.weight_of)(run);
+        for (index, cell) in patch.reached(self.terrain) {
+            self.covered[index] += if cell.thickness() > self.base.threshold { weight } else { 0 };
+            self.thickness[index] = self.thickness[index].max(cell.thickness());
+            if let Some(steps) = cell.arrival() {
+                self.arrival[index] = self.arrival[index].min(self.base.time_at(steps));
+            }
+        }
+    }
+
+    fn end(&mut self, run: usize, standing: Standing) {
+        self.total_weight += (self.weight_of)(run);
+        self.unfinished_runs += usize::from(!standing.is_finished);
+    }
+}

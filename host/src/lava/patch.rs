@@ -1,0 +1,67 @@
+//! A tile of a result, as either back end gives it.
+
+use ferrowarp_kernels::lava::cell::Record;
+use ferrowarp_kernels::lava::tile::{CELLS, WIDTH};
+use ferrowarp_kernels::simt::math::Real;
+
+use super::Terrain;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Patch {
+    pub tile: u32,
+    pub cells: Vec<CellState>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CellState {
+    pub molten: f64,
+    pub warmth: f64,
+    pub record: Record,
+}
+
+impl CellState {
+    pub const DRY: Self = Self { molten: 0.0, warmth: 0.0, record: Record::BLANK };
+
+    pub fn solid(&self) -> f64 {
+        self.record.solid.greater(0.0)
+    }
+
+    pub fn lost(&self) -> f64 {
+        (-self.record.solid).greater(0.0)
+    }
+
+    pub fn thickness(&self) -> f64 {
+        self.molten + self.solid()
+    }
+
+    /// The steps that had ended when lava first covered it.
+    pub fn arrival(&self) -> Option<u32> {
+        self.record.arrival.try_into().ok()
+    }
+}
+
+impl Patch {
+    pub fn new<R: Real>(
+        tile: u32,
+        [molten, warmth]: [&[R; CELLS]; 2],
+        records: &[Record; CELLS],
+    ) -> Self {
+        let cell = |it: usize| CellState {
+            molten: molten[it].widen(),
+            warmth: warmth[it].widen(),
+            record: records[it],
+        };
+        Self { tile, cells: (0..CELLS).map(cell).collect() }
+    }
+
+    /// The cells that have lava, each with its place in the grid, counting row by row.
+    pub fn reached(&self, terrain: &Terrain) -> impl Iterator<Item = (usize, &CellState)> {
+        let [column, row] = terrain.layout().corner(self.tile).expect("lava stays on the grid");
+        let width = terrain.grid().width();
+        let cells = self.cells.iter().enumerate();
+        let reached = cells.filter(|(_, cell)| cell.thickness() > 0.0);
+        reached.map(move |(index, cell)| {
+            ((row + index / WIDTH) * width + column + index % WIDTH, cell)
+        })
+    }
+}

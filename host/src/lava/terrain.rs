@@ -1,0 +1,167 @@
+//! The ground that lava flows over.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ferrowarp_kernels::lava::tile::{CELLS, Layout, WIDTH};
+use ferrowarp_kernels::simt::math::Real;
+use rayon::prelude::*;
+
+use crate::device::require_host_bytes;
+use crate::error::require;
+use crate::io::Raster;
+use crate::limits::{LAVA_MAGNITUDE, TERRAIN_CELLS};
+use crate::{Bounds, Error, Grid, Result};
+
+/// Heights on square cells, all in metres. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Terrain(Arc<Raster>);
+
+impl Terrain {
+    /// Checks that a raster can be a terrain.
+    pub fn new(heights: Raster) -> Result<Self> {
+        match fault_of(&heights) {
+            Some(fault) => Err(heights.error(fault)),
+            None => Ok(Self(Arc::new(heights))),
+        }
+    }
+
+    /// Reads an ESRI ASCII grid or a GeoTIFF.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Self::new(Raster::read(path)?)
+    }
+
+    /// A plane that falls to the south by `slope` metres in each, with its south-west corner at (0, 0).
+    pub fn plane(rows: usize, columns: usize, cell: f64, slope: f64) -> Result<Self> {
+        require!(rows > 0 && columns > 0, "a plane needs rows and cols above 0");
+        require!(
+            cell > 0.0 && slope.is_finite(),
+            "a plane needs a cell above 0, and a finite slope"
+        );
+        let bounds = [0.0, 0.0, columns as f64 * cell, rows as f64 * cell];
+        let grid = Grid::of_cells([columns, rows], [cell; 2], bounds)?;
+        require_host_bytes("such a plane", 16.0 * grid.cells() as f64)?;
+        let height = |cell_index: usize| slope * cell * (rows - 1 - cell_index / columns) as f64;
+        Self::new(Raster::new(grid, (0..rows * columns).into_par_iter().map(height).collect())?)
+    }
+
+    /// The heights, with the format and the coordinate system of their file.
+    pub fn raster(&self) -> &Raster {
+        &self.0
+    }
+
+    /// Where its cells lie.
+    pub fn grid(&self) -> &Grid {
+        self.0.grid()
+    }
+
+    /// The side of a cell.
+    pub fn cell_size(&self) -> f64 {
+        self.grid().cell_size()[0]
+    }
+
+    pub(super) fn cell_area(&self) -> f64 {
+        self.cell_size() * self.cell_size()
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        Layout::new(self.grid().width(), self.grid().height())
+    }
+
+    pub(super) fn has_data(&self, [column, row]: [usize; 2]) -> bool {
+        let (width, height) = (self.grid().width(), self.grid().height());
+        column < width && row < height && !self.0.values()[row * width + column].is_nan()
+    }
+
+    /// Whether a cell and its four neighbours have data.
+    pub(super) fn is_interior(&self, [column, row]: [usize; 2]) -> bool {
+        let (west, north) = (column.wrapping_sub(1), row.wrapping_sub(1));
+        [[column, row], [column, north], [west, row], [column + 1, row], [column, row + 1]]
+            .into_iter()
+            .all(|cell| self.has_data(cell))
+    }
+
+    /// The cell that holds a place. `what` names the thing that is there.
+    pub(super) fn cell_of(&self, what: &str, [x, y]: [f64; 2]) -> Result<[usize; 2]> {
+        self.grid().cell_at([x, y]).ok_or_else(|| {
+            let [west, south, east, north] = self.grid().bounds().into();
+            Error::Invalid(format!(
+                "{what} at ({x}, {y}) lies outside the terrain, which has x from {west} to {east} and \
+                 y from {south} to {north}; give places in the terrain's own coordinates"
+            ))
+        })
+    }
+
+    /// The same for a vent, which needs an interior cell.
+    pub(super) fn vent_cell(&self, what: &str, [x, y]: [f64; 2]) -> Result<[usize; 2]> {
+        let cell = self.cell_of(what, [x, y])?;
+        require!(
+            self.is_interior(cell),
+            "{what} at ({x}, {y}) is on or beside the terrain's edge, or a cell with no data; a \
+             vent needs data on all four sides"
+        );
+        Ok(cell)
+    }
+
+    /// This value on each cell that has data, and NaN on the others.
+    pub(super) fn filled_with(&self, value: f64) -> Vec<f64> {
+        self.0
+            .values()
+            .iter()
+            .map(|height| if height.is_nan() { f64::NAN } else { value })
+            .collect()
+    }
+
+    /// The least rectangle round some cells, which are counted row by row.
+    pub(super) fn extent(&self, cells: impl Iterator<Item = usize>) -> Option<Bounds> {
+        let (grid, half) = (self.grid(), self.cell_size() / 2.0);
+        let centers = cells.map(|cell| grid.center(cell % grid.width(), cell / grid.width()));
+        let [west, south, east, north] = Bounds::around(centers).into();
+        (west <= east).then(|| [west - half, south - half, east + half, north + half].into())
+    }
+
+    /// The heights tile by tile, with NaN beyond the grid.
+    pub(super) fn tiled<R: Real + Send>(&self) -> Vec<[R; CELLS]> {
+        let (layout, width) = (self.layout(), self.grid().width());
+        let tile = |tile: u32| {
+            let mut cells = [R::of(f64::NAN); CELLS];
+            if let Some([column, row]) = layout.corner(tile) {
+                let rows = self.0.values()[row * width..].chunks(width);
+                for (to, from) in cells.chunks_mut(WIDTH).zip(rows) {
+                    to.iter_mut().zip(&from[column..]).for_each(|(to, &from)| *to = R::of(from));
+                }
+            }
+            cells
+        };
+        (0..layout.tiles() as u32).into_par_iter().map(tile).collect()
+    }
+}
+
+fn fault_of(heights: &Raster) -> Option<String> {
+    /// No survey is this fine, and no map in degrees is coarser.
+    const LEAST_CELL: f64 = 0.01;
+    let (grid, [dx, dy]) = (heights.grid(), heights.grid().cell_size());
+    if let Some(unit) = heights.foreign_unit().or((dx < LEAST_CELL).then_some("degrees")) {
+        return Some(format!(
+            "a terrain must be in metres, but its cells of {dx} are in {unit}; project it, to UTM for instance"
+        ));
+    }
+    if (dx - dy).abs() > 1e-6 * dx {
+        return Some(format!(
+            "its cells are {dx} by {dy}, not square; resample it with `gdalwarp -tr`"
+        ));
+    }
+    if grid.cells() > TERRAIN_CELLS || dx > LAVA_MAGNITUDE {
+        return Some(format!(
+            "a terrain may have {TERRAIN_CELLS} cells, of up to {LAVA_MAGNITUDE} m"
+        ));
+    }
+    let wild =
+        heights.values().par_iter().position_first(|height| height.abs() > LAVA_MAGNITUDE)?;
+    let (row, column, height) =
+        (wild / grid.width() + 1, wild % grid.width() + 1, heights.values()[wild]);
+    Some(format!(
+        "the height in row {row}, column {column} is {height:e}; if that means no data, declare it \
+         as the no-data value"
+    ))
+}
