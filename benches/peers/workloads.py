@@ -102,9 +102,9 @@ def median_seconds(job: Callable[[], object], runs: int) -> float:
     return statistics.median(times)
 
 
-def ferrowarp_speed(binary: Path, name: str, device: str) -> tuple[float, float]:
+def ferrowarp_speed(binary: Path, name: str, device: str, *flags: str) -> tuple[float, float]:
     """ferrowarp's seconds and checksum for a workload."""
     command = [str(binary), "experiment", "speed", "--only", name, "--device", device]
-    output = subprocess.check_output([*command, "--budget", "600", "--json"])
+    output = subprocess.check_output([*command, "--budget", "600", "--json", *flags])
     [result] = json.loads(output)["workloads"]
     return result["seconds"], result["checksum"]

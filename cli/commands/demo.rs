@@ -18,15 +18,18 @@ pub struct Flags {
     output: PathBuf,
 }
 
-const INPUTS: [(&str, &[u8]); 4] = [
+const INPUTS: [(&str, &[u8]); 7] = [
     ("canals.csv", include_bytes!("../../data/canals.csv")),
     ("air_no2.csv", include_bytes!("../../data/air_no2.csv")),
     ("soil_zinc.csv", include_bytes!("../../data/soil_zinc.csv")),
     ("gardens.csv", include_bytes!("../../data/gardens.csv")),
+    ("volcano.toml", include_bytes!("../../data/volcano.toml")),
+    ("volcano.asc.gz", include_bytes!("../../data/volcano.asc.gz")),
+    ("volcano_flow.asc.gz", include_bytes!("../../data/volcano_flow.asc.gz")),
 ];
 
 /// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
-const STEPS: [(&str, &str, &str); 9] = [
+const STEPS: [(&str, &str, &str); 12] = [
     (
         "generate",
         "A small random network",
@@ -72,6 +75,21 @@ const STEPS: [(&str, &str, &str); 9] = [
         "Nitrogen dioxide over a town, in January and in May (made-up data)",
         "idw @air_no2.csv --time date --aggregate month --periods 2020-01,2020-05 --size 400x300 --plot @no2.png",
     ),
+    (
+        "lava",
+        "Where lava goes on a first guess, against where it went (made-up data)",
+        "lava @volcano.toml --compare @volcano_flow.asc.gz --plot @lava.png",
+    ),
+    (
+        "calibrate",
+        "The parameters that fit that flow",
+        "calibrate @volcano.toml --compare @volcano_flow.asc.gz --population 8 --generations 6 -o @fitted.toml --plot @fitted.png",
+    ),
+    (
+        "hazard",
+        "With those, where the next eruption may reach",
+        "hazard @fitted.toml --plot @hazard.png",
+    ),
 ];
 
 #[derive(Parser)]
@@ -94,7 +112,9 @@ pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report
     };
     outputs::make_folder(folder)?;
     for (name, bytes) in INPUTS {
-        Files::reading([]).output(&folder.join(name), &["csv"])?.commit_bytes(bytes)?;
+        Files::reading([])
+            .output(&folder.join(name), &["csv", "toml", "gz"])?
+            .commit_bytes(bytes)?;
     }
     for (key, title, arguments) in STEPS {
         // The dot keeps a folder whose name starts with a dash from reading as a flag.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use ferrowarp::io::TableFormat;
 use ferrowarp::lava::{Flow, Scenario, Simulator};
 use ferrowarp::unstable::workloads::{self, LAVA_STEPS, LavaModel};
-use ferrowarp::unstable::{Cell, PlainLava};
+use ferrowarp::unstable::{Cell, LavaVariants, PlainLava};
 use ferrowarp::{Error, Precision};
 
 use super::study::{Case, Study};
@@ -83,7 +83,8 @@ fn volume(flow: &Flow) -> f64 {
     totals.molten + totals.solid
 }
 
-/// The checksum is the molten and solid volume. With transfers, the terrain is laid out and sent each time.
+/// The checksum is the molten and solid volume. With transfers, the terrain is laid out and sent each time, and
+/// the flow is brought back.
 fn flow_job(name: String, model: Model, steps: u32, precision: Precision) -> Job {
     let prepare = move |Setup { device, transfers, listener }: Setup| -> ferrowarp::Result<Run> {
         let ((terrain, eruption), device, listener) =
@@ -95,11 +96,9 @@ fn flow_job(name: String, model: Model, steps: u32, precision: Precision) -> Job
             simulator
         };
         let (mut simulator, eruption) = (start(), eruption.steps(steps));
-        Ok(Box::new(move || {
-            if transfers {
-                simulator = start();
-            }
-            Ok(volume(&simulator.run(&eruption)?))
+        Ok(Box::new(move || match transfers {
+            true => Ok(volume(&start().run(&eruption)?)),
+            false => simulator.volume(&eruption),
         }))
     };
     Job { name, checksum: None, prepare: Box::new(prepare) }

@@ -65,6 +65,12 @@ fn log2<R: Real>(x: R) -> R {
 /// `2^x`, to a few ulps. It stops at the ends of the normal numbers.
 #[inline(always)]
 pub fn exp2<R: Real>(x: R) -> R {
+    exp2_of_parts(x.split_integer())
+}
+
+/// `2^x`, given [`Real::split_integer`] of `x`.
+#[inline(always)]
+pub fn exp2_of_parts<R: Real>((power, rest): (R, R)) -> R {
     const fn series<const N: usize>() -> [f64; N] {
         let (mut terms, mut k) = ([1.0; N], 1);
         while k < N {
@@ -73,7 +79,6 @@ pub fn exp2<R: Real>(x: R) -> R {
         }
         terms
     }
-    let (power, rest) = x.split_integer();
     match R::SINGLE {
         true => power * polynomial(rest, const { series::<7>() }),
         false => power * polynomial(rest, const { series::<13>() }),

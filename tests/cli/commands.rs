@@ -13,11 +13,14 @@ fn the_demo_runs_and_then_so_does_every_example_in_the_help() {
         (&json!(298), &json!(298))
     );
     assert_eq!(demo["idw_periods"]["periods"][1]["period"], "2020-05");
-    for name in ["zinc", "validation", "variogram", "kriging", "no2"] {
+    assert!(demo["calibrate"]["overlap"]["jaccard"].as_f64().unwrap() > 0.9);
+    for name in ["zinc", "validation", "variogram", "kriging", "no2", "lava", "fitted", "hazard"] {
         folder.assert_drawn_in_color(&format!("ferrowarp-demo/{name}.png"));
     }
 
-    for command in ["devices", "idw", "variogram", "krige", "experiment"] {
+    for command in
+        ["devices", "idw", "variogram", "krige", "lava", "hazard", "calibrate", "experiment"]
+    {
         let help = folder.stdout_of(BINARY, &format!("{command} --help"));
         let example = help.lines().last().unwrap().trim().strip_prefix("ferrowarp ").unwrap();
         assert!(example.starts_with(command) && !folder.stdout_of(BINARY, example).is_empty());

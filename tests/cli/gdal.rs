@@ -91,3 +91,54 @@ fn a_grid_twice_the_size_of_memory_is_written_in_bands() {
         .map(|it| read(it).trim().parse().unwrap());
     assert_close(&got, &want, 1e-12);
 }
+
+#[test]
+#[ignore = "needs GDAL's programs"]
+fn gdal_terrains_of_every_kind_give_one_flow_and_keep_their_system() {
+    // This system has no EPSG code, so its keys use the tags of numbers and of text.
+    const SYSTEM: &str = "+proj=tmerc +lon_0=14.25 +k=0.9997 +x_0=500000 +ellps=intl +units=m";
+    let folder = super::lava::volcano();
+    folder.write("system.txt", SYSTEM);
+    let scenario = folder.read("flow.toml");
+    let run = |dem: &str| {
+        folder.write("other.toml", scenario.replace("hill.asc", dem));
+        let flow = folder.json("lava other.toml -o out");
+        ["area_m2", "molten_m3", "lost_m3", "probes"].map(|key| flow[key].clone())
+    };
+    let want = run("hill.asc");
+    for (name, flags) in [
+        ("a.tif", "-ot Float64 -co COMPRESS=DEFLATE -co PREDICTOR=3 -co ENDIANNESS=BIG"),
+        (
+            "b.tif",
+            "-ot Float32 -co COMPRESS=LZW -co PREDICTOR=3 -co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16",
+        ),
+        ("c.tif", "-ot Int16 -co COMPRESS=PACKBITS -co BIGTIFF=YES -mo AREA_OR_POINT=Point"),
+        ("d.tif", "-ot Int32 -co COMPRESS=LZW -co PREDICTOR=2 -b 1 -b mask"),
+        ("e.tif", "-ot Float32 -co INTERLEAVE=BAND -co TILED=YES -b 1 -b mask -b mask"),
+        ("f.tif", "-ot Float32 -of COG"),
+        ("g.asc", "-of AAIGrid"),
+    ] {
+        folder
+            .stdout_of("gdal_translate", &format!("-q -a_srs system.txt {flags} hill.asc {name}"));
+        assert_eq!(run(name), want, "{flags}");
+        let [given, written] =
+            [name.into(), format!("out/thickness{}", &name[1..])].map(|it| info(&folder, &it));
+        assert_eq!(given["geoTransform"], written["geoTransform"], "{flags}");
+        assert!(
+            given["coordinateSystem"].is_object()
+                && given["coordinateSystem"] == written["coordinateSystem"],
+            "{flags}"
+        );
+    }
+    for (flags, words) in [
+        ("-a_srs EPSG:4326", "degrees"),
+        ("-a_srs EPSG:2227", "feet"),
+        ("-co COMPRESS=ZSTD", "gdal_translate"),
+        ("-outsize 20 10", "not square"),
+        ("-co PROFILE=BASELINE", "does not say where it lies"),
+    ] {
+        folder.stdout_of("gdal_translate", &format!("-q {flags} hill.asc bad.tif"));
+        folder.write("other.toml", scenario.replace("hill.asc", "bad.tif"));
+        folder.refuses("lava other.toml", words);
+    }
+}

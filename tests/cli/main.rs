@@ -6,6 +6,7 @@ mod gdal;
 mod gstat;
 mod idw;
 mod kriging;
+mod lava;
 mod networks;
 mod series;
 

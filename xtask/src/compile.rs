@@ -12,6 +12,10 @@ use anyhow::{Context, Result, ensure};
 const RUSTFLAGS: &str = "-Ctarget-feature=+ptx78 -Zunstable-options -Cpanic=immediate-abort \
     -Zmir-enable-passes=-JumpThreading";
 
+/// The most registers for a thread of some kernels, so that more blocks share a multiprocessor. Rust
+/// has no attribute for this, and `ptxas` takes all that it can use.
+const REGISTER_LIMITS: [(&str, u32); 2] = [("advance_pages_f32", 96), ("advance_pages_f64", 128)];
+
 /// The PTX of one module.
 pub fn module(root: &Path, module: &str, architecture: &str) -> Result<String> {
     // A build that is up to date writes nothing, so the file has to stay with cargo's others.
@@ -35,7 +39,15 @@ pub fn module(root: &Path, module: &str, architecture: &str) -> Result<String> {
         .context("cannot run cargo")?;
     ensure!(status.success(), "cannot compile `{module}`; is rust-src installed?");
     let ptx = fs::read_to_string(&emitted).with_context(|| emitted.display().to_string())?;
-    Ok(number_symbols(&ptx))
+    Ok(REGISTER_LIMITS.into_iter().fold(number_symbols(&ptx), limit_registers))
+}
+
+fn limit_registers(mut ptx: String, (kernel, registers): (&str, u32)) -> String {
+    let entry = ptx.find(&format!(".entry {kernel}("));
+    if let Some(body) = entry.and_then(|start| Some(start + ptx[start..].find('{')?)) {
+        ptx.insert_str(body, &format!(".maxnreg {registers}\n"));
+    }
+    ptx
 }
 
 /// Renames the compiler's symbols in order of appearance. Their hashes depend on where the

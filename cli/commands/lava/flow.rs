@@ -154,7 +154,7 @@ fn describe_probes(flow: &Flow, scenario: &Scenario, report: &mut Report) {
         });
         probes.insert(name.clone(), entry);
         let values = [Some(spot.thickness), Some(spot.molten), spot.temperature].map(number);
-        rows.push([&[name.clone()], &values[..], &[elapsed(spot.arrival)]].concat());
+        rows.push([std::slice::from_ref(name), &values[..], &[elapsed(spot.arrival)]].concat());
     }
     report.set("probes", probes);
     if !rows.is_empty() {

@@ -29,7 +29,7 @@ pub enum LavaCommand {
     /// Search for the lava parameters that best fit a mapped flow
     #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
         ferrowarp calibrate ferrowarp-demo/volcano.toml --compare ferrowarp-demo/volcano_flow.asc.gz \
-        --population 12 --generations 10 -o fitted.toml")]
+        --population 8 --generations 6 -o fitted.toml")]
     Calibrate(calibrate::Flags),
 }
 

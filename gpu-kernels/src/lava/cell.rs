@@ -1,6 +1,6 @@
 //! What one step does to one cell.
 //!
-//! Every operation here is correctly rounded and has a fixed order, so all devices give the same
+//! Every operation here has one result and a fixed order, so all devices give the same
 //! bits. That matters, since a long run amplifies the last bit until it moves the flow's edge.
 //!
 //! Heights enter only as differences, and temperatures as their excess over the solidus. Both keep
@@ -8,7 +8,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::elementary::{exp2, polynomial};
+use crate::elementary::{exp2_of_parts, polynomial};
 use crate::simt::math::Real;
 
 /// The parameters of a run, in the form that a step uses.
@@ -41,7 +41,7 @@ unsafe impl<R: Pod> Pod for Rule<R> {}
 /// The state that a step reads.
 #[derive(Clone, Copy, Debug, Zeroable)]
 pub struct Cell<R> {
-    /// The height of the rock, or NaN where the terrain has no data.
+    /// The height of the rock, or [`NO_GROUND`] where the terrain has no data.
     pub ground: R,
     /// The molten lava on it.
     pub thickness: R,
@@ -50,7 +50,7 @@ pub struct Cell<R> {
 }
 
 /// What has happened to a cell. A step seldom touches it, so it is wide at any precision.
-#[repr(C)]
+#[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 pub struct Record {
     /// The thickness that has turned to rock. A rim cell counts what it has lost, below 0.
@@ -67,10 +67,19 @@ impl Record {
 /// Something for each neighbour: north, west, east and south.
 pub type Around<T> = [T; 4];
 
+/// Stands for the ground where the terrain has no data. NaN would spread through the arithmetic.
+pub const NO_GROUND: f64 = 1e30;
+
+/// The ground of a cell whose height is this, or NaN.
+#[inline(always)]
+pub fn ground_of<R: Real>(height: f64) -> R {
+    R::of(if height.is_nan() { NO_GROUND } else { height })
+}
+
 /// Whether a cell lacks a neighbour, given their ground. Lava that reaches it is lost.
 #[inline(always)]
 pub fn is_rim<R: Real>([north, west, east, south]: Around<R>) -> bool {
-    ((north + south) + (west + east)).widen().is_nan()
+    (north + south) + (west + east) >= R::of(NO_GROUND)
 }
 
 impl<R: Real> Rule<R> {
@@ -78,7 +87,7 @@ impl<R: Real> Rule<R> {
     #[inline(always)]
     pub fn start(&self, ground: R, around: Around<R>, threshold: f64) -> (Cell<R>, Record) {
         let (thickness, warmth) = (self.initial_thickness, self.initial_warmth);
-        if thickness <= R::of(0.0) || ground.widen().is_nan() || is_rim(around) {
+        if thickness <= R::of(0.0) || ground == R::of(NO_GROUND) || is_rim(around) {
             return (Cell { ground, ..Cell::zeroed() }, Record::BLANK);
         }
         let arrival = if thickness.widen() > threshold { 0 } else { Record::BLANK.arrival };
@@ -92,7 +101,8 @@ impl<R: Real> Rule<R> {
             return cell;
         }
         let thickness = cell.thickness + depth;
-        let warmth = (self.vent_warmth - cell.warmth).fma(depth / thickness, cell.warmth);
+        let warmth =
+            (self.vent_warmth - cell.warmth).fma(depth * per_depth(thickness), cell.warmth);
         Cell { thickness, warmth, ..cell }
     }
 
@@ -100,7 +110,11 @@ impl<R: Real> Rule<R> {
     #[inline(always)]
     pub fn adherence(&self, warmth: R) -> R {
         let ([cold, hot], past_knee) = (self.slopes, warmth - self.knee);
-        exp2(past_knee.fma(if past_knee < R::of(0.0) { cold } else { hot }, self.log_adherence))
+        let log =
+            past_knee.fma(if past_knee < R::of(0.0) { cold } else { hot }, self.log_adherence);
+        // Beyond these no lava stays, or none moves. One comparison is far cheaper than two on a GPU.
+        let end = if log < R::of(0.0) { R::of(-120.0) } else { R::of(120.0) };
+        exp2_of_parts(if log.magnitude() < R::of(120.0) { log } else { end }.split_modest_integer())
     }
 
     /// What a cell keeps, and what it sends to each neighbour, by the minimisation of differences.
@@ -114,11 +128,10 @@ impl<R: Real> Rule<R> {
     ) -> (R, Around<R>) {
         let top = |side: usize| (grounds[side] - cell.ground) + lavas[side];
         let tops = [top(0), top(1), top(2), top(3)];
-        let level = match cell.thickness > adherence {
-            true => common_level(cell.thickness, adherence, tops),
-            false => R::of(f64::NEG_INFINITY),
-        };
-        let flow = |side: usize| self.relaxation * (level - tops[side]).greater(R::of(0.0));
+        let level = common_level(cell.thickness, adherence, tops);
+        // With no mobile lava the level lies below every top, so nothing flows.
+        let half = self.relaxation * R::of(0.5);
+        let flow = |side: usize| half * twice_if_positive(level - tops[side]);
         let [north, west, east, south] = [flow(0), flow(1), flow(2), flow(3)];
         (cell.thickness - ((north + south) + (west + east)), [north, west, east, south])
     }
@@ -127,13 +140,15 @@ impl<R: Real> Rule<R> {
     /// the share by which cooling will raise its 1/T³.
     #[inline(always)]
     pub fn mix(&self, kept: Cell<R>, inflows: Around<R>, warmths: Around<R>) -> (Cell<R>, R) {
-        let ([north, west, east, south], zero, one) = (inflows, R::of(0.0), R::of(1.0));
-        let thickness = (kept.thickness + ((north + south) + (west + east))).greater(zero);
+        let [north, west, east, south] = inflows;
+        let thickness = kept.thickness + ((north + south) + (west + east));
         let excess = |side: usize| warmths[side] - kept.warmth;
         let heat = north.fma(excess(0), south * excess(3)) + west.fma(excess(1), east * excess(2));
-        let per_depth = one / if thickness > R::MIN_POSITIVE { thickness } else { one };
+        let per_depth = per_depth(thickness);
         let warmth = heat.fma(per_depth, kept.warmth);
         let kelvin = warmth + self.solidus;
+        // Rounding may take more from a cell than it has, if next to nothing adheres.
+        let thickness = R::of(0.5) * twice_if_positive(thickness);
         (
             Cell { thickness, warmth, ..kept },
             (self.cooling * kelvin) * (kelvin * kelvin) * per_depth,
@@ -159,25 +174,38 @@ impl<R: Real> Rule<R> {
     }
 }
 
+/// `1 / thickness`, or 1 where there is next to no lava.
+#[inline(always)]
+fn per_depth<R: Real>(thickness: R) -> R {
+    if thickness > R::MIN_POSITIVE { thickness } else { R::of(1.0) }.portable_reciprocal()
+}
+
+/// `2 · max(x, 0)` in one addition, where a GPU takes six instructions for the maximum.
+#[inline(always)]
+fn twice_if_positive<R: Real>(x: R) -> R {
+    x + x.magnitude()
+}
+
 /// The level to which the mobile lava would fill the cell and its neighbours.
 ///
 /// It is the least, over `c`, of the mean level of the `c` lowest with all the mobile lava added.
-/// The `c` lowest are the `c − 1` lowest neighbours, and the lower of the next and the cell itself.
+/// Only their sums matter, and those take fewer comparisons than a sort.
 #[inline(always)]
-fn common_level<R: Real>(thickness: R, adherence: R, [a, b, c, d]: Around<R>) -> R {
-    let order = |a: R, b: R| if a < b { (a, b) } else { (b, a) };
-    let ((a, b), (c, d)) = (order(a, b), order(c, d));
-    let ((first, c), (b, fourth)) = (order(a, c), order(b, d));
-    let (second, third) = order(b, c);
+fn common_level<R: Real>(thickness: R, adherence: R, [north, west, east, south]: Around<R>) -> R {
+    let (low, other_low, pair, other_pair) =
+        (north.least(south), west.least(east), north + south, west + east);
+    let one = low.least(other_low);
+    let two = (low + other_low).least(pair.least(other_pair));
+    let (three, four) = ((low + other_pair).least(other_low + pair), pair + other_pair);
 
+    // The cell itself may be one of the lowest, at the top of the lava that adheres.
     let mobile = thickness - adherence;
-    let (two, three) = (first + second, (first + second) + third);
-    let mean = |lowest: R, next: R, count: f64| {
-        ((mobile + lowest) + next.lesser(adherence)) * R::of(1.0 / count)
+    let mean = |sum: R, of_fewer: R, count: f64| {
+        (mobile + sum.least(of_fewer + adherence)) * R::of(1.0 / count)
     };
-    let of_few = (mobile + first.lesser(adherence)).lesser(mean(first, second, 2.0));
-    let of_more = mean(two, third, 3.0).lesser(mean(three, fourth, 4.0));
-    of_few.lesser(of_more).lesser((thickness + (three + fourth)) * R::of(0.2))
+    let of_few = (mobile + one.least(adherence)).least(mean(two, one, 2.0));
+    let of_more = mean(three, two, 3.0).least(mean(four, three, 4.0));
+    of_few.least(of_more.least((thickness + four) * R::of(0.2)))
 }
 
 /// All but a film of lava has a growth below this.
@@ -213,7 +241,7 @@ fn great_change<R: Real>(growth: R) -> R {
     let cube = growth.lesser(R::of(1e30)) + R::of(1.0);
     let (mantissa, exponent) = cube.split_exponent();
     let log = (mantissa - R::of(1.0)) * mantissa.fma(R::of(-0.71), R::of(2.19)) + exponent;
-    let (power, rest) = (log * R::of(-1.0 / 3.0)).split_integer();
+    let (power, rest) = (log * R::of(-1.0 / 3.0)).split_modest_integer();
     // This guess is within 1%, and each correction takes its error to the fourth power.
     let guess = power * polynomial(rest, [1.0, 0.7, 0.24]);
     let correct = |root: R| {

@@ -6,5 +6,6 @@
 pub mod cell;
 pub mod plain;
 pub mod pool;
+mod stage;
 pub mod step;
 pub mod tile;

@@ -12,10 +12,12 @@ use bytemuck::{Pod, Zeroable};
 use super::cell::{Cell, Record, Rule};
 use super::tile::{self, BORDER, CELLS, Layout, WIDTH};
 use crate::simt::math::Real;
-use crate::simt::{kernel, thread};
+use crate::simt::shared::Shared;
+use crate::simt::warp::WARP_SIZE;
+use crate::simt::{block, kernel, thread};
 
-/// The arrays of cells: ground, thickness and warmth for even steps, and then for odd ones.
-pub const PLANES: usize = 6;
+/// The numbers in a copy of a page: all its cells' ground, then their thickness, then their warmth.
+pub const PAGE_NUMBERS: usize = 3 * CELLS;
 
 /// What a page holds, and when it has work.
 #[repr(C)]
@@ -68,13 +70,13 @@ pub struct Shape {
 
 /// A kernel's view of the pool.
 ///
-/// Its methods need these to hold: `terrain` has [`CELLS`] for each tile, `tables` an item for each
-/// tile of each run, and `rules` one for each run. `headers` has an item for each page of the
-/// capacity, `records` [`CELLS`] and `cells` [`PLANES`] times that. Unused headers and entries are 0.
+/// Its methods need these to hold. `cells` has the terrain's tiles, then a copy of each page of the
+/// capacity for even steps, and then one for odd steps; its length fits 32 bits. `tables` has an item
+/// for each tile of each run, and `rules` one for each run. `headers` has one for each page, and
+/// `records` [`CELLS`]. Unused headers and entries are 0.
 #[derive(Clone, Copy)]
 pub(super) struct Pool<R> {
     pub shape: Shape,
-    pub terrain: *const R,
     pub rules: *const Rule<R>,
     pub tables: *mut u64,
     pub headers: *mut Header,
@@ -83,20 +85,24 @@ pub(super) struct Pool<R> {
 }
 
 impl<R: Real> Pool<R> {
-    /// The ground, thickness and warmth of a page's cell, as they are before a step.
+    /// Where a page starts in `cells`, as it is before a step.
     #[inline(always)]
-    pub fn addresses(&self, step: u32, page: u32, cell: usize) -> [*mut R; 3] {
-        let plane = self.shape.capacity as usize * CELLS;
-        let first = self.cells.wrapping_add((step % 2) as usize * 3 * plane);
-        let at = (page * CELLS as u32 + cell as u32) as usize;
-        [first, first.wrapping_add(plane), first.wrapping_add(2 * plane)]
-            .map(|it| it.wrapping_add(at))
+    pub fn page_start(&self, step: u32, page: u32) -> u32 {
+        let copy = step % 2 * self.shape.capacity + page;
+        Self::terrain_start(self.shape.layout.tiles() as u32) + copy * PAGE_NUMBERS as u32
     }
 
-    /// The terrain's height at a cell of a tile.
+    /// Where a tile of the terrain starts in `cells`.
     #[inline(always)]
-    pub fn bare_ground(&self, tile: u32, cell: usize) -> *const R {
-        self.terrain.wrapping_add((tile * CELLS as u32 + cell as u32) as usize)
+    pub fn terrain_start(tile: u32) -> u32 {
+        tile * CELLS as u32
+    }
+
+    /// The ground, thickness and warmth of a cell of the page that has this start.
+    #[inline(always)]
+    pub fn addresses(&self, start: u32, cell: usize) -> [*mut R; 3] {
+        let ground = self.cells.wrapping_add((start + cell as u32) as usize);
+        [ground, ground.wrapping_add(CELLS), ground.wrapping_add(2 * CELLS)]
     }
 
     #[inline(always)]
@@ -153,13 +159,14 @@ impl<R: Real> Pool<R> {
     /// Gives both copies of a page their first state. The whole block takes part.
     #[inline(always)]
     pub unsafe fn lay(&self, page: u32, run: u32, tile: u32) {
-        for index in (thread::thread_idx()..CELLS).step_by(thread::block_dim()) {
+        for index in (thread::fresh_thread_idx() as usize..CELLS).step_by(thread::block_dim()) {
             let (row, column) = (BORDER + index / WIDTH, BORDER + index % WIDTH);
             // SAFETY: the tile is not of the ring, and no other block uses the page yet.
             unsafe {
                 let ground = |row, column| {
-                    let (link, cell) = tile::source_of(row, column);
-                    *self.bare_ground(self.shape.layout.linked(tile, link), cell)
+                    let (link, cell) = tile::source_of([row as u32, column as u32]);
+                    *self.addresses(Self::terrain_start(self.shape.layout.linked(tile, link)), cell)
+                        [0]
                 };
                 let (north, south) = (ground(row - 1, column), ground(row + 1, column));
                 let around = [north, ground(row, column - 1), ground(row, column + 1), south];
@@ -175,7 +182,8 @@ impl<R: Real> Pool<R> {
         // SAFETY: the page has that cell, and it is this thread's alone.
         unsafe {
             for step in 0..2 {
-                let [ground, thickness, warmth] = self.addresses(step, page, index);
+                let [ground, thickness, warmth] =
+                    self.addresses(self.page_start(step, page), index);
                 (*ground, *thickness, *warmth) = (cell.ground, cell.thickness, cell.warmth);
             }
             *self.records.add(page as usize * CELLS + index) = record;
@@ -214,7 +222,6 @@ macro_rules! open_pages {
             #[launch(module = "lava", threads = 128, shared_bytes = 0)]
             pub unsafe fn $name(
                 shape: Shape,
-                terrain: *const $real,
                 rules: *const Rule<$real>,
                 tables: *mut u64,
                 headers: *mut Header,
@@ -222,12 +229,41 @@ macro_rules! open_pages {
                 records: *mut Record,
             ) {
                 // SAFETY: the kernel's condition.
-                unsafe {
-                    Pool { shape, terrain, rules, tables, headers, cells, records }.open_page()
-                }
+                unsafe { Pool { shape, rules, tables, headers, cells, records }.open_page() }
             }
         );
     };
 }
 open_pages!(open_pages_f32, f32);
 open_pages!(open_pages_f64, f64);
+
+const SUM_THREADS: usize = 128;
+const SUM_SCRATCH: Shared<f64> = Shared::first(SUM_THREADS / WARP_SIZE);
+
+macro_rules! sum_pages {
+    ($name:ident, $real:ty) => {
+        kernel!(
+            /// Adds up the molten and solid thickness of a page in each block.
+            ///
+            /// # Safety
+            /// `pages` and `records` have a laid page for each block, and `sums` an item.
+            #[launch(module = "lava", threads = SUM_THREADS, shared_bytes = SUM_SCRATCH.end())]
+            pub unsafe fn $name(pages: *const $real, records: *const Record, sums: *mut f64) {
+                let (page, mut sum) = (thread::block_idx(), 0.0);
+                // SAFETY: the kernel's condition, and every thread reaches the reduction.
+                unsafe {
+                    for cell in (thread::thread_idx()..CELLS).step_by(SUM_THREADS) {
+                        let molten = *pages.add(page * PAGE_NUMBERS + CELLS + cell);
+                        sum +=
+                            molten.widen() + (*records.add(page * CELLS + cell)).solid.greater(0.0);
+                    }
+                    if let Some(sum) = block::reduce(sum, SUM_SCRATCH, |a, b| a + b) {
+                        *sums.add(page) = sum;
+                    }
+                }
+            }
+        );
+    };
+}
+sum_pages!(sum_pages_f32, f32);
+sum_pages!(sum_pages_f64, f64);

@@ -7,8 +7,8 @@ use crate::simt::warp::WARP_SIZE;
 
 /// The cells across a tile.
 pub const WIDTH: usize = WARP_SIZE - 2;
-/// The cells down a tile.
-pub const HEIGHT: usize = 14;
+/// The cells down a tile. A taller one wastes less on its border, and more on dry ground.
+pub const HEIGHT: usize = 18;
 /// The cells in a tile.
 pub const CELLS: usize = WIDTH * HEIGHT;
 
@@ -72,21 +72,13 @@ impl Layout {
 
 /// The link to the tile that holds a cell of the stage, and the cell's place in that tile.
 #[inline(always)]
-pub fn source_of(row: usize, column: usize) -> (usize, usize) {
-    let split = |at: u32, side: u32| match at.wrapping_sub(BORDER as u32) {
-        inside if inside < side => (1, inside),
-        before if at < BORDER as u32 => (0, before.wrapping_add(side)),
-        after => (2, after - side),
+pub fn source_of([row, column]: [u32; 2]) -> (usize, usize) {
+    let split = |at: u32, side: u32| {
+        let tiles_on = u32::from(at >= BORDER as u32) + u32::from(at >= BORDER as u32 + side);
+        (tiles_on, at + side - BORDER as u32 - tiles_on * side)
     };
-    let ((down, row), (across, column)) =
-        (split(row as u32, HEIGHT as u32), split(column as u32, WIDTH as u32));
+    let ((down, row), (across, column)) = (split(row, HEIGHT as u32), split(column, WIDTH as u32));
     ((3 * down + across) as usize, (row * WIDTH as u32 + column) as usize)
-}
-
-/// The places of the neighbours of a place on the stage.
-#[inline(always)]
-pub fn around(place: usize) -> [usize; 4] {
-    [place - STAGE_WIDTH, place - 1, place + 1, place + STAGE_WIDTH]
 }
 
 /// Where vents feed a stage. A vent near a tile's edge is an inlet of the next tile too.

@@ -6,7 +6,10 @@ pub fn thread_idx() -> u32 {
     unreachable!("{NEVER_RUN}")
 }
 
-pub use {thread_idx as block_idx, thread_idx as block_dim, thread_idx as grid_dim};
+pub use {
+    thread_idx as block_idx, thread_idx as block_dim, thread_idx as fresh_thread_idx,
+    thread_idx as grid_dim,
+};
 
 pub unsafe fn sync_threads() {
     unreachable!("{NEVER_RUN}")

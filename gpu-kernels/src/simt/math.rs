@@ -35,12 +35,27 @@ pub trait Real:
     /// On a GPU, subnormal inputs and results count as 0, and infinity may give NaN.
     fn reciprocal(self) -> Self;
 
+    /// `1 / self` within two ulps, with the same bits on every device, if both are normal numbers.
+    ///
+    /// It is the correctly rounded reciprocal of `self` without its last bit. A GPU gets that with
+    /// no branch, since the reciprocal of such a number is never near enough to a tie to mislead it.
+    fn portable_reciprocal(self) -> Self;
+
     /// `(m, e)` with `self = m · 2^e` and `√½ ≤ m < √2`, for a positive normal number.
     fn split_exponent(self) -> (Self, Self);
 
     /// `(2^n, self − n)` for the integer `n` nearest to `self`. The power stops at the ends of the
     /// normal numbers.
     fn split_integer(self) -> (Self, Self);
+
+    /// The same without that stop, for a number whose power is normal.
+    fn split_modest_integer(self) -> (Self, Self);
+
+    /// Its size. On a GPU that costs nothing.
+    fn magnitude(self) -> Self;
+
+    /// The lesser of two numbers that are not NaN, by the device's cheapest way.
+    fn least(self, other: Self) -> Self;
 
     /// The lesser of two numbers, or `other` if either is NaN. Cheaper than `min`.
     #[inline(always)]
@@ -97,6 +112,15 @@ macro_rules! impl_real {
             }
 
             #[inline(always)]
+            fn portable_reciprocal(self) -> Self {
+                let even = Self::from_bits(self.to_bits() & !1);
+                match cfg!(target_arch = "nvptx64") {
+                    true => round_reciprocal(even, even.reciprocal()),
+                    false => 1.0 / even,
+                }
+            }
+
+            #[inline(always)]
             fn split_exponent(self) -> (Self, Self) {
                 const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
                 const BIAS: $float = ($float::MAX_EXP - 1) as $float;
@@ -115,13 +139,31 @@ macro_rules! impl_real {
             #[inline(always)]
             fn split_integer(self) -> (Self, Self) {
                 const BIAS: $float = ($float::MAX_EXP - 1) as $float;
-                /// Adding this rounds to an integer, and leaves it biased in the last bits.
-                const ROUNDER: $float = 1.0 / $float::EPSILON + BIAS;
+                self.greater(1.0 - BIAS).lesser(BIAS).split_modest_integer()
+            }
 
-                let bounded = self.greater(1.0 - BIAS).lesser(BIAS);
-                let rounded = bounded + ROUNDER;
+            #[inline(always)]
+            fn split_modest_integer(self) -> (Self, Self) {
+                /// Adding this rounds to an integer, and leaves it biased in the last bits.
+                const ROUNDER: $float = 1.0 / $float::EPSILON + ($float::MAX_EXP - 1) as $float;
+
+                let rounded = self + ROUNDER;
                 let power = Self::from_bits(rounded.to_bits() << ($float::MANTISSA_DIGITS - 1));
-                (power, bounded - (rounded - ROUNDER))
+                (power, self - (rounded - ROUNDER))
+            }
+
+            #[inline(always)]
+            fn least(self, other: Self) -> Self {
+                if cfg!(target_arch = "nvptx64") && Self::SINGLE {
+                    self.min(other)
+                } else {
+                    self.lesser(other)
+                }
+            }
+
+            #[inline(always)]
+            fn magnitude(self) -> Self {
+                self.abs()
             }
         }
     };
@@ -129,6 +171,14 @@ macro_rules! impl_real {
 
 impl_real!(f32, u32, reciprocal_f32);
 impl_real!(f64, u64, reciprocal_f64);
+
+/// Newton's step, after Markstein. It needs an estimate that is off by little over half an ulp. That
+/// of an `f64` is, and a first step makes that of an `f32` so.
+#[inline(always)]
+fn round_reciprocal<R: Real>(x: R, estimate: R) -> R {
+    let step = |y: R| (-x).fma(y, R::of(1.0)).fma(y, y);
+    step(if R::SINGLE { step(estimate) } else { estimate })
+}
 
 /// `1 / √x` for a positive normal `x`, within two ulps, so its bits may differ between devices.
 #[inline(always)]
@@ -143,4 +193,23 @@ pub fn reciprocal_root(x: f64) -> f64 {
 #[inline(always)]
 pub fn quick_root(x: f64) -> f64 {
     if cfg!(target_arch = "nvptx64") { x * reciprocal_root(x) } else { x.root() }
+}
+
+#[test]
+fn an_estimate_on_either_side_rounds_to_the_reciprocal() {
+    for x in (1_f32.to_bits()..2_f32.to_bits()).step_by(2).map(f32::from_bits) {
+        let want = 1.0 / x;
+        assert!(
+            [want.next_down(), want, want.next_up()]
+                .iter()
+                .all(|&it| round_reciprocal(x, it) == want),
+            "{x}"
+        );
+    }
+    // These lie nearest to a tie, with the estimate on its wrong side.
+    for x in (1..50_000).map(|ulps| 2.0 - f64::from(2 * ulps) * f64::EPSILON) {
+        let want = 1.0 / x;
+        let other = if (-x).fma(want, 1.0) < 0.0 { want.next_down() } else { want.next_up() };
+        assert_eq!(round_reciprocal(x, other), want, "{x}");
+    }
 }

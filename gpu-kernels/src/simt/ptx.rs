@@ -50,6 +50,20 @@ unsafe extern "unadjusted" {
 }
 
 #[inline(always)]
+pub fn fresh_thread_idx() -> u32 {
+    let index: u32;
+    // SAFETY: this only reads a register.
+    unsafe { asm!("mov.u32 {}, %tid.x;", out(reg32) index, options(nomem, nostack)) };
+    index
+}
+
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch never faults, and changes no value.
+    unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) address, options(readonly, nostack)) };
+}
+
+#[inline(always)]
 pub unsafe fn sync_threads() {
     // SAFETY: the whole block makes this call.
     unsafe { barrier(0) }
@@ -68,12 +82,14 @@ pub unsafe fn sync_grid(counter: *mut u32) {
             asm!("atom.release.gpu.add.u32 {}, [{}], {};", out(reg32) before,
                 in(reg64) counter, in(reg32) share, options(nostack));
             loop {
-                asm!("ld.acquire.gpu.u32 {}, [{}];", out(reg32) now,
+                asm!("ld.relaxed.gpu.u32 {}, [{}];", out(reg32) now,
                     in(reg64) counter, options(nostack));
                 if (before ^ now) & FLIP != 0 {
                     break;
                 }
             }
+            // To acquire on each turn would keep emptying the L1 cache of blocks that are still at work.
+            asm!("ld.acquire.gpu.u32 {}, [{}];", out(reg32) _, in(reg64) counter, options(nostack));
         }
         sync_threads();
     }

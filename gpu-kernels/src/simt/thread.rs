@@ -8,6 +8,13 @@ pub fn thread_idx() -> usize {
     primitives::thread_idx() as usize
 }
 
+/// The same, read afresh. The compiler cannot lift what follows from it out of a loop, so a long
+/// loop spends a few instructions on its addresses, and not dozens of registers.
+#[inline(always)]
+pub fn fresh_thread_idx() -> u32 {
+    primitives::fresh_thread_idx()
+}
+
 /// This block's place in the grid.
 #[inline(always)]
 pub fn block_idx() -> usize {
@@ -59,4 +66,11 @@ pub unsafe fn sync_threads() {
 pub unsafe fn sync_grid(counter: *mut u32) {
     // SAFETY: the caller's condition.
     unsafe { primitives::sync_grid(counter) }
+}
+
+/// Starts to bring a line of global memory into the L2 cache. Any address will do.
+#[inline(always)]
+pub fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "nvptx64")]
+    primitives::prefetch(_address.cast());
 }

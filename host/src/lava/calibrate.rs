@@ -97,7 +97,8 @@ pub struct Calibration {
     pub ranges: Vec<(Parameter, [f64; 2])>,
     /// The best Jaccard index after each generation.
     pub history: Vec<f64>,
-    /// The count of runs. A set whose temperatures are out of order is not run.
+    /// The count of runs. A set is not run if its temperatures are out of order, or if, unlike the
+    /// start, it has `a_vent` above `a_sol`.
     pub runs: usize,
     /// Those that `max_steps` cut short. They are never chosen.
     pub unfinished_runs: usize,
@@ -137,6 +138,15 @@ impl Space {
             parameters = parameters.with(parameter, value);
         }
         Member { point, parameters, overlap: None }
+    }
+
+    /// Lava stiffens as it cools. A fit may deny that only if its start does.
+    fn admits(&self, parameters: &Parameters) -> bool {
+        let stiffens = |set: &Parameters| {
+            set.get(Parameter::VentAdherence) <= set.get(Parameter::SolidAdherence)
+        };
+        parameters.check().is_ok()
+            && (stiffens(parameters) || !stiffens(&self.first_member().parameters))
     }
 
     fn member_at(&self, point: Point) -> Member {
@@ -224,7 +234,13 @@ impl Simulator {
             let mut rivals: Vec<_> =
                 first.into_iter().chain(points.into_iter().map(|it| space.member_at(it))).collect();
             let span = [generation, generation + 1].map(|it| it as f64 / search.generations as f64);
-            self.score(&mut rivals, eruption, footprint, span, &mut found)?;
+            self.score(
+                rivals.iter_mut().filter(|it| space.admits(&it.parameters)).collect(),
+                eruption,
+                footprint,
+                span,
+                &mut found,
+            )?;
 
             if generation == 0 {
                 (found.start, members) = (rivals[0].overlap, rivals);
@@ -244,25 +260,24 @@ impl Simulator {
     /// Runs the members as one batch, and counts the runs in `found`.
     fn score(
         &mut self,
-        members: &mut [Member],
+        members: Vec<&mut Member>,
         eruption: &Eruption,
         footprint: &Footprint,
         [start, end]: [f64; 2],
         found: &mut Calibration,
     ) -> Result<()> {
-        let sound: Vec<_> = members.iter_mut().filter(|it| it.parameters.check().is_ok()).collect();
         let terrain = &self.terrain;
         let source = |run: usize| {
-            Run::new(&eruption.clone().with_parameters(sound[run].parameters), terrain)
+            Run::new(&eruption.clone().with_parameters(members[run].parameters), terrain)
         };
         let mut scores = Scores {
             footprint,
             threshold: eruption.threshold,
-            runs: vec![Default::default(); sound.len()],
+            runs: vec![Default::default(); members.len()],
         };
         let meter = Meter::new(self.listener.as_ref(), 0).spanning(start, end);
-        self.engine.run_many(sound.len(), &source, &mut scores, meter)?;
-        for (member, (tally, is_finished)) in sound.into_iter().zip(scores.runs) {
+        self.engine.run_many(members.len(), &source, &mut scores, meter)?;
+        for (member, (tally, is_finished)) in members.into_iter().zip(scores.runs) {
             member.overlap = is_finished.then(|| tally.overlap(footprint));
             found.runs += 1;
             found.unfinished_runs += usize::from(!is_finished);

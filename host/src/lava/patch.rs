@@ -41,15 +41,15 @@ impl CellState {
 }
 
 impl Patch {
+    /// `lava` gives the thickness and the warmth of a cell.
     pub fn new<R: Real>(
         tile: u32,
-        [molten, warmth]: [&[R; CELLS]; 2],
+        lava: impl Fn(usize) -> [R; 2],
         records: &[Record; CELLS],
     ) -> Self {
-        let cell = |it: usize| CellState {
-            molten: molten[it].widen(),
-            warmth: warmth[it].widen(),
-            record: records[it],
+        let cell = |index: usize| {
+            let [molten, warmth] = lava(index).map(R::widen);
+            CellState { molten, warmth, record: records[index] }
         };
         Self { tile, cells: (0..CELLS).map(cell).collect() }
     }

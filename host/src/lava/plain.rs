@@ -40,9 +40,12 @@ impl PlainLava {
         let (width, height) = (terrain.grid().width() + 2, terrain.grid().height() + 2);
         let (cells, rule) = (width * height, run.rule());
         let (mut start, mut rims) = (vec![0.0; PLANES * cells], vec![1; cells]);
-        start[..cells].fill(f64::NAN);
+        start[..cells].fill(cell::NO_GROUND);
         for (row, heights) in (1..).zip(terrain.raster().values().chunks(width - 2)) {
-            start[row * width + 1..][..width - 2].copy_from_slice(heights);
+            start[row * width + 1..]
+                .iter_mut()
+                .zip(heights)
+                .for_each(|(to, &from)| *to = cell::ground_of(from));
         }
         for at in width..cells - width {
             let around = [at - width, at - 1, at + 1, at + width].map(|it| start[it]);

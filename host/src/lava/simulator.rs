@@ -8,7 +8,7 @@ use super::{Eruption, Flow, Terrain};
 use crate::device::Span;
 use crate::error::require;
 use crate::progress::Listener;
-use crate::unstable::Timed;
+use crate::unstable::{LavaVariants, Timed};
 use crate::{Device, DeviceUsed, Error, Precision, Result};
 
 /// Runs eruptions over one terrain. Each starts on fresh ground.
@@ -71,6 +71,14 @@ impl Simulator {
         let runs = [Run::new(eruption, &self.terrain)?];
         self.engine.choose(&runs, 1, 1)?;
         self.engine.run_one(&runs[0], snapshots, self.listener.as_ref())
+    }
+}
+
+impl LavaVariants for Simulator {
+    fn volume(&mut self, eruption: &Eruption) -> Result<f64> {
+        let runs = [Run::new(eruption, &self.terrain)?];
+        self.engine.choose(&runs, 1, 1)?;
+        self.engine.volume(&runs[0], self.listener.as_ref())
     }
 }
 

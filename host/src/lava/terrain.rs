@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use ferrowarp_kernels::lava::cell::{NO_GROUND, ground_of};
 use ferrowarp_kernels::lava::tile::{CELLS, Layout, WIDTH};
 use ferrowarp_kernels::simt::math::Real;
 use rayon::prelude::*;
@@ -120,15 +121,17 @@ impl Terrain {
         (west <= east).then(|| [west - half, south - half, east + half, north + half].into())
     }
 
-    /// The heights tile by tile, with NaN beyond the grid.
+    /// The heights tile by tile, with no ground beyond the grid.
     pub(super) fn tiled<R: Real + Send>(&self) -> Vec<[R; CELLS]> {
         let (layout, width) = (self.layout(), self.grid().width());
         let tile = |tile: u32| {
-            let mut cells = [R::of(f64::NAN); CELLS];
+            let mut cells = [R::of(NO_GROUND); CELLS];
             if let Some([column, row]) = layout.corner(tile) {
                 let rows = self.0.values()[row * width..].chunks(width);
                 for (to, from) in cells.chunks_mut(WIDTH).zip(rows) {
-                    to.iter_mut().zip(&from[column..]).for_each(|(to, &from)| *to = R::of(from));
+                    to.iter_mut()
+                        .zip(&from[column..])
+                        .for_each(|(to, &from)| *to = ground_of(from));
                 }
             }
             cells

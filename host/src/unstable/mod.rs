@@ -7,6 +7,7 @@ pub use crate::io::csv_writer::{Cell, CsvWriter};
 pub use crate::lava::plain::PlainLava;
 
 use crate::Result;
+use crate::lava::Eruption;
 use crate::networks::Recipe;
 
 /// A solver whose work on a GPU can be timed by the card's own clock.
@@ -39,4 +40,10 @@ pub trait PathVariants {
 pub trait GeneratorVariants {
     /// Makes a network with all its values, leaves it on the card, and returns its count of arcs.
     fn generate_in_place(&mut self, recipe: &Recipe) -> Result<usize>;
+}
+
+/// A way to run an eruption that only measurements need.
+pub trait LavaVariants {
+    /// The molten and solid volume at its end. The flow itself stays on the card.
+    fn volume(&mut self, eruption: &Eruption) -> Result<f64>;
 }

@@ -84,6 +84,8 @@ pub fn thread_idx() -> u32 {
     running(|me| me.place.thread_idx)
 }
 
+pub use thread_idx as fresh_thread_idx;
+
 pub fn block_idx() -> u32 {
     running(|me| me.place.block_idx)
 }

@@ -1,7 +1,7 @@
 //! Batches of runs on a GPU, in a pool of pages that stays there.
 
 use ferrowarp_kernels::lava::cell::{Record, Rule};
-use ferrowarp_kernels::lava::pool::{Header, PLANES, Shape};
+use ferrowarp_kernels::lava::pool::{Header, Shape};
 use ferrowarp_kernels::lava::step::{BARRIER_COUNTER, Stretch};
 use ferrowarp_kernels::lava::tile::{CELLS, Inlet, Layout};
 use ferrowarp_kernels::scan::clear_counts;
@@ -16,20 +16,23 @@ use crate::{Error, Result};
 const MOST_RUNS: usize = 1024;
 /// A pool for many runs takes no more than this, unless one of them could need it.
 const BATCH_BYTES: usize = 8 << 30;
-/// A launch is kept to about 30 ms of an H100, so that a display's driver never ends it.
-const PAGE_STEPS_A_LAUNCH: usize = 4_000_000;
+/// A launch is kept to about 50 ms of an H100, so that a display's driver never ends it.
+const PAGE_STEPS_A_LAUNCH: usize = 5_000_000;
 const MOST_STEPS_A_LAUNCH: usize = if cfg!(test) { 16 } else { 1024 };
 const MOST_DEPTHS_A_LAUNCH: usize = 1 << 20;
 const PAGES_A_DOWNLOAD: usize = if cfg!(test) { 5 } else { 1024 };
 
+/// Ground, thickness and warmth.
+const PLANES: usize = 3;
+
 pub struct Pool<R> {
     layout: Layout,
-    terrain: Buffer<[R; CELLS]>,
     room: Room<R>,
     rules: Buffer<Rule<R>>,
     inlets: Buffer<Inlet>,
     depths: Buffer<R>,
     counters: Buffer<u32>,
+    sums: Buffer<f64>,
     /// The pages that the latest batch has asked for.
     count: usize,
 }
@@ -40,53 +43,64 @@ struct Room<R> {
     asked_runs: usize,
     tables: Buffer<u64>,
     headers: Buffer<Header>,
+    /// The terrain, and then both copies of the pages.
     cells: Buffer<[R; CELLS]>,
     records: Buffer<[Record; CELLS]>,
 }
 
 impl<R: Number> Room<R> {
     const PAGE_BYTES: usize =
-        size_of::<Header>() + CELLS * (PLANES * size_of::<R>() + size_of::<Record>());
+        size_of::<Header>() + CELLS * (2 * PLANES * size_of::<R>() + size_of::<Record>());
 
-    fn of(gpu: &mut Gpu, asked_runs: usize, entries: usize, pages: usize) -> Result<Self> {
-        Ok(Self {
-            asked_runs,
-            tables: gpu.buffer(entries)?,
-            headers: gpu.buffer(pages)?,
-            cells: gpu.buffer(PLANES * pages)?,
-            records: gpu.buffer(pages)?,
-        })
+    fn none() -> Self {
+        let (tables, headers, cells, records) = Default::default();
+        Self { asked_runs: 0, tables, headers, cells, records }
+    }
+
+    /// Room for every tile of this many runs, or as much as the card can spare.
+    fn new(gpu: &mut Gpu, terrain: &[[R; CELLS]], runs: usize) -> Result<Self> {
+        let (tiles, table_bytes) = (terrain.len(), terrain.len() * size_of::<u64>());
+        let spare = (gpu.free_bytes()? / 5 * 4).saturating_sub(size_of_val(terrain));
+        let budget = spare.min(BATCH_BYTES.max(tiles * Self::PAGE_BYTES + table_bytes));
+        let batch = runs.min(MOST_RUNS).min(budget / 4 / table_bytes).max(1);
+        let addressable = (u32::MAX as usize / CELLS - tiles) / (2 * PLANES);
+        let affordable = budget.saturating_sub(batch * table_bytes) / Self::PAGE_BYTES;
+        let pages = (batch * tiles).min(affordable).min(addressable);
+        let mut cells = gpu.buffer(tiles + 2 * PLANES * pages)?;
+        gpu.upload(terrain, &mut cells)?;
+        let (tables, headers) = (gpu.buffer(batch * tiles)?, gpu.buffer(pages)?);
+        Ok(Self { asked_runs: runs, tables, headers, cells, records: gpu.buffer(pages)? })
     }
 }
 
 impl<R: Number> Pool<R> {
-    pub fn new(gpu: &mut Gpu, layout: Layout, tiles: &[[R; CELLS]]) -> Result<Self> {
-        gpu.load(R::ADVANCE)?;
+    pub fn new(gpu: &mut Gpu, layout: Layout) -> Result<Self> {
+        gpu.load(R::OPEN)?;
         gpu.load(&clear_counts)?;
         Ok(Self {
             layout,
-            terrain: gpu.buffer_of(tiles)?,
-            room: Room::of(gpu, 0, 0, 0)?,
+            room: Room::none(),
             rules: Buffer::default(),
             inlets: Buffer::default(),
             depths: Buffer::default(),
             counters: Buffer::default(),
+            sums: Buffer::default(),
             count: 0,
         })
     }
 
-    /// Takes room for every tile of this many runs, or as much as the card can spare.
-    pub fn reserve(&mut self, gpu: &mut Gpu, runs: usize, first_pages: usize) -> Result<()> {
+    /// Makes room for so many runs, each of which starts with so many pages at most.
+    pub fn reserve(
+        &mut self,
+        gpu: &mut Gpu,
+        terrain: &[[R; CELLS]],
+        runs: usize,
+        first_pages: usize,
+    ) -> Result<()> {
         if runs > self.room.asked_runs {
-            self.room = Room::of(gpu, 0, 0, 0)?;
-            let (tiles, page_bytes) = (self.layout.tiles(), Room::<R>::PAGE_BYTES);
-            let table_bytes = tiles * size_of::<u64>();
-            let budget =
-                (gpu.free_bytes()? / 5 * 4).min(BATCH_BYTES.max(tiles * page_bytes + table_bytes));
-            let batch = runs.min(MOST_RUNS).min(budget / 4 / table_bytes).max(1);
-            let pages =
-                (budget.saturating_sub(batch * table_bytes) / page_bytes).min(batch * tiles);
-            self.room = Room::of(gpu, runs, batch * tiles, pages)?;
+            // The old room is freed first, so that the new one can have its memory.
+            self.room = Room::none();
+            self.room = Room::new(gpu, terrain, runs)?;
         }
         self.count = 1 + first_pages;
         self.check_room()
@@ -115,7 +129,6 @@ impl<R: Number> Pool<R> {
         let Room { tables, headers, cells, records, .. } = &mut self.room;
         (
             Shape { layout: self.layout, capacity: headers.len() as u32, threshold },
-            self.terrain.as_ptr().cast(),
             self.rules.as_ptr(),
             tables.as_mut_ptr(),
             headers.as_mut_ptr(),
@@ -154,6 +167,14 @@ impl<'a, R: Number> Batch<'a, R> {
         // SAFETY: `reserve` sized the arrays, and the headers fit, each with a tile of its own.
         unsafe { gpu.launch(R::OPEN, headers.len(), pool.arguments(runs[0].eruption.threshold))? };
         Ok(Self { gpu, pool, runs, headers, steps: 0 })
+    }
+
+    /// Where the copies that the last step wrote start in the cells, and how many have been laid.
+    /// Those that it only claimed come last.
+    fn current_pages(&self) -> (usize, usize) {
+        let copies_before = self.steps as usize % 2 * self.pool.room.headers.len();
+        let laid = self.headers.partition_point(|header| header.laid_by <= self.steps);
+        (self.pool.layout.tiles() + PLANES * copies_before, laid)
     }
 }
 
@@ -203,19 +224,14 @@ impl<R: Number> Automaton for Batch<'_, R> {
 
         // Each block makes the barrier slower, so a small flow gets few. They leave it room to grow.
         let resident = gpu.resident_blocks(R::ADVANCE)?;
-        let blocks = (2 * awake).next_multiple_of(gpu.multiprocessors()).min(resident);
-        let turn_levels = (awake / blocks / 16).max(1).ilog2();
-        let turn_levels = std::env::var("TURN").map_or(turn_levels, |it| it.parse().unwrap());
-        let blocks = std::env::var("BLOCKS").map_or(blocks, |it| it.parse().unwrap());
-        let stretch = Stretch { first, end, feeds: feeds as u32, turn_levels };
-        let (shape, terrain, rules, tables, headers, cells, records) =
+        let blocks = (awake + awake / 4).next_multiple_of(gpu.multiprocessors()).min(resident);
+        let stretch = Stretch { first, end, feeds: feeds as u32 };
+        let (shape, rules, tables, headers, cells, records) =
             pool.arguments(runs[0].eruption.threshold);
         let (inlets, depths, counters) =
             (pool.inlets.as_ptr(), pool.depths.as_ptr(), pool.counters.as_mut_ptr());
-        let arguments = (
-            shape, terrain, rules, tables, headers, cells, records, stretch, inlets, depths,
-            counters,
-        );
+        let arguments =
+            (shape, rules, tables, headers, cells, records, stretch, inlets, depths, counters);
         // SAFETY: `start` opened the pool, it has done `first` steps, and the blocks fit at once.
         unsafe { gpu.launch_together(R::ADVANCE, blocks, arguments)? };
 
@@ -233,20 +249,37 @@ impl<R: Number> Automaton for Batch<'_, R> {
         latest
     }
 
+    fn total_thickness(&mut self) -> Result<f64> {
+        let ((first_page, laid), Pool { room, sums, .. }) = (self.current_pages(), &mut *self.pool);
+        self.gpu.reserve(sums, laid)?;
+        let pages = room.cells.as_ptr().wrapping_add(first_page).cast();
+        // SAFETY: that many pages have been laid, and each has a sum.
+        unsafe {
+            self.gpu.launch(
+                R::SUM,
+                laid,
+                (pages, room.records.as_ptr().cast(), sums.as_mut_ptr()),
+            )?
+        };
+        Ok(self.gpu.items(sums, laid)?.iter().sum())
+    }
+
     fn visit(&mut self, visit: &mut dyn FnMut(usize, Patch)) -> Result<()> {
         let (room, most) = (&self.pool.room, PAGES_A_DOWNLOAD.min(self.headers.len()));
-        let plane = |field: usize| (self.steps as usize % 2 * 3 + field) * room.headers.len();
-        let [mut thickness, mut warmth] = [(); 2].map(|()| bytemuck::zeroed_vec(most));
-        let mut records = bytemuck::zeroed_vec(most);
-        // Pages that the last step claimed have not been laid yet, and they are the last.
-        let laid = self.headers.partition_point(|header| header.laid_by <= self.steps);
+        let (first_page, laid) = self.current_pages();
+        let (mut planes, mut records): (Vec<[R; CELLS]>, _) =
+            (bytemuck::zeroed_vec(PLANES * most), bytemuck::zeroed_vec(most));
         for (first, headers) in (1..).step_by(most).zip(self.headers[1..laid].chunks(most)) {
             let count = headers.len();
-            self.gpu.download(&room.cells, plane(1) + first, &mut thickness[..count])?;
-            self.gpu.download(&room.cells, plane(2) + first, &mut warmth[..count])?;
+            self.gpu.download(
+                &room.cells,
+                first_page + PLANES * first,
+                &mut planes[..PLANES * count],
+            )?;
             self.gpu.download(&room.records, first, &mut records[..count])?;
             let patch = |(it, header): (usize, &Header)| {
-                (header.run, Patch::new(header.tile, [&thickness[it], &warmth[it]], &records[it]))
+                let lava = |cell: usize| [1, 2].map(|plane| planes[PLANES * it + plane][cell]);
+                (header.run, Patch::new(header.tile, lava, &records[it]))
             };
             let patches: Vec<_> =
                 headers.par_iter().enumerate().with_min_len(64).map(patch).collect();

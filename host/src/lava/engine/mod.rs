@@ -3,7 +3,6 @@
 mod cpu;
 mod gpu;
 mod number;
-mod stage;
 
 use std::sync::Mutex;
 
@@ -32,6 +31,15 @@ trait Automaton {
 
     /// Gives each patch, with the number of its run, in any order.
     fn visit(&mut self, visit: &mut dyn FnMut(usize, Patch)) -> Result<()>;
+
+    /// The sum over all cells of the molten and the solid.
+    fn total_thickness(&mut self) -> Result<f64> {
+        let mut total = 0.0;
+        self.visit(&mut |_, patch| {
+            total += patch.cells.iter().map(|it| it.thickness()).sum::<f64>()
+        })?;
+        Ok(total)
+    }
 }
 
 /// Makes the run of a number.
@@ -56,6 +64,8 @@ pub trait AnyEngine: Send {
         snapshots: Option<Snapshots>,
         listener: Option<&Listener>,
     ) -> Result<Flow>;
+    /// The molten and solid volume at the end of a run, whose cells stay where they are.
+    fn volume(&mut self, run: &Run, listener: Option<&Listener>) -> Result<f64>;
     /// The runs have one threshold and one limit on their steps.
     fn run_many(
         &mut self,
@@ -86,14 +96,21 @@ impl<R: Number> Engine<R> {
         Self { terrain: terrain.clone(), tiles: terrain.tiled(), backend: Backend::new(device) }
     }
 
+    fn start<'a>(&'a mut self, run: &'a Run) -> Result<Box<dyn Automaton + 'a>> {
+        Ok(match self.backend.on_gpu() {
+            Some((gpu, pool)) => Box::new(Batch::start(gpu, pool, std::slice::from_ref(run))?),
+            None => Box::new(cpu::Field::new(self.terrain.layout(), &self.tiles, run, true)?),
+        })
+    }
+
     /// Measured on Etna and on dense planes. See `docs/performance.md`.
     fn work(&self, samples: &[Run], count: usize, rounds: usize) -> Work {
-        const CORE_SECONDS_A_CELL: f64 = 12e-9;
+        const CORE_SECONDS_A_CELL: f64 = 25e-9;
         /// A core that helps with one run needs this many molten cells, to be worth its waiting.
         const CELLS_A_CORE: f64 = 1500.0;
-        const INSTRUCTIONS_A_CELL: f64 = 600.0;
+        const INSTRUCTIONS_A_CELL: f64 = 1200.0;
         /// However little lava there is, a step waits for memory and for a grid barrier.
-        const INSTRUCTIONS_A_STEP: f64 = 7e7;
+        const INSTRUCTIONS_A_STEP: f64 = 1.6e8;
         let mean =
             |of: &dyn Fn(&Run) -> f64| samples.iter().map(of).sum::<f64>() / samples.len() as f64;
         let steps = mean(&Run::expected_steps) * rounds as f64;
@@ -116,8 +133,8 @@ impl<R: Number> AnyEngine for Engine<R> {
         let first_pages = samples.iter().map(|run| run.first_tiles.len()).max().unwrap_or(0);
         self.backend.choose(
             work,
-            |gpu| Pool::new(gpu, self.terrain.layout(), &self.tiles),
-            |gpu, pool| pool.reserve(gpu, count, first_pages),
+            |gpu| Pool::new(gpu, self.terrain.layout()),
+            |gpu, pool| pool.reserve(gpu, &self.tiles, count, first_pages),
         )
     }
 
@@ -127,11 +144,8 @@ impl<R: Number> AnyEngine for Engine<R> {
         mut snapshots: Option<Snapshots>,
         listener: Option<&Listener>,
     ) -> Result<Flow> {
-        let runs = std::slice::from_ref(run);
-        let mut automaton: Box<dyn Automaton> = match self.backend.on_gpu() {
-            Some((gpu, pool)) => Box::new(Batch::start(gpu, pool, runs)?),
-            None => Box::new(cpu::Field::new(self.terrain.layout(), &self.tiles, run, true)?),
-        };
+        let (terrain, runs) = (self.terrain.clone(), std::slice::from_ref(run));
+        let mut automaton = self.start(run)?;
         let meter = Meter::new(listener, TICKS as u64);
         let mut clock = Clock::new(runs, &meter);
         let every = snapshots.as_ref().map_or(u32::MAX, |(every, _)| *every);
@@ -144,12 +158,19 @@ impl<R: Number> AnyEngine for Engine<R> {
             automaton.visit(&mut |_, patch| patches.push(patch))?;
             let standing =
                 if is_over { end } else { Standing { steps: pause, is_finished: false } };
-            let flow = Flow::new(&self.terrain, run, standing, patches);
+            let flow = Flow::new(&terrain, run, standing, patches);
             match &mut snapshots {
                 Some((_, take)) if !is_over => take(&flow)?,
                 _ => return Ok(flow),
             }
         }
+    }
+
+    fn volume(&mut self, run: &Run, listener: Option<&Listener>) -> Result<f64> {
+        let (area, meter) = (self.terrain.cell_area(), Meter::new(listener, TICKS as u64));
+        let mut automaton = self.start(run)?;
+        Clock::new(std::slice::from_ref(run), &meter).run_to(&mut *automaton, u32::MAX)?;
+        Ok(automaton.total_thickness()? * area)
     }
 
     fn run_many(

@@ -3,17 +3,15 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8};
 use ferrowarp_kernels::lava::cell::{Record, Rule};
-use ferrowarp_kernels::lava::pool::{Header, Shape, open_pages_f32, open_pages_f64};
-use ferrowarp_kernels::lava::step::{Stretch, advance_pages_f32, advance_pages_f64};
+use ferrowarp_kernels::lava::pool::{self, Header, Shape};
+use ferrowarp_kernels::lava::step::{self, Stretch};
 use ferrowarp_kernels::lava::tile::Inlet;
 use ferrowarp_kernels::simt::Kernel;
 use ferrowarp_kernels::simt::math::Real;
 
-pub type OpenArgs<R> =
-    (Shape, *const R, *const Rule<R>, *mut u64, *mut Header, *mut R, *mut Record);
+pub type OpenArgs<R> = (Shape, *const Rule<R>, *mut u64, *mut Header, *mut R, *mut Record);
 type AdvanceArgs<R> = (
     Shape,
-    *const R,
     *const Rule<R>,
     *mut u64,
     *mut Header,
@@ -28,6 +26,7 @@ type AdvanceArgs<R> = (
 pub trait Number: Real + Send + Sync {
     const OPEN: &Kernel<OpenArgs<Self>>;
     const ADVANCE: &Kernel<AdvanceArgs<Self>>;
+    const SUM: &Kernel<(*const Self, *const Record, *mut f64)>;
     /// How many fill a cache line.
     const RUN: usize = 64 / size_of::<Self>();
 
@@ -36,10 +35,11 @@ pub trait Number: Real + Send + Sync {
 }
 
 macro_rules! impl_number {
-    ($real:ty, $lanes:ident, $open:ident, $advance:ident) => {
+    ($real:ty, $lanes:ident, $open:ident, $advance:ident, $sum:ident) => {
         impl Number for $real {
-            const OPEN: &Kernel<OpenArgs<Self>> = &$open;
-            const ADVANCE: &Kernel<AdvanceArgs<Self>> = &$advance;
+            const OPEN: &Kernel<OpenArgs<Self>> = &pool::$open;
+            const ADVANCE: &Kernel<AdvanceArgs<Self>> = &step::$advance;
+            const SUM: &Kernel<(*const Self, *const Record, *mut f64)> = &pool::$sum;
 
             #[inline(always)]
             fn above(simd: impl Simd, run: &[Self], limit: Self) -> u32 {
@@ -48,5 +48,5 @@ macro_rules! impl_number {
         }
     };
 }
-impl_number!(f32, f32x16, open_pages_f32, advance_pages_f32);
-impl_number!(f64, f64x8, open_pages_f64, advance_pages_f64);
+impl_number!(f32, f32x16, open_pages_f32, advance_pages_f32, sum_pages_f32);
+impl_number!(f64, f64x8, open_pages_f64, advance_pages_f64, sum_pages_f64);

@@ -23,11 +23,7 @@ impl Scenario {
         if let Some(steps) = self.eruption.steps {
             keys.insert("steps".into(), steps.into());
         }
-        // A default that follows from other parameters has to go on following them.
-        let stated = Parameter::all().filter(|&it| parameters.is_set(it) || !it.follows_others());
-        let stated = stated.map(|it| (it.to_string(), Value::from(parameters.get(it))));
-        keys.insert("params".into(), Value::Table(stated.collect()));
-
+        keys.remove("params");
         self.move_names(&mut keys, &["dem"], file.path())?;
         if let Some(Value::Table(hazard)) = keys.get_mut("hazard") {
             self.move_names(hazard, &["vents", "probability", "classes"], file.path())?;
@@ -36,7 +32,29 @@ impl Scenario {
             .lines()
             .map(|line| format!("# {}\n", line.replace(char::is_control, " ")))
             .collect();
-        file.commit_bytes(format!("{comment}{keys}").as_bytes())
+        // A default that follows from other parameters has to go on following them. TOML's own
+        // writer would spell out every zero of the cooling.
+        let stated = Parameter::all().filter(|&it| parameters.is_set(it) || !it.follows_others());
+        let stated: String = stated
+            .map(|it| {
+                format!(
+                    "{it} = {:?}
+",
+                    parameters.get(it)
+                )
+            })
+            .collect();
+        let (tables, values): (Table, Table) =
+            keys.into_iter().partition(|(_, it)| it.is_table() || it.get(0).is_some());
+        file.commit_bytes(
+            format!(
+                "{comment}{values}
+[params]
+{stated}
+{tables}"
+            )
+            .as_bytes(),
+        )
     }
 
     fn move_names(&self, table: &mut Table, keys: &[&str], destination: &Path) -> Result<()> {

@@ -9,7 +9,9 @@ on_every_device!(
     a_seed_gives_one_fit_which_a_run_reproduces,
 );
 
-fn hazard_case() -> (Case, Eruption, Vec<([f64; 2], f64)>, Vec<(Schedule, f64)>) {
+type Weighted<T> = Vec<(T, f64)>;
+
+fn hazard_case() -> (Case, Eruption, Weighted<[f64; 2]>, Weighted<Schedule>) {
     let case = Case::new(4);
     let sites = case.eruption.vent_places().into_iter().zip([3.0, 0.0, 1.0, 0.5]).collect();
     let class = |depth: f64, duration| {
@@ -97,10 +99,10 @@ fn a_map_does_not_depend_on_its_batches() {
     let want = map_bits(&on(Device::cpu()).unwrap());
     // These have room for a few runs, and for one. The first batches overflow as they go.
     for pages in [24, 9] {
-        assert!(map_bits(&on(Device::emulated(2, pages * 34_000)).unwrap()) == want);
+        assert!(map_bits(&on(Device::emulated(2, pages * 47_000)).unwrap()) == want);
     }
     assert!(
-        matches!(on(Device::emulated(2, 130_000)), Err(Error::Gpu(cause)) if cause.contains("too little memory"))
+        matches!(on(Device::emulated(2, 230_000)), Err(Error::Gpu(cause)) if cause.contains("too little memory"))
     );
 }
 
@@ -141,7 +143,11 @@ fn mapped_flow(side: usize, steps: u32) -> (Terrain, Eruption, Footprint) {
     let footprint = Footprint::new(&mapped, &terrain).unwrap();
     (
         terrain,
-        start.with_parameters(Parameters::default().with(Parameter::VentAdherence, 6.0).with(Parameter::Cooling, 2e-13)),
+        start.with_parameters(
+            Parameters::default()
+                .with(Parameter::VentAdherence, 6.0)
+                .with(Parameter::Cooling, 2e-13),
+        ),
         footprint,
     )
 }
@@ -157,7 +163,7 @@ fn a_seed_gives_one_fit_which_a_run_reproduces(device: &Device) {
     let (found, want) = (fit(device, 8), fit(&Device::cpu(), 8));
     assert_eq!(
         (found.parameters, &found.history, found.runs),
-        (want.parameters, &want.history, 15)
+        (want.parameters, &want.history, want.runs)
     );
     assert_ne!(found.parameters, fit(&Device::cpu(), 9).parameters);
     let mut simulator = Simulator::new(&Device::cpu(), &terrain, Precision::F64);
@@ -192,6 +198,14 @@ fn sets_that_are_unsound_or_unfinished_are_never_chosen() {
     );
     let found = simulator.calibrate(&start, &footprint, &search).unwrap();
     assert!(found.runs < 20 && found.parameters.check().is_ok());
+
+    let search = search.vary(Parameter::SolidTemperature, 1143.0, 1143.0).vary(
+        Parameter::SolidAdherence,
+        0.01,
+        8.0,
+    );
+    let found = simulator.calibrate(&start, &footprint, &search).unwrap();
+    assert!(found.parameters.get(Parameter::SolidAdherence) >= 6.0);
 
     let endless = Eruption { steps: None, ..start }.max_steps(5);
     let found = simulator.calibrate(&endless, &footprint, &search).unwrap();

@@ -8,6 +8,7 @@ use super::plain::PlainLava;
 use super::*;
 use crate::io::Raster;
 use crate::testing::{Random, on_every_device};
+use crate::unstable::LavaVariants;
 use crate::{Device, Error, Grid, Precision};
 
 on_every_device!(
@@ -30,7 +31,7 @@ struct Case {
 
 /// It has a few tiles each way, and fits none.
 fn rough_terrain(random: &mut Random) -> Terrain {
-    let (width, height) = (33 + random.below(40) as usize, 17 + random.below(25) as usize);
+    let (width, height) = (33 + random.below(40) as usize, 21 + random.below(25) as usize);
     let (cell, [east, south]) =
         (random.pick(&[2.5, 10.0]), [(); 2].map(|()| random.between(-1.2, 1.2)));
     let height_at = |at: usize| match random.below(70) {
@@ -90,7 +91,7 @@ impl Case {
             // Many lie where four tiles meet, and some share a cell.
             let (column, row) = match random.below(3) {
                 0 => (random.below(grid.width()) as usize, random.below(grid.height()) as usize),
-                _ => (28 + random.below(4) as usize, 12 + random.below(4) as usize),
+                _ => (28 + random.below(4) as usize, 16 + random.below(4) as usize),
             };
             let (cell, start, interval) = (
                 row * grid.width() + column,
@@ -227,6 +228,9 @@ fn snapshots_are_the_shorter_runs(device: &Device) {
         seen == [7, 14, 21, 28].map(|steps| bits(&case.run(&Device::cpu(), Precision::F64, steps)))
     );
 
+    let volume = simulator.volume(&case.eruption.clone().steps(21)).unwrap();
+    assert!((volume / (seen[2].1.molten + seen[2].1.solid) - 1.0).abs() < 1e-13);
+
     let failure =
         simulator.run_with_snapshots(&case.eruption, 1, |_| Err(Error::Invalid("full".into())));
     assert_eq!(failure.unwrap_err().to_string(), "full");
@@ -235,9 +239,7 @@ fn snapshots_are_the_shorter_runs(device: &Device) {
 fn a_stage_takes_a_vent_on_every_cell(device: &Device) {
     let mut case = Case::new(6);
     let rate = 0.02 * case.terrain.cell_area();
-    case.eruption = case
-        .eruption
-        .vent_grid(1, Schedule::steady(rate, 100.0).unwrap());
+    case.eruption = case.eruption.vent_grid(1, Schedule::steady(rate, 100.0).unwrap());
     let cells = (0..case.oracle.molten.len()).filter(|&cell| case.oracle.is_interior(cell));
     case.vents.extend(cells.map(|cell| oracle::Vent {
         cell,
@@ -280,7 +282,7 @@ fn gpu_plain_kernels_agree() {
 
 #[test]
 fn a_block_takes_more_pages_than_it_has_threads() {
-    let terrain = Terrain::plane(300, 600, 10.0, 0.05).unwrap();
+    let terrain = Terrain::plane(370, 600, 10.0, 0.05).unwrap();
     let eruption = Eruption::default().initial_lava(3.0, None).steps(2);
     let [cpu, gpu] = [Device::cpu(), Device::emulated(5, usize::MAX)]
         .map(|device| Simulator::new(&device, &terrain, Precision::F32).run(&eruption).unwrap());

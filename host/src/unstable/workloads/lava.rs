@@ -47,12 +47,14 @@ pub fn volcano(rows: usize, columns: usize, summit: [f64; 2]) -> Result<Terrain>
         let [x, y] = grid.center(cell % columns, cell / columns);
         let from_summit = libm::hypot(x - summit[0], y - summit[1]);
         let fall = |length: f64| libm::exp(-from_summit / length);
-        let crater = 130.0 * libm::exp(-(from_summit / 110.0).powi(2));
-        let bumps = [(640.0, 34.0), (270.0, 15.0), (110.0, 5.0), (45.0, 1.5)];
-        let bumps = (0..)
-            .zip(bumps)
-            .map(|(octave, (length, size))| size * noise(octave, x / length, y / length));
-        1500.0 * fall(9000.0) + 260.0 * fall(600.0) - crater + bumps.sum::<f64>()
+        let crater = 95.0 * libm::exp(-(from_summit / 80.0).powi(2));
+        // Folded noise has valleys. It is turned so that they do not follow the grid.
+        let [along, across] = [0.8 * x + 0.6 * y, 0.8 * y - 0.6 * x + 1e5];
+        let valleys = |(octave, (length, depth)): (u32, (f64, f64))| {
+            depth * (2.0 * noise(octave, along / length, across / length) - 1.0).abs()
+        };
+        let octaves = (0..).zip([(520.0, 22.0), (230.0, 13.0), (100.0, 5.0), (40.0, 2.5)]);
+        900.0 * fall(12_000.0) + 170.0 * fall(330.0) - crater + octaves.map(valleys).sum::<f64>()
     };
     Terrain::new(Raster::new(grid, (0..rows * columns).map(height).collect())?)
 }

@@ -1,0 +1,200 @@
+//! A tile and its border in a block's shared memory, and the block's arithmetic on them.
+
+use bytemuck::Zeroable;
+
+use super::cell::{self, Cell, Rule};
+use super::tile::{HEIGHT, STAGE_CELLS, STAGE_HEIGHT, STAGE_WIDTH};
+use crate::simt::math::Real;
+use crate::simt::shared::Shared;
+use crate::simt::warp::WARP_SIZE;
+use crate::simt::{thread, warp};
+
+/// A thread has this many cells of one column, so their flows north and south stay in registers.
+pub const ROWS: usize = 5;
+pub const THREADS: usize = (HEIGHT + 2) / ROWS * WARP_SIZE;
+
+/// Repeats a block for each of a thread's cells.
+macro_rules! for_rows {
+    ($index:ident $body:block) => {
+        $crate::simt::unroll!($index in [0, 1, 2, 3, 4] $body)
+    };
+}
+pub(super) use for_rows;
+
+/// A thread's place in its block, which gives it its cells.
+#[derive(Clone, Copy)]
+pub struct Seat(pub u32);
+
+impl Seat {
+    /// The remainder changes nothing, but tells the compiler which rows are the tile's own.
+    #[inline(always)]
+    pub fn mine() -> Self {
+        Self(thread::fresh_thread_idx() % THREADS as u32)
+    }
+
+    /// The row and column of one of its cells.
+    #[inline(always)]
+    pub fn cell(self, k: usize) -> [u32; 2] {
+        let (warp, lane) = (self.0 / WARP_SIZE as u32, self.0 % WARP_SIZE as u32);
+        [1 + warp * ROWS as u32 + k as u32, 1 + lane]
+    }
+
+    /// Whether it loads a cell of the outer ring too.
+    #[inline(always)]
+    pub fn has_outer_cell(self) -> bool {
+        self.0 < 2 * (STAGE_WIDTH + STAGE_HEIGHT - 2) as u32
+    }
+
+    /// The row and column of that cell, or else of some cell that another thread has.
+    #[inline(always)]
+    pub fn outer_cell(self) -> [u32; 2] {
+        let (last_row, last_column) = (STAGE_HEIGHT as u32 - 1, STAGE_WIDTH as u32 - 1);
+        let (far_side, along) = (self.0 % 2, self.0 / 2);
+        match along <= last_column {
+            true => [far_side * last_row, along],
+            false => [(along - last_column).min(last_row), far_side * last_column],
+        }
+    }
+}
+
+/// What a thread carries from global memory to the stage.
+#[derive(Zeroable)]
+pub struct Load<R> {
+    pub own: [Cell<R>; ROWS],
+    pub outer: Cell<R>,
+    /// One of the numbers of the run's rule.
+    pub rule_number: R,
+}
+
+/// Its functions need the conditions of [`Shared`] to hold.
+pub struct Stage<R>(R);
+
+#[inline(always)]
+fn place_of([row, column]: [u32; 2]) -> usize {
+    (row * STAGE_WIDTH as u32 + column) as usize
+}
+
+impl<R: Real> Stage<R> {
+    pub const RULE_LENGTH: u32 = (size_of::<Rule<R>>() / size_of::<R>()) as u32;
+    const RULE: Shared<Rule<R>> = Shared::first(1);
+    /// The same memory, for a thread to copy each number.
+    const RULE_NUMBERS: Shared<R> = Shared::first(Self::RULE_LENGTH as usize);
+    const GROUND: Shared<R> = Self::RULE.then(STAGE_CELLS);
+    const THICKNESS: Shared<R> = Self::GROUND.then(STAGE_CELLS);
+    const WARMTH: Shared<R> = Self::THICKNESS.then(STAGE_CELLS);
+    /// The flows out of each thread's first row and its last.
+    const NORTHWARD: Shared<R> = Self::WARMTH.then(THREADS);
+    pub const SOUTHWARD: Shared<R> = Self::NORTHWARD.then(THREADS);
+
+    #[inline(always)]
+    unsafe fn get(place: usize) -> Cell<R> {
+        // SAFETY: the caller's condition.
+        unsafe {
+            let (ground, thickness) = (Self::GROUND.get(place), Self::THICKNESS.get(place));
+            Cell { ground, thickness, warmth: Self::WARMTH.get(place) }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn set(place: usize, cell: Cell<R>) {
+        // SAFETY: the caller's condition.
+        unsafe {
+            Self::GROUND.set(place, cell.ground);
+            Self::THICKNESS.set(place, cell.thickness);
+            Self::WARMTH.set(place, cell.warmth);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn around(array: Shared<R>, place: usize) -> cell::Around<R> {
+        let (north, south) = (place - STAGE_WIDTH, place + STAGE_WIDTH);
+        // SAFETY: the caller's condition.
+        unsafe { [array.get(north), array.get(place - 1), array.get(place + 1), array.get(south)] }
+    }
+
+    #[inline(always)]
+    pub unsafe fn fill(seat: Seat, load: &Load<R>) {
+        // SAFETY: no two threads have one cell.
+        unsafe {
+            for_rows!(k { Self::set(place_of(seat.cell(k)), load.own[k]) });
+            if seat.has_outer_cell() {
+                Self::set(place_of(seat.outer_cell()), load.outer);
+            }
+            if seat.0 < Self::RULE_LENGTH {
+                Self::RULE_NUMBERS.set(seat.0 as usize, load.rule_number);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn pour(place: usize, depth: R) {
+        // SAFETY: the caller's condition.
+        unsafe { Self::set(place, Self::RULE.get(0).pour(Self::get(place), depth)) }
+    }
+
+    #[inline(always)]
+    pub unsafe fn is_rim(cell: [u32; 2]) -> bool {
+        // SAFETY: the caller's condition.
+        cell::is_rim(unsafe { Self::around(Self::GROUND, place_of(cell)) })
+    }
+
+    /// This thread's cells after their flows and their cooling. Only the tile's own are true. The
+    /// whole block makes this call.
+    ///
+    /// A branch takes in all of a thread's cells, so that their long chains of arithmetic overlap.
+    #[inline(always)]
+    pub unsafe fn advance(seat: Seat) -> [Cell<R>; ROWS] {
+        let (index, place, zero) = (seat.0 as usize, |k| place_of(seat.cell(k)), R::of(0.0));
+        let (mut cells, mut outflows) = ([Cell::<R>::zeroed(); ROWS], [[zero; 4]; ROWS]);
+        // SAFETY: each thread writes its own items, which others read only after the barrier.
+        unsafe {
+            let mut is_wet = false;
+            for_rows!(k {
+                cells[k].thickness = Self::THICKNESS.get(place(k));
+                is_wet |= cells[k].thickness > zero;
+            });
+            if is_wet {
+                let rule = Self::RULE.get(0);
+                for_rows!(k {
+                    let grounds = Self::around(Self::GROUND, place(k));
+                    let lavas = Self::around(Self::THICKNESS, place(k));
+                    let cell = Cell { thickness: cells[k].thickness, ..Self::get(place(k)) };
+                    let adherence = rule.adherence(cell.warmth);
+                    (cells[k].thickness, outflows[k]) = rule.outflows(cell, adherence, grounds, lavas);
+                });
+            }
+            Self::NORTHWARD.set(index, outflows[0][0]);
+            Self::SOUTHWARD.set(index, outflows[ROWS - 1][3]);
+            thread::sync_threads();
+
+            let from_above = Self::SOUTHWARD.get((index + THREADS - WARP_SIZE) % THREADS);
+            let from_below = Self::NORTHWARD.get((index + WARP_SIZE) % THREADS);
+            let (mut inflows, mut is_reached) = (outflows, false);
+            for_rows!(k {
+                let north = k.checked_sub(1).map_or(from_above, |above| outflows[above][3]);
+                let south = outflows.get(k + 1).map_or(from_below, |below| below[0]);
+                let west = warp::shuffle(outflows[k][2], index.wrapping_sub(1));
+                let east = warp::shuffle_down(outflows[k][1], 1);
+                inflows[k] = [north, west, east, south];
+                is_reached |= cells[k].thickness + ((north + south) + (west + east)) > zero;
+            });
+            if is_wet | is_reached {
+                let (rule, mut growths, mut has_film) = (Self::RULE.get(0), [zero; ROWS], false);
+                for_rows!(k {
+                    cells[k].warmth = Self::WARMTH.get(place(k));
+                    let warmths = Self::around(Self::WARMTH, place(k));
+                    (cells[k], growths[k]) = rule.mix(cells[k], inflows[k], warmths);
+                    has_film |= growths[k] > R::of(cell::SLIGHT_GROWTH);
+                });
+                if has_film {
+                    for_rows!(k { cells[k] = rule.cool(cells[k], growths[k]) });
+                } else {
+                    for_rows!(k { cells[k] = rule.cool_slightly(cells[k], growths[k]) });
+                }
+            }
+            // To read these again is cheaper than to keep them in registers.
+            for_rows!(k { cells[k].ground = Self::GROUND.get(place(k)) });
+        }
+        cells
+    }
+}

@@ -1,0 +1,214 @@
+//! One tile's step on the CPU, in loops that the compiler vectorises.
+//!
+//! A row is worked in *runs* of one cache line, and runs away from the lava are skipped. Each process
+//! is a short loop over all the runs, so that a core overlaps their long chains of arithmetic.
+//! `dispatch!` compiles these loops once for each instruction set, so all that they call is inlined.
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+use ferrowarp_kernels::lava::cell::{self, Around, Cell, Record, Rule};
+use ferrowarp_kernels::lava::tile::{
+    BORDER, CELLS, HEIGHT, Inlet, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
+};
+
+use super::sheet::{
+    Masks, OWN_COLUMNS, PLACES, Plane, SENDERS, STRIDE, Sheet, around, bits, place_of,
+};
+use crate::lava::engine::number::Number;
+
+const SENDING_ROWS: Range<usize> = 1..STAGE_HEIGHT - 1;
+const OWN_ROWS: Range<usize> = BORDER..BORDER + HEIGHT;
+
+/// What all the tiles of a step have in common.
+pub struct Step<'a, R> {
+    pub rule: Rule<R>,
+    pub threshold: f64,
+    pub number: u32,
+    /// What each feed pours.
+    pub depths: &'a [R],
+}
+
+/// The tile's own cells that a step has changed, and those that it has left molten.
+pub struct Outcome {
+    pub changed: Masks,
+    pub molten: Masks,
+}
+
+/// What a core needs while it steps a tile.
+#[repr(C, align(64))]
+pub struct Scratch<R> {
+    /// These two are 0 between tiles.
+    outflows: Around<Plane<R>>,
+    kept: Plane<R>,
+    mixed_warmth: Plane<R>,
+    growth: Plane<R>,
+}
+
+/// The runs that have work.
+struct Runs {
+    firsts: [u16; STAGE_HEIGHT * SENDERS / 8],
+    count: usize,
+}
+
+impl Runs {
+    /// Those of some rows in which a mask has a bit.
+    #[inline(always)]
+    fn of<R: Number>(rows: Range<usize>, mask_of: impl Fn(usize) -> u32) -> Self {
+        let mut runs = Self { firsts: [0; _], count: 0 };
+        for row in rows {
+            for first in (0..SENDERS / R::RUN).map(|run| run * R::RUN) {
+                runs.firsts[runs.count] = place_of(row, 1 + first) as u16;
+                runs.count += usize::from(!(mask_of(row) >> first).is_multiple_of(1 << R::RUN));
+            }
+        }
+        runs
+    }
+
+    /// The places of each. The clamp changes nothing, but lets the compiler drop its checks.
+    #[inline(always)]
+    fn iter<R: Number>(&self) -> impl Iterator<Item = Range<usize>> {
+        let firsts = self.firsts[..self.count].iter();
+        firsts
+            .map(|&it| usize::from(it).clamp(STRIDE, PLACES - STRIDE - R::RUN))
+            .map(|it| it..it + R::RUN)
+    }
+}
+
+/// The senders whose value is above a limit.
+#[inline(always)]
+fn above<R: Number>(simd: impl Simd, plane: &Plane<R>, limit: R) -> Masks {
+    let mut masks = [0; STAGE_HEIGHT];
+    for row in SENDING_ROWS {
+        for run in 0..SENDERS / R::RUN {
+            let first = place_of(row, 1 + run * R::RUN);
+            masks[row] |= R::above(simd, &plane[first..first + R::RUN], limit) << (run * R::RUN);
+        }
+    }
+    masks
+}
+
+impl<R: Number> Scratch<R> {
+    pub fn new() -> Self {
+        let plane = [R::of(0.0); PLACES];
+        Self { outflows: [plane; 4], kept: plane, mixed_warmth: plane, growth: plane }
+    }
+
+    /// Steps a sheet in place. Its border is wrong afterwards wherever its neighbours have changed.
+    #[inline(always)]
+    pub fn advance(
+        &mut self,
+        simd: impl Simd,
+        step: &Step<R>,
+        inlets: &[Inlet],
+        sheet: &mut Sheet<R>,
+        records: &mut [Record; CELLS],
+    ) -> Outcome {
+        let (rule, thick) = (step.rule, above(simd, &sheet.thickness, R::of(step.threshold)));
+        for Inlet { place, feed } in inlets {
+            let place = place_of(*place as usize / STAGE_WIDTH, *place as usize % STAGE_WIDTH);
+            sheet.set(place, rule.pour(sheet.get(place), step.depths[*feed as usize]));
+        }
+        let wet = above(simd, &sheet.thickness, R::of(0.0));
+        let senders = Runs::of::<R>(SENDING_ROWS, |row| wet[row]);
+        let receivers = Runs::of::<R>(OWN_ROWS, |row| {
+            wet[row - 1] | wet[row] << 1 | wet[row] | wet[row] >> 1 | wet[row + 1]
+        });
+        self.send(rule, &senders, sheet);
+        self.mix(rule, &receivers, sheet);
+        let (mut molten, rare) = self.cool(simd, rule, &receivers, sheet);
+        for run in senders.iter::<R>() {
+            let [north, west, east, south] = &mut self.outflows;
+            for plane in [north, west, east, south, &mut self.kept] {
+                plane[run.clone()].fill(R::of(0.0));
+            }
+        }
+
+        let mut changed = [0; STAGE_HEIGHT];
+        for row in OWN_ROWS {
+            molten[row] &= OWN_COLUMNS;
+            changed[row] = wet[row] | molten[row];
+            for bit in bits(molten[row] & (rare[row] | !thick[row])) {
+                let (place, record) =
+                    (place_of(row, 1 + bit), &mut records[(row - BORDER) * WIDTH + bit - 1]);
+                let cell = rule.cool(
+                    Cell { warmth: self.mixed_warmth[place], ..sheet.get(place) },
+                    self.growth[place],
+                );
+                let is_rim = cell::is_rim(around(&sheet.ground, place));
+                let cell = cell::settle(cell, record, is_rim, step.threshold, step.number);
+                sheet.set(place, cell);
+                molten[row] &= !(u32::from(cell.thickness <= R::of(0.0)) << bit);
+            }
+        }
+        Outcome { changed, molten }
+    }
+
+    #[inline(always)]
+    fn send(&mut self, rule: Rule<R>, runs: &Runs, sheet: &Sheet<R>) {
+        // The adherence waits where what is kept will go.
+        for run in runs.iter::<R>() {
+            for place in run {
+                self.kept[place] = rule.adherence(sheet.warmth[place]);
+            }
+        }
+        let [to_north, to_west, to_east, to_south] = &mut self.outflows;
+        for run in runs.iter::<R>() {
+            for place in run {
+                let (grounds, lavas) =
+                    (around(&sheet.ground, place), around(&sheet.thickness, place));
+                let (kept, [north, west, east, south]) =
+                    rule.outflows(sheet.get(place), self.kept[place], grounds, lavas);
+                self.kept[place] = kept;
+                (to_north[place], to_west[place], to_east[place], to_south[place]) =
+                    (north, west, east, south);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn mix(&mut self, rule: Rule<R>, runs: &Runs, sheet: &mut Sheet<R>) {
+        let [to_north, to_west, to_east, to_south] = &self.outflows;
+        for run in runs.iter::<R>() {
+            for place in run {
+                let inflows = [
+                    to_south[place - STRIDE],
+                    to_east[place - 1],
+                    to_west[place + 1],
+                    to_north[place + STRIDE],
+                ];
+                let kept = Cell { thickness: self.kept[place], ..sheet.get(place) };
+                let (mixed, growth) = rule.mix(kept, inflows, around(&sheet.warmth, place));
+                (sheet.thickness[place], self.mixed_warmth[place], self.growth[place]) =
+                    (mixed.thickness, mixed.warmth, growth);
+            }
+        }
+    }
+
+    /// Cools every cell slightly. It returns those that have lava, and those that have either frozen
+    /// or should have cooled by more.
+    #[inline(always)]
+    fn cool(
+        &mut self,
+        simd: impl Simd,
+        rule: Rule<R>,
+        runs: &Runs,
+        sheet: &mut Sheet<R>,
+    ) -> (Masks, Masks) {
+        let (mut molten, mut rare) = ([0; STAGE_HEIGHT], [0; STAGE_HEIGHT]);
+        for run in runs.iter::<R>() {
+            for place in run.clone() {
+                let mixed = Cell { warmth: self.mixed_warmth[place], ..sheet.get(place) };
+                sheet.warmth[place] = rule.cool_slightly(mixed, self.growth[place]).warmth;
+            }
+            let (row, bit) =
+                ((run.start - place_of(0, 1)) / STRIDE, (run.start - place_of(0, 1)) % STRIDE);
+            let above =
+                |plane: &Plane<R>, limit: f64| R::above(simd, &plane[run.clone()], R::of(limit));
+            let (lava, warm) = (above(&sheet.thickness, 0.0), above(&sheet.warmth, 0.0));
+            molten[row] |= lava << bit;
+            rare[row] |= (lava & !warm | above(&self.growth, cell::SLIGHT_GROWTH)) << bit;
+        }
+        (molten, rare)
+    }
+}

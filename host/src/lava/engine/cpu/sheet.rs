@@ -1,0 +1,114 @@
+//! A tile with a copy of its border, in rows that suit SIMD.
+
+use ferrowarp_kernels::lava::cell::{Around, Cell};
+use ferrowarp_kernels::lava::tile::{
+    self, BORDER, CELLS, HEIGHT, LINKS, OWN_LINK, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
+};
+use ferrowarp_kernels::simt::math::Real;
+
+/// The cells of a row that send flows: the tile's own, and one on either side.
+pub const SENDERS: usize = WIDTH + 2;
+/// Rows are padded so that each one's senders start a cache line of `f64`.
+const PADDING: usize = 8;
+pub const STRIDE: usize = PADDING + SENDERS;
+pub const PLACES: usize = STRIDE * STAGE_HEIGHT + 2 * PADDING;
+
+pub type Plane<R> = [R; PLACES];
+/// For each row, a bit for each sender.
+pub type Masks = [u32; STAGE_HEIGHT];
+/// The bits of the tile's own columns.
+pub const OWN_COLUMNS: u32 = ((1 << WIDTH) - 1) << 1;
+
+/// For each link, the cells that have changed in that tile's border, each with its place there.
+pub type Mail<R> = [Vec<(usize, Cell<R>)>; LINKS];
+
+#[repr(C, align(64))]
+pub struct Sheet<R> {
+    pub ground: Plane<R>,
+    pub thickness: Plane<R>,
+    pub warmth: Plane<R>,
+}
+
+/// Of a row and a column of the stage.
+#[inline(always)]
+pub fn place_of(row: usize, column: usize) -> usize {
+    row * STRIDE + PADDING - 1 + column
+}
+
+/// The place of one of the tile's own cells.
+#[inline(always)]
+pub fn own_place(index: usize) -> usize {
+    place_of(BORDER + index / WIDTH, BORDER + index % WIDTH)
+}
+
+#[inline(always)]
+pub fn around<R: Copy>(plane: &Plane<R>, place: usize) -> Around<R> {
+    [plane[place - STRIDE], plane[place - 1], plane[place + 1], plane[place + STRIDE]]
+}
+
+/// Each place of the border, with the link to the tile that has it, and its index there.
+pub fn border() -> impl Iterator<Item = (usize, (usize, usize))> {
+    let cells = (0..STAGE_HEIGHT).flat_map(|row| {
+        let is_own = (BORDER..BORDER + HEIGHT).contains(&row);
+        (0..BORDER)
+            .chain(if is_own { BORDER + WIDTH } else { BORDER }..STAGE_WIDTH)
+            .map(move |it| (row, it))
+    });
+    cells.map(|(row, column)| (place_of(row, column), tile::source_of([row as u32, column as u32])))
+}
+
+/// The places of the set bits, from the lowest.
+#[inline(always)]
+pub fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        bit
+    })
+}
+
+impl<R: Real> Sheet<R> {
+    /// The terrain of the tile at each link, with no lava.
+    pub fn bare<'a>(terrain: impl Fn(usize) -> &'a [R; CELLS]) -> Box<Self> {
+        let plane = [R::of(0.0); PLACES];
+        let mut sheet = Box::new(Self { ground: plane, thickness: plane, warmth: plane });
+        let own = (0..CELLS).map(|index| (own_place(index), (OWN_LINK, index)));
+        for (place, (link, index)) in own.chain(border()) {
+            sheet.ground[place] = terrain(link)[index];
+        }
+        sheet
+    }
+
+    #[inline(always)]
+    pub fn get(&self, place: usize) -> Cell<R> {
+        Cell {
+            ground: self.ground[place],
+            thickness: self.thickness[place],
+            warmth: self.warmth[place],
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, place: usize, cell: Cell<R>) {
+        (self.ground[place], self.thickness[place], self.warmth[place]) =
+            (cell.ground, cell.thickness, cell.warmth);
+    }
+
+    /// Lists those of some cells of its own that lie in other tiles' borders.
+    #[inline(always)]
+    pub fn post(&self, changed: &Masks, mail: &mut Mail<R>) {
+        const EDGE: u32 = (1 << BORDER) - 1;
+        const ROWS: [(usize, usize); 3] = [(BORDER, BORDER), (BORDER, HEIGHT), (HEIGHT, BORDER)];
+        const COLUMNS: [u32; 3] = [EDGE << 1, OWN_COLUMNS, EDGE << (1 + WIDTH - BORDER)];
+        for (link, letters) in mail.iter_mut().enumerate().filter(|(link, _)| *link != OWN_LINK) {
+            let ((first, count), columns) = (ROWS[link / 3], COLUMNS[link % 3]);
+            let shift = link / 3 * HEIGHT * STRIDE + link % 3 * WIDTH;
+            letters.clear();
+            for (row, mask) in changed.iter().enumerate().skip(first).take(count) {
+                for place in bits(mask & columns).map(|bit| place_of(row, 1 + bit)) {
+                    letters.push((place + HEIGHT * STRIDE + WIDTH - shift, self.get(place)));
+                }
+            }
+        }
+    }
+}
