@@ -27,7 +27,7 @@ type Model = Arc<dyn Fn() -> ferrowarp::Result<LavaModel> + Send + Sync>;
 pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
     let etna = data.and_then(|folder| find(folder, ETNA));
     let known = |name: &str, model, precision, checksum| Job {
-        checksum,
+        checksum: Some(checksum),
         ..flow_job(name.into(), model, LAVA_STEPS, precision)
     };
     let on_etna = |name: &'static str, job: &dyn Fn(&str, Model) -> Job| match &etna {
@@ -37,10 +37,12 @@ pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
     let (dense, few): (Model, Model) =
         (Arc::new(|| workloads::dense_lava(4096)), Arc::new(|| workloads::few_flows(4096)));
     vec![
-        Workload::Ready(known("lava-dense-4096", dense.clone(), Precision::F64, None)),
-        Workload::Ready(known("lava-dense-4096-f32", dense, Precision::F32, None)),
-        Workload::Ready(known("lava-few-4096", few, Precision::F64, None)),
-        on_etna("lava-etna2001", &|name, model| known(name, model, Precision::F64, None)),
+        Workload::Ready(known("lava-dense-4096", dense.clone(), Precision::F64, 18_707_804_038.0)),
+        Workload::Ready(known("lava-dense-4096-f32", dense, Precision::F32, 18_707_744_409.0)),
+        Workload::Ready(known("lava-few-4096", few, Precision::F64, 14_400_000.0)),
+        on_etna("lava-etna2001", &|name, model| {
+            flow_job(name.into(), model, LAVA_STEPS, Precision::F64)
+        }),
         on_etna("lava-etna2001-1024", &|name, model| hazard_job(name.into(), model)),
     ]
 }

@@ -191,7 +191,8 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// A round length, up to a quarter of the width, in the south-west corner.
+    /// A round length, up to a quarter of the width, in the south-west corner. On a thin terrain that
+    /// has been stretched, it holds only from west to east.
     fn scale_bar(&self, chart: &mut Chart) -> Result<()> {
         let (area, most) = (chart.plotting_area().strip_coord_spec(), self.window.width() / 4.0);
         let decade = 10_f64.powf(most.log10().floor());

@@ -107,15 +107,19 @@ fn gdal_terrains_of_every_kind_give_one_flow_and_keep_their_system() {
     };
     let want = run("hill.asc");
     for (name, flags) in [
-        ("a.tif", "-ot Float64 -co COMPRESS=DEFLATE -co PREDICTOR=3 -co ENDIANNESS=BIG"),
+        ("a.tif", "-ot Float64 -co COMPRESS=DEFLATE -co PREDICTOR=3"),
         (
             "b.tif",
             "-ot Float32 -co COMPRESS=LZW -co PREDICTOR=3 -co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16",
         ),
-        ("c.tif", "-ot Int16 -co COMPRESS=PACKBITS -co BIGTIFF=YES -mo AREA_OR_POINT=Point"),
+        (
+            "c.tif",
+            "-ot Int16 -co COMPRESS=PACKBITS -co BIGTIFF=YES -co ENDIANNESS=BIG -co PHOTOMETRIC=MINISWHITE -mo AREA_OR_POINT=Point",
+        ),
         ("d.tif", "-ot Int32 -co COMPRESS=LZW -co PREDICTOR=2 -b 1 -b mask"),
         ("e.tif", "-ot Float32 -co INTERLEAVE=BAND -co TILED=YES -b 1 -b mask -b mask"),
         ("f.tif", "-ot Float32 -of COG"),
+        ("g.tif", "-ot Int16 -scale 0 100 -40 360 -a_scale 0.25 -a_offset 10"),
         ("g.asc", "-of AAIGrid"),
     ] {
         folder
@@ -133,6 +137,9 @@ fn gdal_terrains_of_every_kind_give_one_flow_and_keep_their_system() {
     for (flags, words) in [
         ("-a_srs EPSG:4326", "degrees"),
         ("-a_srs EPSG:2227", "feet"),
+        ("-a_srs EPSG:26910+6360", "feet"),
+        ("-a_nodata none -b 1 -b mask -colorinterp gray,alpha", "alpha band"),
+        ("-a_nodata none -mask mask --config GDAL_TIFF_INTERNAL_MASK YES", "or a mask"),
         ("-co COMPRESS=ZSTD", "gdal_translate"),
         ("-outsize 20 10", "not square"),
         ("-co PROFILE=BASELINE", "does not say where it lies"),
@@ -140,5 +147,26 @@ fn gdal_terrains_of_every_kind_give_one_flow_and_keep_their_system() {
         folder.stdout_of("gdal_translate", &format!("-q {flags} hill.asc bad.tif"));
         folder.write("other.toml", scenario.replace("hill.asc", "bad.tif"));
         folder.refuses("lava other.toml", words);
+    }
+}
+
+#[test]
+#[ignore = "needs GDAL's programs"]
+fn gdal_footprints_may_be_sparse_or_have_a_color_table() {
+    let folder = super::lava::volcano();
+    folder.json("lava flow.toml --steps 5 -o out");
+    let overlap =
+        |name: &str| folder.json(&format!("lava flow.toml --compare {name}"))["overlap"].clone();
+    let sparse = "-ot Byte -co SPARSE_OK=TRUE -co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16";
+    for flags in [
+        "-a_nodata 0",
+        "-a_nodata none -co COMPRESS=DEFLATE",
+        "-a_nodata 0 -co PHOTOMETRIC=PALETTE",
+    ] {
+        folder.stdout_of(
+            "gdal_translate",
+            &format!("-q {sparse} {flags} out/arrival.asc mapped.tif"),
+        );
+        assert_eq!(overlap("mapped.tif"), overlap("out/arrival.asc"), "{flags}");
     }
 }

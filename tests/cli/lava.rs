@@ -139,6 +139,10 @@ fn the_hazard_of_one_vent_is_its_own_footprint() {
         cells(&folder, "flow/thickness.asc").into_iter().map(|it| f64::from(it > 0.01) + 0.0 * it);
     assert_close(&cells(&folder, "map/probability.asc"), &covered.collect::<Vec<_>>(), 0.0);
     folder.assert_drawn_in_color("map.png");
+    assert!(map["notes"][0].as_str().unwrap().contains("edge of the terrain"));
+    assert!(
+        folder.json("hazard flow.toml --steps 3")["notes"][0].as_str().unwrap().contains("molten")
+    );
 }
 
 #[test]

@@ -174,6 +174,9 @@ pub fn overlap_json(overlap: Overlap) -> Value {
 
 pub fn describe_overlap(overlap: Overlap, report: &mut Report) {
     report.set("overlap", overlap_json(overlap));
+    if overlap.observed == 0.0 {
+        report.note("the footprint has no cell above 0");
+    }
     report.say(format!(
         "It covers {} of the mapped {}: Jaccard index {}, fitness {}",
         area(overlap.intersection),

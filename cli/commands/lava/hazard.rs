@@ -94,7 +94,7 @@ fn describe(map: &HazardMap, runs: &str, terrain: &Terrain, report: &mut Report)
     report.set("max_probability", probability);
     report.set("max_thickness_m", thickness);
     report.say(format!(
-        "{runs} reach {}, with a probability of up to {}, and up to {} m thick",
+        "In {runs}, lava reaches {}, with a probability of up to {}, and up to {} m thick",
         area(reached),
         rounded(probability, 3),
         rounded(thickness, 3)
@@ -105,6 +105,12 @@ fn describe(map: &HazardMap, runs: &str, terrain: &Terrain, report: &mut Report)
             "max_steps cut {} short, so the map may show too little",
             count(map.unfinished_runs, "run")
         ));
+    } else if map.has_molten_lava {
+        report.note("the given steps ended some runs while they were molten, so the map may show too little");
+    }
+    if map.has_lost_lava {
+        report
+            .note("some lava reached the edge of the terrain's data, and would have gone further");
     }
 }
 

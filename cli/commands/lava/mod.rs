@@ -96,6 +96,13 @@ fn report_on(scenario: &Scenario) -> Report {
     if let Some(mark) = terrain.raster().values().iter().find(|height| MARKS.contains(height)) {
         report.note(&format!("the terrain has the height {mark}; if that means no data, declare it as the no-data value"));
     }
+    for (name, _) in
+        scenario.probes().iter().filter(|(_, place)| terrain.raster().at(*place).is_none())
+    {
+        report.note(&format!(
+            "the terrain has no data at the probe {name:?}, so no lava can show there"
+        ));
+    }
     report
 }
 
@@ -118,7 +125,7 @@ fn elapsed(seconds: impl Into<Option<f64>>) -> String {
 
 fn area(square_meters: f64) -> String {
     match square_meters {
-        ..1e5 => format!("{} m²", number(square_meters)),
+        ..1e4 => format!("{} m²", number(square_meters)),
         _ => format!("{} km²", rounded(square_meters / 1e6, 4)),
     }
 }

@@ -4,6 +4,7 @@
 //! lava. [`pool`] keeps those pieces on a card, for any number of runs, and [`step`] advances them.
 
 pub mod cell;
+mod jobs;
 pub mod plain;
 pub mod pool;
 mod stage;

@@ -1,6 +1,6 @@
 //! The same model with a thread for each cell of the grid, and every value in global memory.
 //!
-//! It exists to be measured against, by the experiment `lava-memory`. Its bits are those of `step`.
+//! It exists to be measured against, by the experiment `lava-memory`. Its thicknesses have the bits of `step`.
 
 use super::cell::{self, Around, Cell, Record, Rule};
 use crate::simt::{kernel, thread};

@@ -115,8 +115,8 @@ impl<R: Real> Pool<R> {
     /// The page to read for a tile in this step.
     #[inline(always)]
     pub unsafe fn page_of(&self, run: u32, tile: u32, step: u32) -> u32 {
-        // SAFETY: the run has that tile. A claim made during the read would change no answer.
-        let entry: Entry = bytemuck::must_cast(unsafe { *self.entry(run, tile).as_ptr() });
+        // SAFETY: the run has that tile.
+        let entry: Entry = bytemuck::must_cast(unsafe { self.entry(run, tile).load(Relaxed) });
         if entry.laid_by <= step { entry.page } else { 0 }
     }
 

@@ -138,12 +138,12 @@ impl<R: Real> Stage<R> {
         cell::is_rim(unsafe { Self::around(Self::GROUND, place_of(cell)) })
     }
 
-    /// This thread's cells after their flows and their cooling. Only the tile's own are true. The
-    /// whole block makes this call.
+    /// This thread's cells after their flows and their cooling, and whether any had lava or got some.
+    /// Only the tile's own are true. The whole block makes this call.
     ///
     /// A branch takes in all of a thread's cells, so that their long chains of arithmetic overlap.
     #[inline(always)]
-    pub unsafe fn advance(seat: Seat) -> [Cell<R>; ROWS] {
+    pub unsafe fn advance(seat: Seat) -> ([Cell<R>; ROWS], bool) {
         let (index, place, zero) = (seat.0 as usize, |k| place_of(seat.cell(k)), R::of(0.0));
         let (mut cells, mut outflows) = ([Cell::<R>::zeroed(); ROWS], [[zero; 4]; ROWS]);
         // SAFETY: each thread writes its own items, which others read only after the barrier.
@@ -194,7 +194,7 @@ impl<R: Real> Stage<R> {
             }
             // To read these again is cheaper than to keep them in registers.
             for_rows!(k { cells[k].ground = Self::GROUND.get(place(k)) });
+            (cells, is_wet | is_reached)
         }
-        cells
     }
 }

@@ -7,16 +7,15 @@
 //!
 //! A page wakes itself while its cells change, and a neighbour while lava lies on their common edge.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 
 use super::cell::{self, Cell, Record, Rule};
+use super::jobs::{Job, Listing};
 use super::pool::{Header, PAGE_NUMBERS, Pool, Shape};
 use super::stage::{Load, ROWS, Seat, Stage, THREADS, for_rows};
 use super::tile::{self, BORDER, CELLS, HEIGHT, Inlet, LINKS, OWN_LINK, SIDE_LINKS, WIDTH};
 use crate::simt::math::Real;
-use crate::simt::shared::Shared;
-use crate::simt::warp::WARP_SIZE;
-use crate::simt::{block, kernel, thread, unroll};
+use crate::simt::{kernel, thread};
 
 /// The place of the barrier's counter, on a cache line apart from the count of pages.
 pub const BARRIER_COUNTER: usize = 32;
@@ -33,55 +32,17 @@ pub struct Stretch {
     pub feeds: u32,
 }
 
-/// A page that is awake.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct Job {
-    page: u32,
-    run: u32,
-    tile: u32,
-    inlets: [u32; 2],
-}
-
-/// Where a job finds the tile at one of its links.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct Link {
-    /// The start of its page, which may be page 0.
-    lava: u32,
-    /// The same, or else that of the terrain's tile.
-    ground: u32,
-}
-
-impl Link {
-    #[inline(always)]
-    fn has_page(self) -> bool {
-        self.lava == self.ground
-    }
-}
-
-/// What a block found in one round of looking through its pages.
-struct Listing {
-    jobs: usize,
-    has_new_page: bool,
-    has_more: bool,
-}
-
 /// One step of the whole pool. Every thread of a block makes the same calls, unless one says otherwise.
 #[derive(Clone, Copy)]
-struct Step<R> {
-    pool: Pool<R>,
-    number: u32,
+pub(super) struct Step<R> {
+    pub pool: Pool<R>,
+    pub number: u32,
     inlets: *const Inlet,
     depths: *const R,
-    page_count: *mut u32,
+    pub page_count: *mut u32,
 }
 
 impl<R: Real> Step<R> {
-    const JOBS: Shared<Job> = Stage::<R>::SOUTHWARD.then(THREADS);
-    const LINKS: Shared<Link> = Self::JOBS.then(THREADS * LINKS);
-    const SCRATCH: Shared<u32> = Self::LINKS.then(THREADS / WARP_SIZE);
-
     #[inline(always)]
     unsafe fn run(&self) {
         // SAFETY: the kernel's condition. Barriers lie between these phases.
@@ -96,72 +57,13 @@ impl<R: Real> Step<R> {
                     if slot + 1 < jobs as u32 {
                         self.prefetch(slot as usize + 1);
                     }
-                    self.store(slot, Stage::advance(Seat::mine()), thin_rows);
+                    let (cells, is_stirred) = Stage::advance(Seat::mine());
+                    self.store(slot, cells, thin_rows, is_stirred);
                 }
                 if !has_more {
                     break;
                 }
             }
-        }
-    }
-
-    /// Each thread looks at one page, so that the block waits only once for many headers and links.
-    #[inline(always)]
-    unsafe fn list_jobs(&self, round: usize) -> Listing {
-        let (pool, seat) = (&self.pool, Seat::mine().0 as usize);
-        let page = (round * THREADS + seat) * thread::grid_dim() + thread::block_idx();
-        let last_page = pool.shape.capacity as usize - 1;
-        // SAFETY: the header is in bounds. One that is being claimed reads as asleep, whichever of
-        // its fields have been written. Each job has a slot of its own.
-        unsafe {
-            let (header, count) = (*pool.headers.add(page.min(last_page)), *self.page_count);
-            let is_awake = (page <= last_page) & header.is_awake(self.number);
-            let is_new = is_awake & (header.laid_by > self.number);
-            let has_more = (seat == THREADS - 1) & (page < count as usize);
-            // One sum counts all three, in a byte each.
-            let tally = u32::from_le_bytes([is_awake.into(), is_new.into(), has_more.into(), 0]);
-            let (running, total) = block::running_sum::<THREADS>(tally, Self::SCRATCH);
-            if is_awake {
-                let (slot, Header { run, tile, inlets, .. }) =
-                    (usize::from(running as u8) - 1, header);
-                Self::JOBS.set(slot, Job { page: page as u32, run, tile, inlets });
-                let (mut pages, tile_at) =
-                    ([0; LINKS], |link| pool.shape.layout.linked(tile, link));
-                unroll!(link in [0, 1, 2, 3, 4, 5, 6, 7, 8] {
-                    pages[link] = pool.page_of(run, tile_at(link), self.number);
-                });
-                unroll!(link in [0, 1, 2, 3, 4, 5, 6, 7, 8] {
-                    Self::LINKS.set(slot * LINKS + link, self.link(tile_at(link), pages[link]));
-                });
-            }
-            thread::sync_threads();
-            let [jobs, new_pages, more, _] = total.to_le_bytes();
-            Listing { jobs: jobs.into(), has_new_page: new_pages > 0, has_more: more > 0 }
-        }
-    }
-
-    #[inline(always)]
-    fn link(&self, tile: u32, page: u32) -> Link {
-        let lava = self.pool.page_start(self.number, page);
-        Link { lava, ground: if page == 0 { Pool::<R>::terrain_start(tile) } else { lava } }
-    }
-
-    /// Other blocks go on reading the terrain for these pages until the next step.
-    #[inline(always)]
-    unsafe fn lay_new_pages(&self, jobs: usize) {
-        // SAFETY: the slots have jobs, and a barrier lies between the reads of a link and its write.
-        unsafe {
-            for slot in 0..jobs {
-                if !Self::LINKS.get(slot * LINKS + OWN_LINK).has_page() {
-                    let job = Self::JOBS.get(slot);
-                    self.pool.lay(job.page, job.run, job.tile);
-                    thread::sync_threads();
-                    if thread::thread_idx() == 0 {
-                        Self::LINKS.set(slot * LINKS + OWN_LINK, self.link(job.tile, job.page));
-                    }
-                }
-            }
-            thread::sync_threads();
         }
     }
 
@@ -211,10 +113,10 @@ impl<R: Real> Step<R> {
     /// Starts a job's own page on its way from memory, a cache line to a thread.
     #[inline(always)]
     unsafe fn prefetch(&self, slot: usize) {
-        let per_line = 128 / size_of::<R>() as u32;
-        for first in
-            (Seat::mine().0 * per_line..PAGE_NUMBERS as u32).step_by(THREADS * per_line as usize)
-        {
+        const LINE_BYTES: usize = 128;
+        const { assert!(PAGE_NUMBERS * size_of::<R>() <= THREADS * LINE_BYTES) };
+        let first = Seat::mine().0 * (LINE_BYTES / size_of::<R>()) as u32;
+        if first < PAGE_NUMBERS as u32 {
             // SAFETY: the slot has a job.
             let start = unsafe { Self::LINKS.get(slot * LINKS + OWN_LINK).lava };
             thread::prefetch(self.pool.addresses(start, first as usize)[0]);
@@ -242,7 +144,13 @@ impl<R: Real> Step<R> {
     /// Settles and writes those of this thread's cells that are the tile's own, and wakes the pages
     /// that will have work.
     #[inline(always)]
-    unsafe fn store(&self, slot: u32, mut cells: [Cell<R>; ROWS], thin_rows: u32) {
+    unsafe fn store(
+        &self,
+        slot: u32,
+        mut cells: [Cell<R>; ROWS],
+        thin_rows: u32,
+        is_stirred: bool,
+    ) {
         let (pool, seat, zero) = (&self.pool, Seat::mine(), R::of(0.0));
         let [first_row, column] = seat.cell(0).map(|it| it.wrapping_sub(BORDER as u32));
         if column >= WIDTH as u32 {
@@ -287,7 +195,7 @@ impl<R: Real> Step<R> {
                 }
                 is_molten |= is_own(k) & (cells[k].thickness > zero);
             });
-            if is_molten | is_any_unsettled {
+            if is_stirred {
                 pool.wake(page, self.number);
             }
             if is_molten {
@@ -301,21 +209,6 @@ impl<R: Real> Step<R> {
                 if column == 0 || column == WIDTH as u32 - 1 {
                     self.wake_link(slot as usize, if column == 0 { west } else { east });
                 }
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn wake_link(&self, slot: usize, link: usize) {
-        let (pool, step) = (&self.pool, self.number);
-        // SAFETY: lava lies only on cells that have all their neighbours, so that tile has data.
-        unsafe {
-            let found = Self::LINKS.get(slot * LINKS + link);
-            if found.has_page() {
-                pool.wake((found.lava - pool.page_start(step, 0)) / PAGE_NUMBERS as u32, step);
-            } else {
-                let Job { run, tile, .. } = Self::JOBS.get(slot);
-                pool.claim(run, pool.shape.layout.linked(tile, link), step, self.page_count);
             }
         }
     }

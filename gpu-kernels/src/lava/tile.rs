@@ -21,13 +21,12 @@ pub const STAGE_HEIGHT: usize = HEIGHT + 2 * BORDER;
 /// The cells on a stage.
 pub const STAGE_CELLS: usize = STAGE_WIDTH * STAGE_HEIGHT;
 
-/// A stage draws on three rows of three tiles, its *links*. These are the link to the tile itself,
-/// and those to its four neighbours.
-pub const OWN_LINK: usize = 4;
-/// See [`OWN_LINK`].
-pub const SIDE_LINKS: [usize; 4] = [1, 3, 5, 7];
-/// See [`OWN_LINK`].
+/// A stage draws on three rows of three tiles, its *links*.
 pub const LINKS: usize = 9;
+/// The link to the tile itself.
+pub const OWN_LINK: usize = 4;
+/// Those to its neighbours in the north, west, east and south.
+pub const SIDE_LINKS: [usize; 4] = [1, 3, 5, 7];
 
 /// The tiles of a grid, row by row. A ring of tiles with no data lies round them.
 #[repr(C)]

@@ -254,6 +254,10 @@ impl Simulator {
             members.sort_by(|a, b| b.score().total_cmp(&a.score()));
             found.history.push(members[0].score().max(0.0));
         }
+        require!(
+            found.runs > 0,
+            "no set that was tried has t_sol < t_int < t_vent; check their ranges"
+        );
         Ok(Calibration { parameters: members[0].parameters, overlap: members[0].overlap, ..found })
     }
 

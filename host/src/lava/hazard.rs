@@ -47,9 +47,15 @@ impl Hazard {
             across * down <= HAZARD_SITES as f64,
             "the lattice has over {HAZARD_SITES} sites; raise its spacing"
         );
-        let offsets = |count: f64| (0..count as usize).map(|it| (it as f64 + 0.5) * spacing);
-        let places = offsets(down)
-            .flat_map(|y| offsets(across).map(move |x| [bounds.west + x, bounds.north - y]));
+        // A side that is under half the spacing still gets a site, in its middle.
+        let offsets = |count: f64, side: f64| {
+            (0..count as usize)
+                .map(move |it| (it as f64 + 0.5) * spacing)
+                .map(move |it| if it > side { side / 2.0 } else { it })
+        };
+        let places = offsets(down, bounds.height()).flat_map(|y| {
+            offsets(across, bounds.width()).map(move |x| [bounds.west + x, bounds.north - y])
+        });
         let is_interior =
             |&place: &_| terrain.grid().cell_at(place).is_some_and(|it| terrain.is_interior(it));
         let before = self.sites.len();
@@ -128,6 +134,10 @@ pub struct HazardMap {
     pub runs: usize,
     /// Those that `max_steps` cut short. They count as they stood then.
     pub unfinished_runs: usize,
+    /// Whether any run ended with molten lava, which might have gone further.
+    pub has_molten_lava: bool,
+    /// Whether any run lost lava at the terrain's edge, or at that of a hole in its data.
+    pub has_lost_lava: bool,
 }
 
 impl Simulator {
@@ -159,18 +169,26 @@ impl Simulator {
             weight_of: |run| ((pair(run).0.1 * pair(run).1.1 * WHOLE).round() as u64).max(1),
             total_weight: 0,
             covered: vec![0; cells],
-            arrival: vec![f64::NAN; cells],
-            thickness: terrain.filled_with(0.0),
-            unfinished_runs: 0,
+            map: HazardMap {
+                probability: Vec::new(),
+                arrival: vec![f64::NAN; cells],
+                thickness: terrain.filled_with(0.0),
+                runs: count,
+                unfinished_runs: 0,
+                has_molten_lava: false,
+                has_lost_lava: false,
+            },
         };
         self.engine.run_many(count, &source, &mut sums, Meter::new(self.listener.as_ref(), 0))?;
 
-        let Sums { total_weight, covered, arrival, thickness, unfinished_runs, .. } = sums;
+        let Sums { total_weight, covered, map, .. } = sums;
         let share = |(weight, thickness): (u64, &f64)| {
             if thickness.is_nan() { f64::NAN } else { weight as f64 / total_weight as f64 }
         };
-        let probability = covered.into_iter().zip(&thickness).map(share).collect();
-        Ok(HazardMap { probability, arrival, thickness, runs: count, unfinished_runs })
+        Ok(HazardMap {
+            probability: covered.into_iter().zip(&map.thickness).map(share).collect(),
+            ..map
+        })
     }
 }
 
@@ -183,25 +201,25 @@ struct Sums<'a, F> {
     weight_of: F,
     total_weight: u64,
     covered: Vec<u64>,
-    arrival: Vec<f64>,
-    thickness: Vec<f64>,
-    unfinished_runs: usize,
+    map: HazardMap,
 }
 
 impl<F: Fn(usize) -> u64 + Send> Sink for Sums<'_, F> {
     fn take(&mut self, run: usize, patch: &Patch) {
         let weight = (self.weight_of)(run);
+        self.map.has_molten_lava |= patch.cells.iter().any(|cell| cell.molten > 0.0);
+        self.map.has_lost_lava |= patch.cells.iter().any(|cell| cell.lost() > 0.0);
         for (index, cell) in patch.reached(self.terrain) {
             self.covered[index] += if cell.thickness() > self.base.threshold { weight } else { 0 };
-            self.thickness[index] = self.thickness[index].max(cell.thickness());
+            self.map.thickness[index] = self.map.thickness[index].max(cell.thickness());
             if let Some(steps) = cell.arrival() {
-                self.arrival[index] = self.arrival[index].min(self.base.time_at(steps));
+                self.map.arrival[index] = self.map.arrival[index].min(self.base.time_at(steps));
             }
         }
     }
 
     fn end(&mut self, run: usize, standing: Standing) {
         self.total_weight += (self.weight_of)(run);
-        self.unfinished_runs += usize::from(!standing.is_finished);
+        self.map.unfinished_runs += usize::from(!standing.is_finished);
     }
 }

@@ -146,7 +146,7 @@ fn fault_of(heights: &Raster) -> Option<String> {
     let (grid, [dx, dy]) = (heights.grid(), heights.grid().cell_size());
     if let Some(unit) = heights.foreign_unit().or((dx < LEAST_CELL).then_some("degrees")) {
         return Some(format!(
-            "a terrain must be in metres, but its cells of {dx} are in {unit}; project it, to UTM for instance"
+            "a terrain must be in metres, but this one, with cells of {dx}, is in {unit}; convert it, to UTM for instance"
         ));
     }
     if (dx - dy).abs() > 1e-6 * dx {

@@ -11,6 +11,7 @@ const PIXEL_IS_POINT: u16 = 2;
 const GEOGRAPHIC_CODE: u16 = 2048;
 const PROJECTED_CODE: u16 = 3072;
 const LINEAR_UNIT: u16 = 3076;
+const VERTICAL_UNIT: u16 = 4099;
 const FOOT: u16 = 9002;
 const SURVEY_FOOT: u16 = 9003;
 
@@ -59,12 +60,16 @@ impl GeoKeys {
         self
     }
 
-    /// The unit of the coordinates, if the keys state one other than metres.
+    /// The unit of the coordinates or the heights, if the keys state one other than metres.
     pub fn foreign_unit(&self) -> Option<&'static str> {
-        match (self.get(MODEL_TYPE), self.get(LINEAR_UNIT)) {
-            (Some(GEOGRAPHIC), _) => Some("degrees"),
-            (_, Some(FOOT | SURVEY_FOOT)) => Some("feet"),
-            _ => None,
+        let is_feet = |key| matches!(self.get(key), Some(FOOT | SURVEY_FOOT));
+        // A system that is given by its code alone has its unit only in its name.
+        let is_named_feet = ["(ft)", "(ftUS)"].iter().any(|it| self.text.contains(it));
+        match self.get(MODEL_TYPE) {
+            Some(GEOGRAPHIC) => Some("degrees"),
+            _ => {
+                (is_feet(LINEAR_UNIT) || is_feet(VERTICAL_UNIT) || is_named_feet).then_some("feet")
+            }
         }
     }
 

@@ -16,8 +16,8 @@ use crate::{Error, Result};
 const MOST_RUNS: usize = 1024;
 /// A pool for many runs takes no more than this, unless one of them could need it.
 const BATCH_BYTES: usize = 8 << 30;
-/// A launch is kept to about 50 ms of an H100, so that a display's driver never ends it.
-const PAGE_STEPS_A_LAUNCH: usize = 5_000_000;
+/// A launch is kept to about 100 ms of an H100, for progress and for cancelling.
+const PAGE_STEPS_A_LAUNCH: usize = 10_000_000;
 const MOST_STEPS_A_LAUNCH: usize = if cfg!(test) { 16 } else { 1024 };
 const MOST_DEPTHS_A_LAUNCH: usize = 1 << 20;
 const PAGES_A_DOWNLOAD: usize = if cfg!(test) { 5 } else { 1024 };
@@ -237,7 +237,9 @@ impl<R: Number> Automaton for Batch<'_, R> {
 
         pool.count = gpu.item(&pool.counters, 0)? as usize;
         pool.check_room()?;
-        (self.headers, self.steps) = (gpu.items(&pool.room.headers, pool.count)?, end);
+        self.headers.resize(pool.count, Header::default());
+        gpu.download(&pool.room.headers, 0, &mut self.headers)?;
+        self.steps = end;
         Ok(end)
     }
 

@@ -103,14 +103,14 @@ impl<R: Number> Engine<R> {
         })
     }
 
-    /// Measured on Etna and on dense planes. See `docs/performance.md`.
+    /// The constants are rounded from the times of Etna in `docs/performance.md`.
     fn work(&self, samples: &[Run], count: usize, rounds: usize) -> Work {
         const CORE_SECONDS_A_CELL: f64 = 25e-9;
         /// A core that helps with one run needs this many molten cells, to be worth its waiting.
         const CELLS_A_CORE: f64 = 1500.0;
-        const INSTRUCTIONS_A_CELL: f64 = 1200.0;
+        const INSTRUCTIONS_A_CELL: f64 = 2000.0;
         /// However little lava there is, a step waits for memory and for a grid barrier.
-        const INSTRUCTIONS_A_STEP: f64 = 1.6e8;
+        const INSTRUCTIONS_A_STEP: f64 = 1.8e8;
         let mean =
             |of: &dyn Fn(&Run) -> f64| samples.iter().map(of).sum::<f64>() / samples.len() as f64;
         let steps = mean(&Run::expected_steps) * rounds as f64;

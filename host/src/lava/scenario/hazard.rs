@@ -119,7 +119,7 @@ fn fold_weighted_rows(
     mut hazard: Hazard,
     add: impl Fn(Hazard, Row, f64) -> Result<Hazard>,
 ) -> Result<Hazard> {
-    let weights = table.find_any(&["weight", "probability"])?;
+    let weights = table.find_any(&["weight", "weights", "probability"])?;
     table.for_each_row(|row| {
         let weight = match weights {
             None => 1.0,

@@ -37,6 +37,13 @@ pub struct Keys {
     pub calibrate: BTreeMap<String, Spanned<Vec<f64>>>,
 }
 
+impl Keys {
+    pub fn file_names(&self) -> impl Iterator<Item = &PathBuf> {
+        let hazard = self.hazard.iter().map(Spanned::get_ref);
+        hazard.flat_map(|it| [&it.vents, &it.probability, &it.classes]).chain([&self.dem]).flatten()
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plane {

@@ -20,6 +20,7 @@ use crate::io::{TableFormat, text};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u32 = 1;
+const BACKSLASHES: &str = "; write a path with / or in 'single quotes', since \\ starts an escape";
 
 /// A terrain and an eruption from a TOML file, with the plans for a hazard map and a calibration.
 #[derive(Clone, Debug)]
@@ -47,6 +48,14 @@ impl Scenario {
             })?;
         }
         let keys: Keys = source.parse()?;
+        if let Some(name) =
+            keys.file_names().find(|it| it.to_string_lossy().contains(char::is_control))
+        {
+            return Err(Error::in_file(
+                &source.file,
+                format!("{name:?} has a control character{BACKSLASHES}"),
+            ));
+        }
         let (eruption, search) = (source.eruption(&keys)?, source.search(&keys)?);
         let terrain = source.terrain(&keys)?;
         let (eruption, probes) =
@@ -81,11 +90,8 @@ impl Scenario {
 
     /// Itself, and the files that it names.
     pub fn files(&self) -> Vec<PathBuf> {
-        let hazard = self.keys.hazard.iter().map(Spanned::get_ref);
-        let names =
-            hazard.flat_map(|it| [&it.vents, &it.probability, &it.classes]).chain([&self.keys.dem]);
-        names
-            .flatten()
+        self.keys
+            .file_names()
             .map(|name| self.source.beside(name))
             .chain([self.source.file.clone()])
             .collect()
@@ -104,11 +110,9 @@ impl Source {
         toml::from_str(&self.text).map_err(|fault| {
             let start = fault.span().map_or(0, |span| span.start);
             let line = self.text.lines().nth(text::line_at(&self.text, start) as usize - 1);
-            let cause = format!(
-                "{}, in {}",
-                fault.message().trim(),
-                text::quote(line.unwrap_or("").trim())
-            );
+            let line = line.unwrap_or("").trim();
+            let advice = if line.contains('\\') { BACKSLASHES } else { "" };
+            let cause = format!("{}, in {}{advice}", fault.message().trim(), text::quote(line));
             text::error_at(&self.file, &self.text, start, cause)
         })
     }

@@ -36,6 +36,8 @@ fn a_fault_is_named_with_its_line() {
         (format!("\nthreshold = -1\n{PLANE}"), "line 2: threshold must be"),
         (format!("steps = -1\n{PLANE}"), "in \"steps = -1\""),
         (format!("dem = 'a.asc'\n{PLANE}"), "give either dem"),
+        (r#"dem = "C:\Users\dem.tif""#.into(), "in 'single quotes'"),
+        (r#"dem = "data\terrain.tif""#.into(), "in 'single quotes'"),
         (PLANE.replace("cell = 10", "cell = 0"), "line 1: a plane needs a cell above 0"),
         (
             after("[params]\ndt = 30\nrelaxation = 2"),

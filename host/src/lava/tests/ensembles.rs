@@ -111,6 +111,8 @@ fn a_lattice_keeps_the_interior_and_takes_a_rasters_weights() {
     let terrain = Terrain::plane(4, 6, 10.0, 0.1).unwrap();
     let lattice = Hazard::default().lattice(&terrain, 10.0, terrain.grid().bounds()).unwrap();
     assert_eq!(lattice.sites().len(), 8);
+    let too_wide = Hazard::default().lattice(&terrain, 500.0, [10.0, 10.0, 30.0, 20.0]).unwrap();
+    assert_eq!(too_wide.sites(), [[20.0, 15.0]]);
     let coarse = |values: [f64; 2]| {
         Raster::new(Grid::new(2, 1, [0.0, 20.0, 40.0, 40.0]).unwrap(), values.into()).unwrap()
     };
@@ -206,6 +208,9 @@ fn sets_that_are_unsound_or_unfinished_are_never_chosen() {
     );
     let found = simulator.calibrate(&start, &footprint, &search).unwrap();
     assert!(found.parameters.get(Parameter::SolidAdherence) >= 6.0);
+
+    let disordered = search.clone().vary(Parameter::SolidTemperature, 1400.0, 1500.0);
+    assert!(simulator.calibrate(&start, &footprint, &disordered).unwrap_err().is_bad_input());
 
     let endless = Eruption { steps: None, ..start }.max_steps(5);
     let found = simulator.calibrate(&endless, &footprint, &search).unwrap();

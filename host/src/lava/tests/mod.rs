@@ -18,6 +18,7 @@ on_every_device!(
     both_precisions_have_the_bits_of_one_core,
     snapshots_are_the_shorter_runs,
     a_stage_takes_a_vent_on_every_cell,
+    a_tile_that_drains_dry_stays_dry,
 );
 
 /// An eruption on rough ground with holes, for the library and for the oracle.
@@ -249,6 +250,26 @@ fn a_stage_takes_a_vent_on_every_cell(device: &Device) {
     }));
     (0..6).for_each(|_| case.oracle.step(&case.physics, &case.vents));
     case.assert_matches(&case.run(device, Precision::F64, 6));
+}
+
+fn a_tile_that_drains_dry_stays_dry(device: &Device) {
+    // All the lava leaves the last row of a tile for the rim, so nothing in that tile settles.
+    let (terrain, keys) = (
+        Terrain::plane(19, 5, 8.0, 1.0).unwrap(),
+        [Parameter::VentAdherence, Parameter::SolidAdherence],
+    );
+    let slippery = keys.into_iter().fold(Parameters::default(), |set, key| set.with(key, 1e-20));
+    let eruption = Eruption::default().with_parameters(slippery).vent(
+        "",
+        [20.0, 20.0],
+        Schedule::steady(16.0, 1.0).unwrap(),
+    );
+    for steps in 2..6 {
+        let flow = Simulator::new(device, &terrain, Precision::F64)
+            .run(&eruption.clone().steps(steps))
+            .unwrap();
+        assert_eq!((flow.totals().molten, flow.totals().lost), (0.0, 16.0));
+    }
 }
 
 fn plain_kernels_agree(device: &Device) {

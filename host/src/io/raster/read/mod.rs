@@ -1,6 +1,7 @@
 //! Rasters that are read whole: ESRI ASCII grids and GeoTIFFs, told apart by their content.
 
 mod ascii;
+mod band;
 mod geotiff;
 #[cfg(test)]
 mod tests;
@@ -42,7 +43,7 @@ impl Raster {
         let bytes = text::read_bytes(path)?;
         let (grid, values, format) = if geotiff::is_tiff(&bytes) {
             let (grid, values, keys) =
-                geotiff::parse(&bytes).map_err(|it| Error::in_file(path, it))?;
+                geotiff::parse(bytes).map_err(|it| Error::in_file(path, it))?;
             (grid, values, Format::GeoTiff(keys))
         } else {
             let (grid, values) = ascii::parse(path, &encoding_rs::UTF_8.decode(&bytes).0)?;

@@ -87,12 +87,12 @@ fn a_fault_is_named_with_its_line() {
 fn a_damaged_geotiff_is_an_error_or_a_raster_and_never_a_panic() {
     let whole = as_geotiff();
     for length in (0..whole.len()).step_by(7) {
-        assert!(geotiff::parse(&whole[..length]).is_err());
+        assert!(geotiff::parse(whole[..length].into()).is_err());
     }
     for (at, byte) in (4..330).flat_map(|at| [(at, 0), (at, 3), (at, 0xff)]) {
         let mut damaged = whole.clone();
         damaged[at] = byte;
-        if let Ok((grid, values, _)) = geotiff::parse(&damaged) {
+        if let Ok((grid, values, _)) = geotiff::parse(damaged) {
             assert_eq!(grid.cells(), values.len() as u64);
         }
     }
