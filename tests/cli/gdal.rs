@@ -138,7 +138,7 @@ fn gdal_terrains_of_every_kind_give_one_flow_and_keep_their_system() {
         ("-a_srs EPSG:4326", "degrees"),
         ("-a_srs EPSG:2227", "feet"),
         ("-a_srs EPSG:26910+6360", "feet"),
-        ("-a_nodata none -b 1 -b mask -colorinterp gray,alpha", "alpha band"),
+        ("-a_nodata none -b 1 -b mask -co ALPHA=YES", "alpha band"),
         ("-a_nodata none -mask mask --config GDAL_TIFF_INTERNAL_MASK YES", "or a mask"),
         ("-co COMPRESS=ZSTD", "gdal_translate"),
         ("-outsize 20 10", "not square"),

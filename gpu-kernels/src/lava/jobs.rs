@@ -67,8 +67,13 @@ impl<R: Real> Step<R> {
             let tally = u32::from_le_bytes([is_awake.into(), is_new.into(), has_more.into(), 0]);
             let (running, total) = block::running_sum::<THREADS>(tally, Self::SCRATCH);
             if is_awake {
-                let (slot, Header { run, tile, inlets, .. }) =
-                    (usize::from(running as u8) - 1, header);
+                // Every other step goes backwards, and so starts with pages that the cache still has.
+                let slot = if self.number.is_multiple_of(2) {
+                    running as u8 - 1
+                } else {
+                    total as u8 - running as u8
+                };
+                let (slot, Header { run, tile, inlets, .. }) = (usize::from(slot), header);
                 Self::JOBS.set(slot, Job { page: page as u32, run, tile, inlets });
                 let (mut pages, tile_at) =
                     ([0; LINKS], |link| pool.shape.layout.linked(tile, link));

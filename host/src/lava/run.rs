@@ -8,7 +8,6 @@ use ferrowarp_kernels::lava::tile::{
     BORDER, HEIGHT, Inlet, LINKS, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
 };
 use ferrowarp_kernels::simt::math::Real;
-use rayon::prelude::*;
 
 use super::{Eruption, Parameter, Schedule, Terrain};
 use crate::Result;
@@ -130,7 +129,7 @@ impl Run {
         };
         tiles.dedup();
         let first_of = |tile: u32| inlets.partition_point(|it| it.0 < tile);
-        let interior = if has_layer { count_interior(terrain) } else { 0 };
+        let interior = if has_layer { terrain.interior_cells() } else { 0 };
         Ok(Self {
             eruption: eruption.clone(),
             first_tiles: tiles.into_iter().map(|it| (it, first_of(it)..first_of(it + 1))).collect(),
@@ -212,10 +211,4 @@ fn inlets_of(terrain: &Terrain, cell: [usize; 2], feed: u32) -> impl Iterator<It
         (row < STAGE_HEIGHT && column < STAGE_WIDTH && layout.corner(tile).is_some())
             .then_some((tile, Inlet { place: (row * STAGE_WIDTH + column) as u32, feed }))
     })
-}
-
-fn count_interior(terrain: &Terrain) -> usize {
-    let in_row =
-        |row| (0..terrain.grid().width()).filter(|&it| terrain.is_interior([it, row])).count();
-    (0..terrain.grid().height()).into_par_iter().map(in_row).sum()
 }

@@ -1,7 +1,7 @@
 //! The ground that lava flows over.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ferrowarp_kernels::lava::cell::{NO_GROUND, ground_of};
 use ferrowarp_kernels::lava::tile::{CELLS, Layout, WIDTH};
@@ -16,14 +16,18 @@ use crate::{Bounds, Error, Grid, Result};
 
 /// Heights on square cells, all in metres. It is cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Terrain(Arc<Raster>);
+pub struct Terrain {
+    heights: Arc<Raster>,
+    /// Counted when it is first needed.
+    interior_cells: Arc<OnceLock<usize>>,
+}
 
 impl Terrain {
     /// Checks that a raster can be a terrain.
     pub fn new(heights: Raster) -> Result<Self> {
         match fault_of(&heights) {
             Some(fault) => Err(heights.error(fault)),
-            None => Ok(Self(Arc::new(heights))),
+            None => Ok(Self { heights: Arc::new(heights), interior_cells: Arc::default() }),
         }
     }
 
@@ -48,12 +52,12 @@ impl Terrain {
 
     /// The heights, with the format and the coordinate system of their file.
     pub fn raster(&self) -> &Raster {
-        &self.0
+        &self.heights
     }
 
     /// Where its cells lie.
     pub fn grid(&self) -> &Grid {
-        self.0.grid()
+        self.heights.grid()
     }
 
     /// The side of a cell.
@@ -71,7 +75,7 @@ impl Terrain {
 
     pub(super) fn has_data(&self, [column, row]: [usize; 2]) -> bool {
         let (width, height) = (self.grid().width(), self.grid().height());
-        column < width && row < height && !self.0.values()[row * width + column].is_nan()
+        column < width && row < height && !self.heights.values()[row * width + column].is_nan()
     }
 
     /// Whether a cell and its four neighbours have data.
@@ -80,6 +84,13 @@ impl Terrain {
         [[column, row], [column, north], [west, row], [column + 1, row], [column, row + 1]]
             .into_iter()
             .all(|cell| self.has_data(cell))
+    }
+
+    pub(super) fn interior_cells(&self) -> usize {
+        let in_row =
+            |row| (0..self.grid().width()).filter(|&it| self.is_interior([it, row])).count();
+        // Not in parallel: a waiting thread could take up another run, which would ask again.
+        *self.interior_cells.get_or_init(|| (0..self.grid().height()).map(in_row).sum())
     }
 
     /// The cell that holds a place. `what` names the thing that is there.
@@ -106,7 +117,7 @@ impl Terrain {
 
     /// This value on each cell that has data, and NaN on the others.
     pub(super) fn filled_with(&self, value: f64) -> Vec<f64> {
-        self.0
+        self.heights
             .values()
             .iter()
             .map(|height| if height.is_nan() { f64::NAN } else { value })
@@ -127,7 +138,7 @@ impl Terrain {
         let tile = |tile: u32| {
             let mut cells = [R::of(NO_GROUND); CELLS];
             if let Some([column, row]) = layout.corner(tile) {
-                let rows = self.0.values()[row * width..].chunks(width);
+                let rows = self.heights.values()[row * width..].chunks(width);
                 for (to, from) in cells.chunks_mut(WIDTH).zip(rows) {
                     to.iter_mut()
                         .zip(&from[column..])

@@ -53,7 +53,7 @@ pub fn read(mut decoder: Decoder, grid: &Grid) -> Result<Vec<f64>> {
     if mark.is_none() && has_mask(&mut decoder)? {
         return Err(
             "it marks its gaps with an alpha band or a mask; give it a no-data value with \
-                    `gdalwarp -dstnodata -9999 -nosrcalpha`"
+                    `gdalwarp -dstnodata -9999`"
                 .into(),
         );
     }
