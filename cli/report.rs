@@ -20,8 +20,16 @@ pub struct Report {
 }
 
 enum Bulk {
-    Grid { width: usize, cells: Vec<f64> },
+    Grid {
+        width: usize,
+        cells: Vec<f64>,
+    },
     List(Vec<Report>),
+    /// For the JSON alone. Each is made as it is written.
+    Objects {
+        count: usize,
+        object: Box<dyn Fn(usize) -> Map<String, Value>>,
+    },
 }
 
 /// Why a sound input has no solution, and what to try.
@@ -89,7 +97,7 @@ impl Report {
             let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
                 if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
             });
-            self.say(cells.collect::<String>());
+            self.say(cells.collect::<String>().trim_end());
         }
     }
 
@@ -119,6 +127,16 @@ impl Report {
     /// Adds parts to the end of both.
     pub fn add_list(&mut self, key: &'static str, parts: Vec<Self>) {
         self.bulk.push((key, Bulk::List(parts)));
+    }
+
+    /// Adds a long list to the end of the JSON.
+    pub fn add_objects(
+        &mut self,
+        key: &'static str,
+        count: usize,
+        object: impl Fn(usize) -> Map<String, Value> + 'static,
+    ) {
+        self.bulk.push((key, Bulk::Objects { count, object: Box::new(object) }));
     }
 
     /// Takes in another command's report, under a key.
@@ -156,6 +174,7 @@ impl Report {
         self.lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
         self.bulk.iter().try_for_each(|(key, bulk)| match bulk {
             Bulk::List(parts) => parts.iter().try_for_each(|part| part.write_text(out)),
+            Bulk::Objects { .. } => Ok(()),
             Bulk::Grid { width, cells } => {
                 writeln!(out, "{key}:")?;
                 let line =
@@ -172,11 +191,22 @@ impl Serialize for Report {
         self.json.iter().try_for_each(|(key, value)| object.serialize_entry(key, value))?;
         self.bulk.iter().try_for_each(|(key, bulk)| match bulk {
             Bulk::List(parts) => object.serialize_entry(key, parts),
+            Bulk::Objects { count, object: make } => {
+                object.serialize_entry(key, &Lazy(*count, make))
+            }
             Bulk::Grid { width, cells } => {
                 object.serialize_entry(key, &cells.chunks(*width).collect::<Vec<_>>())
             }
         })?;
         object.end()
+    }
+}
+
+struct Lazy<F>(usize, F);
+
+impl<T: Serialize, F: Fn(usize) -> T> Serialize for Lazy<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq((0..self.0).map(&self.1))
     }
 }
 
@@ -207,10 +237,11 @@ pub fn duration(seconds: f64) -> String {
     format!("{} {unit}", rounded(seconds * per_second, 3))
 }
 
-/// `1 sample`, `2 samples`.
+/// `1 sample`, `2 samples`, `3 buses`.
 pub fn count(count: impl fmt::Display, noun: &str) -> String {
     let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+    let ending = if noun.ends_with('s') || noun.ends_with("ch") { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == "1" { "" } else { ending })
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub struct Flags {
     output: PathBuf,
 }
 
-const INPUTS: [(&str, &[u8]); 7] = [
+const INPUTS: [(&str, &[u8]); 8] = [
     ("canals.csv", include_bytes!("../../data/canals.csv")),
     ("air_no2.csv", include_bytes!("../../data/air_no2.csv")),
     ("soil_zinc.csv", include_bytes!("../../data/soil_zinc.csv")),
@@ -26,10 +26,11 @@ const INPUTS: [(&str, &[u8]); 7] = [
     ("volcano.toml", include_bytes!("../../data/volcano.toml")),
     ("volcano.asc.gz", include_bytes!("../../data/volcano.asc.gz")),
     ("volcano_flow.asc.gz", include_bytes!("../../data/volcano_flow.asc.gz")),
+    ("valley.m", include_bytes!("../../data/valley.m")),
 ];
 
 /// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
-const STEPS: [(&str, &str, &str); 12] = [
+const STEPS: [(&str, &str, &str); 15] = [
     (
         "generate",
         "A small random network",
@@ -90,6 +91,17 @@ const STEPS: [(&str, &str, &str); 12] = [
         "With those, where the next eruption may reach",
         "hazard @fitted.toml --plot @hazard.png",
     ),
+    (
+        "powerflow",
+        "The voltages and flows of a regional power grid (made-up data)",
+        "powerflow @valley.m --plot @voltages.png",
+    ),
+    ("contingency", "What the loss of each branch would break", "contingency @valley.m"),
+    (
+        "monte_carlo",
+        "The risks when loads and generation vary",
+        "powerflow @valley.m --monte-carlo 1000 --spread 0.3 --gen-spread 0.8 --plot @risks.png",
+    ),
 ];
 
 #[derive(Parser)]
@@ -113,7 +125,7 @@ pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report
     outputs::make_folder(folder)?;
     for (name, bytes) in INPUTS {
         Files::reading([])
-            .output(&folder.join(name), &["csv", "toml", "gz"])?
+            .output(&folder.join(name), &["csv", "toml", "gz", "m"])?
             .commit_bytes(bytes)?;
     }
     for (key, title, arguments) in STEPS {

@@ -7,6 +7,7 @@ mod input;
 mod lava;
 mod maps;
 mod networks;
+mod power;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -15,6 +16,7 @@ use self::input::OpenDevice;
 use self::lava::LavaCommand;
 use self::maps::MapCommand;
 use self::networks::NetworkCommand;
+use self::power::PowerCommand;
 use crate::globals::Globals;
 use crate::report::Report;
 
@@ -53,6 +55,8 @@ pub enum Solver {
     Map(Box<MapCommand>),
     #[command(flatten)]
     Lava(Box<LavaCommand>),
+    #[command(flatten)]
+    Power(Box<PowerCommand>),
 }
 
 impl Solver {
@@ -61,6 +65,7 @@ impl Solver {
             Self::Network(command) => command.run(open_device),
             Self::Map(command) => command.run(open_device),
             Self::Lava(command) => command.run(open_device),
+            Self::Power(command) => command.run(open_device),
         }
     }
 }

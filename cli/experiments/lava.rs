@@ -1,6 +1,6 @@
 //! The lava field's workloads, and the three studies of Filippone and others.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,7 +13,7 @@ use ferrowarp::{Error, Precision};
 use super::study::{Case, Study};
 use super::table::Table;
 use super::timing::{Job, Run, Setup, Workload};
-use super::{Findings, Settings};
+use super::{Findings, Settings, find};
 use crate::plots::{self, Series};
 use crate::report::Report;
 
@@ -45,16 +45,6 @@ pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
         }),
         on_etna("lava-etna2001-1024", &|name, model| hazard_job(name.into(), model)),
     ]
-}
-
-/// The path itself if it is a file, or else the first file of this name under it.
-fn find(path: &Path, name: &str) -> Option<PathBuf> {
-    if path.is_file() {
-        return Some(path.into());
-    }
-    let mut files =
-        walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().flatten();
-    files.find(|it| it.file_name() == name).map(|it| it.into_path())
 }
 
 fn from_file(file: &Path) -> Model {

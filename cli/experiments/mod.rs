@@ -5,12 +5,13 @@ mod lava;
 mod maps;
 mod networks;
 mod pollution;
+mod power;
 mod speed;
 mod study;
 mod table;
 mod timing;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -79,6 +80,21 @@ pub const EXPERIMENTS: &[Experiment] = &[
         run: lava::precision,
     },
     Experiment {
+        name: "ybus",
+        question: "From what size does a GPU pay, for a power grid's admittance matrix?",
+        run: |settings, report| power::Matrix::Ybus.study(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "jacobian",
+        question: "From what size does a GPU pay, for the Jacobian of a power flow?",
+        run: |settings, report| power::Matrix::Jacobian.study(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "block-size",
+        question: "How many threads should a GPU's block have, for a power flow?",
+        run: power::block_size,
+    },
+    Experiment {
         name: "speed",
         question: "How long do the named workloads take?",
         run: speed::run,
@@ -116,6 +132,16 @@ impl Settings<'_> {
     fn best_device(&self) -> Device {
         self.gpu.clone().unwrap_or_else(|_| Device::cpu())
     }
+}
+
+/// The path itself if it is a file, or else the first file of this name under it.
+fn find(path: &Path, name: &str) -> Option<PathBuf> {
+    if path.is_file() {
+        return Some(path.into());
+    }
+    let mut files =
+        walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().flatten();
+    files.find(|it| it.file_name() == name).map(|it| it.into_path())
 }
 
 pub type Draw = Box<dyn FnOnce(OutputFile) -> Result<()>>;

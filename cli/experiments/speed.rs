@@ -5,7 +5,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
 use super::timing::{SCALED_NOTE, Timing, Workload};
-use super::{Findings, Settings, lava, maps, networks};
+use super::{Findings, Settings, lava, maps, networks, power};
 use crate::plots;
 use crate::report::{Report, rounded};
 
@@ -17,9 +17,8 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
     let (mut entries, mut bars, mut any_scaled) = (Vec::new(), Vec::new(), false);
 
     let jobs = maps::workloads().into_iter().chain(networks::workloads()).map(Workload::Ready);
-    for workload in
-        settings.select(jobs.chain(lava::workloads(settings.data)).collect(), Workload::name)?
-    {
+    let jobs = jobs.chain(lava::workloads(settings.data)).chain(power::workloads(settings.data));
+    for workload in settings.select(jobs.collect(), Workload::name)? {
         let name = workload.name().to_owned();
         let timing = match workload {
             Workload::Ready(mut job) => job.time(&device, false, settings.budget)?,

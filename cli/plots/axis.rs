@@ -12,6 +12,7 @@ pub struct Axis {
     pub high: f64,
     is_logarithmic: bool,
     has_ticks: bool,
+    is_reversed: bool,
 }
 
 /// The least and the greatest of the values that are not NaN.
@@ -30,7 +31,13 @@ impl Axis {
             width if width < 1e-10 * size => 1e-3 * size,
             _ => 0.0,
         };
-        Self { low: low - slack, high: high + slack, is_logarithmic: false, has_ticks: true }
+        Self {
+            low: low - slack,
+            high: high + slack,
+            is_logarithmic: false,
+            has_ticks: true,
+            is_reversed: false,
+        }
     }
 
     /// With a margin, so that marks at the ends are whole.
@@ -44,11 +51,16 @@ impl Axis {
         let logs = values.into_iter().map(f64::log10).filter(|log| log.is_finite());
         let (low, high) = extremes(logs).unwrap_or((0.0, 0.0));
         let (low, high) = (10_f64.powf((low - 0.05).floor()), 10_f64.powf((high + 0.05).ceil()));
-        Self { low, high, is_logarithmic: true, has_ticks: true }
+        Self { low, high, is_logarithmic: true, has_ticks: true, is_reversed: false }
     }
 
     pub fn without_ticks(self) -> Self {
         Self { has_ticks: false, ..self }
+    }
+
+    /// Running down a chart, or from its right.
+    pub fn reversed(self) -> Self {
+        Self { is_reversed: true, ..self }
     }
 
     /// Where a value lies, from 0 at the low end to 1 at the high.
@@ -84,6 +96,7 @@ impl Ranged for Axis {
     type ValueType = f64;
 
     fn map(&self, value: &f64, (start, end): (i32, i32)) -> i32 {
+        let (start, end) = if self.is_reversed { (end, start) } else { (start, end) };
         start + (self.share(*value).clamp(-1.0, 2.0) * f64::from(end - start)).round() as i32
     }
 

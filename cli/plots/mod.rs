@@ -6,6 +6,7 @@ mod map;
 mod network;
 mod painting;
 mod picture;
+mod power;
 mod preview;
 mod relief;
 mod sheet;
@@ -23,6 +24,7 @@ pub use self::charts::{
 pub use self::map::{Panel, Values, maps};
 pub use self::network::{MOST_NODES, network};
 use self::picture::Picture;
+pub use self::power::{Profile, members, pattern, voltage_profile};
 pub use self::preview::Preview;
 pub use self::relief::{Overlay, Scene};
 pub use self::sheet::MOST_PANELS;

@@ -23,6 +23,7 @@ pub mod elementary;
 pub mod lava;
 pub mod maps;
 pub mod networks;
+pub mod power;
 pub mod random;
 pub mod scan;
 pub mod simt;
@@ -39,5 +40,7 @@ pub static MODULES: &[(&str, &str)] = &[
     ("lava", include_str!("../ptx/lava.ptx")),
     ("lava_plain", include_str!("../ptx/lava_plain.ptx")),
     ("paths", include_str!("../ptx/paths.ptx")),
+    ("power", include_str!("../ptx/power.ptx")),
     ("variogram", include_str!("../ptx/variogram.ptx")),
+    ("ybus", include_str!("../ptx/ybus.ptx")),
 ];

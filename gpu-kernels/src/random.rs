@@ -6,13 +6,22 @@
 use rand_core::{Rng, SeedableRng};
 use rand_xorshift::XorShiftRng;
 
+/// What SplitMix64 adds to its state at each step.
+const GAMMA: u64 = 0x9E37_79B9_7F4A_7C15;
+
 /// SplitMix64's output for a state.
 #[inline(always)]
 pub fn mix(state: u64) -> u64 {
-    let mut z = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    let mut z = state.wrapping_add(GAMMA);
     z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
     z ^ (z >> 31)
+}
+
+/// The number in [0, 1) that SplitMix64 gives after `index` others, from this seed.
+#[inline(always)]
+pub fn fraction_at(seed: u64, index: u64) -> f64 {
+    (mix(seed.wrapping_add(index.wrapping_mul(GAMMA))) >> 11) as i64 as f64 * (f64::EPSILON / 2.0)
 }
 
 /// What a stream is for. These numbers are part of what a seed means.

@@ -1,7 +1,7 @@
 //! Scientific solvers that run on an NVIDIA GPU, through kernels written in Rust, or on the CPU.
 //!
 //! Pick a [`Device`], build a solver for your model once, and ask it as many questions as you like.
-//! Each field has a module: see [`lava`], [`maps`] and [`networks`].
+//! Each field has a module: see [`lava`], [`maps`], [`networks`] and [`power`].
 //!
 //! The GPU back end is behind the feature `cuda`. It needs only the driver, which is opened at run
 //! time, so the same program still runs where there is none.
@@ -14,6 +14,7 @@ pub mod lava;
 mod limits;
 pub mod maps;
 pub mod networks;
+pub mod power;
 mod progress;
 #[cfg(test)]
 mod testing;

@@ -48,3 +48,21 @@ pub const LAVA_STEPS: u32 = 1_000_000_000;
 
 /// Places for a vent in a hazard map.
 pub const HAZARD_SITES: usize = 100_000_000;
+
+/// Rows in each table of a power grid, so that the entries of its Y-bus fit 32 bits.
+pub const GRID_ROWS: usize = 100_000_000;
+
+/// Products of blocks in one factorisation of a grid's Jacobian. A grid of 82,000 buses takes 3e6.
+pub const LU_PRODUCTS: usize = 1_000_000_000;
+
+/// Steps in one run of Newton's method, which a GPU takes in one launch.
+pub const NEWTON_STEPS: u32 = 1000;
+
+/// Members of a batch of power flows.
+pub const BATCH_MEMBERS: usize = 100_000_000;
+
+/// Brackets round a value in a MATPOWER case.
+pub const MATLAB_NESTING: usize = 64;
+
+/// Cells that the statements of a MATPOWER case may work on, besides one for each byte of the file.
+pub const MATLAB_CELLS: usize = 50_000_000;

@@ -14,7 +14,7 @@ const USAGE: &str = "usage:
 
 /// The modules that kernels may declare, each with the oldest cards that it runs on.
 /// `ferrowarp_kernels::MODULES` embeds the same list.
-const MODULES: [(&str, &str); 9] = [
+const MODULES: [(&str, &str); 11] = [
     ("common", "sm_75"),
     ("generate", "sm_75"),
     ("idw", "sm_75"),
@@ -23,7 +23,9 @@ const MODULES: [(&str, &str); 9] = [
     ("lava", "sm_75"),
     ("lava_plain", "sm_75"),
     ("paths", "sm_75"),
+    ("power", "sm_75"),
     ("variogram", "sm_75"),
+    ("ybus", "sm_75"),
 ];
 
 fn main() -> Result<()> {

@@ -53,7 +53,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (mut report, sites, classes) = (report_on(&scenario), hazard.sites(), hazard.classes());
     report.set("sites", sites.len());
     report.set("classes", classes);
-    let kinds = if classes == 1 { "1 class".into() } else { format!("{classes} classes") };
+    let kinds = count(classes, "class");
     let runs = format!("{} ({}, {kinds})", count(map.runs, "run"), count(sites.len(), "site"));
     describe(&map, &runs, terrain, &mut report);
     describe_probes(&map, &scenario, &mut report);

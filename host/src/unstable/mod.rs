@@ -47,3 +47,19 @@ pub trait LavaVariants {
     /// The molten and solid volume at its end. The flow itself stays on the card.
     fn volume(&mut self, eruption: &Eruption) -> Result<f64>;
 }
+
+/// Ways to assemble a grid's matrices that only measurements need. Each works out the values on the
+/// known pattern, and returns a checksum of the first. Without transfers, the rest stay on the card.
+pub trait AssemblerVariants {
+    /// For the Y-bus.
+    fn fill_ybus(&mut self, transfers: bool) -> Result<f64>;
+
+    /// For the Jacobian that was last asked for.
+    fn fill_jacobian(&mut self, transfers: bool) -> Result<f64>;
+}
+
+/// A solver whose kernels take blocks of several sizes.
+pub trait BlockSize {
+    /// Sets the threads in a block: a whole number of warps, up to 1,024 for matrices and 256 for batches.
+    fn set_block_size(&mut self, threads: u32);
+}

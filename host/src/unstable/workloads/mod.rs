@@ -3,11 +3,13 @@
 mod lava;
 mod maps;
 mod networks;
+mod power;
 
 use ferrowarp_kernels::random::mix;
 pub use lava::*;
 pub use maps::*;
 pub use networks::*;
+pub use power::*;
 
 /// Bits that any language can repeat: SplitMix64's output for the state `stream:index`.
 fn hash(stream: u32, index: u32) -> u64 {

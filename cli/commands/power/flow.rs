@@ -1,0 +1,115 @@
+//! `ferrowarp powerflow`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Args;
+use ferrowarp::io::OutputFile;
+use ferrowarp::power::{Batch, Case, MonteCarlo, Scenario, Solution};
+
+use super::batch::{self, Members};
+use super::{CaseFlags, SolverFlags, solution, solver, tables};
+use crate::commands::input::OpenDevice;
+use crate::outputs::Files;
+use crate::plots::{self, Profile};
+use crate::report::Report;
+
+#[derive(Args)]
+pub struct Flags {
+    #[command(flatten)]
+    input: CaseFlags,
+    #[command(flatten)]
+    solver: SolverFlags,
+    /// Solve a variant for each row: name, load_scale, gen_scale, pd_BUS, qd_BUS, pg_ROW, outage
+    #[arg(long, value_name = "TABLE", group = "batch", help_heading = "Batches")]
+    scenarios: Option<PathBuf>,
+    /// Solve so many variants with random loads
+    #[arg(long, value_name = "N", group = "batch", help_heading = "Batches")]
+    monte_carlo: Option<std::num::NonZero<usize>>,
+    #[command(flatten)]
+    draws: DrawFlags,
+    /// Write tables of buses, generators and branches into a folder. For a batch, write a row for
+    /// each member, to NAME.csv or into a folder
+    #[arg(short, long, value_name = "PATH", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Write each member's bus voltages
+    #[arg(long, value_name = "NAME.csv", requires = "batch", help_heading = "Output")]
+    voltages: Option<PathBuf>,
+    /// Draw the voltage profile, or each member's lowest voltage and highest loading
+    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    plot: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[group(requires = "monte_carlo", conflicts_with = "scenarios")]
+#[command(next_help_heading = "Batches")]
+struct DrawFlags {
+    /// Scale each bus's load by a factor within this much of 1
+    #[arg(long, value_name = "SHARE", default_value_t = 0.1, allow_negative_numbers = true)]
+    spread: f64,
+    /// The same for each generator's active power
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, allow_negative_numbers = true)]
+    gen_spread: f64,
+    /// Picks the random factors
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
+    let start = Instant::now();
+    let (device, case, mut report) = flags.input.open(open_device)?;
+    let mut files = Files::reading([&flags.input.case].into_iter().chain(&flags.scenarios));
+    let mut solver = solver(&device, &case)?;
+    if let Some(members) = flags.members(&case)? {
+        let paths =
+            batch::Paths { output: &flags.output, voltages: &flags.voltages, plot: &flags.plot };
+        let job = batch::Job { name: flags.input.name(), case: &case, members: &members };
+        job.run(&mut solver, flags.solver.options(), paths, &mut files, &mut report)?;
+        return Ok(report.signed(&solver.device(), start));
+    }
+
+    let plot = files.optional(&flags.plot, &["png"])?;
+    let names = ["buses", "generators", "branches"];
+    let outputs =
+        flags.output.as_ref().map(|it| tables::start(it, &names, &mut files)).transpose()?;
+    match solver.solve(flags.solver.options())? {
+        Err(failure) => solution::describe_failure(&failure, &mut report),
+        Ok(solved) => {
+            solution::add_lists(&case, &solved, &mut report);
+            solution::describe(&case, &solved, &mut report);
+            let rows =
+                [tables::buses, tables::generators, tables::branches].map(|it| it(&case, &solved));
+            for (file, rows) in outputs.into_iter().flatten().zip(rows) {
+                tables::write(file, rows, &mut report)?;
+            }
+            plot.map(|file| draw(file, &flags.input.name(), &case, &solved)).transpose()?;
+            report.say_wrote(&flags.plot);
+        }
+    }
+    Ok(report.signed(&solver.device(), start))
+}
+
+impl Flags {
+    fn members(&self, case: &Case) -> Result<Option<Members>> {
+        if let Some(table) = &self.scenarios {
+            let scenarios = Scenario::read(table, case, self.input.text.format()?)?;
+            return Ok(Some(Members::Scenarios(Batch::scenarios(scenarios))));
+        }
+        let DrawFlags { spread, gen_spread, seed } = self.draws;
+        let plan = |count| MonteCarlo::new(count).spread(spread).gen_spread(gen_spread).seed(seed);
+        Ok(self.monte_carlo.map(|count| Members::Random(Batch::monte_carlo(plan(count.get())))))
+    }
+}
+
+fn draw(file: OutputFile, name: &str, case: &Case, solution: &Solution) -> Result<()> {
+    let profile = case.buses().iter().zip(&solution.buses).map(|(bus, state)| {
+        let state = state.as_ref()?;
+        Some(Profile {
+            vm: state.voltage.vm,
+            limits: [bus.vmin, bus.vmax],
+            breaks_limit: state.breaks_limit,
+        })
+    });
+    plots::voltage_profile(file, &format!("{name}: bus voltages"), &profile.collect::<Vec<_>>())
+}

@@ -1,0 +1,143 @@
+//! The commands of the power field.
+
+mod batch;
+mod contingency;
+mod flow;
+mod matrices;
+mod risks;
+mod solution;
+mod tables;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use ferrowarp::Device;
+use ferrowarp::power::{Case, Options, Solver, Start};
+
+use super::input::{OpenDevice, TextFlags, open_and_read};
+use crate::progress;
+use crate::report::{Report, count};
+
+#[derive(Subcommand)]
+pub enum PowerCommand {
+    /// Solve a grid's AC power flow, or thousands of variants of it
+    #[command(after_help = "Examples, on the files that `ferrowarp demo` writes:\n  \
+        ferrowarp powerflow ferrowarp-demo/valley.m -o solved --plot voltages.png\n  \
+        ferrowarp powerflow ferrowarp-demo/valley.m --monte-carlo 1000 --gen-spread 0.5")]
+    Powerflow(flow::Flags),
+    /// Take out each branch of a grid in turn, and rank the outages by what they break
+    #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
+        ferrowarp contingency ferrowarp-demo/valley.m -o outages.csv")]
+    Contingency(contingency::Flags),
+    /// Assemble a grid's admittance matrix
+    #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
+        ferrowarp ybus ferrowarp-demo/valley.m -o ybus.mtx --plot ybus.png")]
+    Ybus(matrices::Flags),
+    /// Assemble the Jacobian of a grid's power flow, at its starting voltages
+    #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
+        ferrowarp jacobian ferrowarp-demo/valley.m -o jacobian.mtx --plot jacobian.png")]
+    Jacobian {
+        #[command(flatten)]
+        flags: matrices::Flags,
+        #[command(flatten)]
+        start: StartFlag,
+    },
+}
+
+impl PowerCommand {
+    pub fn run(&self, open_device: impl OpenDevice) -> Result<Report> {
+        match self {
+            Self::Powerflow(flags) => flow::run(flags, open_device),
+            Self::Contingency(flags) => contingency::run(flags, open_device),
+            Self::Ybus(flags) => matrices::ybus(flags, open_device),
+            Self::Jacobian { flags, start } => {
+                matrices::jacobian(flags, start.start(), open_device)
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+struct CaseFlags {
+    /// A MATPOWER case, PSS/E RAW 32 or 33, or an IEEE CDF file
+    case: PathBuf,
+    #[command(flatten)]
+    text: TextFlags,
+}
+
+impl CaseFlags {
+    /// Also starts a report with the case's size.
+    fn open(&self, open_device: impl OpenDevice) -> Result<(Device, Case, Report)> {
+        let format = self.text.format()?;
+        let (device, case) = open_and_read(open_device, false, || Case::read(&self.case, format))?;
+        let mut report = Report::new();
+        report.set("warnings", case.warnings());
+        for warning in case.warnings() {
+            // With standard error closed, the JSON still has it.
+            let _ =
+                writeln!(io::stderr(), "ferrowarp: warning: {}: {warning}", self.case.display());
+        }
+        report.say(format!(
+            "{}, {} and {}",
+            count(case.buses().len(), "bus"),
+            count(case.generators().len(), "generator"),
+            count(case.branches().len(), "branch")
+        ));
+        Ok((device, case, report))
+    }
+
+    /// What a figure's title calls the case.
+    fn name(&self) -> String {
+        self.case.file_prefix().unwrap_or_default().to_string_lossy().into()
+    }
+}
+
+#[derive(Args)]
+pub struct StartFlag {
+    /// Start from 1 p.u. and the slack's angle, and not from the case's voltages
+    #[arg(long)]
+    flat_start: bool,
+}
+
+impl StartFlag {
+    fn start(&self) -> Start {
+        if self.flat_start { Start::Flat } else { Start::Case }
+    }
+}
+
+#[derive(Args)]
+struct SolverFlags {
+    #[command(flatten)]
+    start: StartFlag,
+    /// Hold each generator to its reactive limits, and let its bus's voltage go
+    #[arg(long)]
+    enforce_q_limits: bool,
+    /// The largest mismatch that counts as solved, in per unit
+    #[arg(long, value_name = "PU", default_value = "1e-8", allow_negative_numbers = true)]
+    tolerance: f64,
+    /// The steps that Newton's method has
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    max_iterations: u32,
+}
+
+impl SolverFlags {
+    fn options(&self) -> Options {
+        (Options::default().start(self.start.start()).enforce_q_limits(self.enforce_q_limits))
+            .tolerance(self.tolerance)
+            .max_iterations(self.max_iterations)
+    }
+}
+
+fn solver(device: &Device, case: &Case) -> Result<Solver> {
+    let mut solver = Solver::new(device, case)?;
+    solver.on_progress(progress::listener());
+    Ok(solver)
+}
+
+/// A branch as a person knows it: by its row from 1, and its ends.
+fn branch_name(case: &Case, index: usize) -> String {
+    let branch = &case.branches()[index];
+    format!("{} ({} to {})", index + 1, branch.from, branch.to)
+}

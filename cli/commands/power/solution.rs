@@ -1,0 +1,217 @@
+//! One solved case, or why there is none, in a report.
+
+use ferrowarp::power::{BusKind, BusState, Case, Flow, NoSolution, Power, Solution, Summary};
+use serde_json::{Map, Value, json};
+
+use super::branch_name;
+use crate::report::{Report, Unsolved, count, number, rounded};
+
+/// The rows of each table that a summary shows.
+pub const SHOWN: usize = 5;
+
+/// The keys of a summary, which are null if there is none.
+pub fn summary_keys(summary: Option<&Summary>) -> Map<String, Value> {
+    let keys = [
+        ("min_vm_pu", Value::from(summary.map(|it| it.min_vm))),
+        ("min_vm_bus", summary.map(|it| it.min_vm_bus).into()),
+        ("max_vm_pu", summary.map(|it| it.max_vm).into()),
+        ("losses_mw", summary.map(|it| it.losses).into()),
+        ("max_loading_pct", summary.and_then(|it| it.max_loading).into()),
+        ("max_loading_branch", summary.and_then(|it| Some(it.max_loading_branch? + 1)).into()),
+        ("voltage_violations", summary.map(|it| it.voltage_violations).into()),
+        ("overloads", summary.map(|it| it.overloads).into()),
+        ("severity", summary.map(|it| it.severity).into()),
+    ];
+    keys.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}
+
+/// The index and the state of each bus that is not isolated.
+fn states(solution: &Solution) -> impl Iterator<Item = (usize, BusState)> {
+    solution.buses.iter().enumerate().filter_map(|(index, state)| Some((index, (*state)?)))
+}
+
+/// Each slack bus's number, and what its generators make.
+fn slacks(case: &Case, solution: &Solution) -> Vec<(u32, Power)> {
+    let made = generation(case, solution);
+    let slacks = states(solution).filter(|(_, state)| state.kind == BusKind::Slack);
+    slacks.map(|(index, _)| (case.buses()[index].number, made[index])).collect()
+}
+
+/// What the generators at each bus make.
+pub fn generation(case: &Case, solution: &Solution) -> Vec<Power> {
+    let mut totals = vec![Power::default(); case.buses().len()];
+    for (generator, made) in case.generators().iter().zip(&solution.generators) {
+        if let Some(index) = case.bus_index(generator.bus) {
+            totals[index] = Power { p: totals[index].p + made.p, q: totals[index].q + made.q };
+        }
+    }
+    totals
+}
+
+fn switched(case: &Case, solution: &Solution) -> Vec<u32> {
+    let switched = states(solution).filter(|(_, state)| state.is_switched);
+    switched.map(|(index, _)| case.buses()[index].number).collect()
+}
+
+fn list<T, V: Into<Value>>(items: &[T], value: impl Fn(&T) -> V) -> Value {
+    items.iter().map(value).collect()
+}
+
+/// All of it, for the JSON.
+pub fn add_lists(case: &Case, solution: &Solution, report: &mut Report) {
+    let (Solution { buses, generators, branches, .. }, slacks) = (solution, slacks(case, solution));
+    report.set("iterations", solution.iterations);
+    summary_keys(Some(&solution.summary)).into_iter().for_each(|(key, it)| report.set(&key, it));
+    report.set("bus", list(case.buses(), |it| it.number));
+    report.set("vm_pu", list(buses, |it| it.map(|it| it.voltage.vm)));
+    report.set("va_deg", list(buses, |it| it.map(|it| it.voltage.va)));
+    report.set("gen_bus", list(case.generators(), |it| it.bus));
+    report.set("gen_p_mw", list(generators, |it| it.p));
+    report.set("gen_q_mvar", list(generators, |it| it.q));
+    report.set("from_bus", list(case.branches(), |it| it.from));
+    report.set("to_bus", list(case.branches(), |it| it.to));
+    report.set("p_from_mw", list(branches, |it| it.from.p));
+    report.set("q_from_mvar", list(branches, |it| it.from.q));
+    report.set("p_to_mw", list(branches, |it| it.to.p));
+    report.set("q_to_mvar", list(branches, |it| it.to.q));
+    report.set("loading_pct", list(branches, |it| it.loading));
+    report.set("slack_bus", list(&slacks, |it| it.0));
+    report.set("slack_p_mw", list(&slacks, |it| it.1.p));
+    report.set("slack_q_mvar", list(&slacks, |it| it.1.q));
+    report.set("pv_to_pq", switched(case, solution));
+}
+
+/// Its main figures, for a person.
+pub fn describe(case: &Case, solution: &Solution, report: &mut Report) {
+    let Solution { summary, iterations, .. } = solution;
+    let (steps, losses) = (count(iterations, "iteration"), number(summary.losses));
+    report.say(format!("Solved in {steps}, with losses of {losses} MW"));
+    for (bus, Power { p, q }) in slacks(case, solution).into_iter().take(SHOWN) {
+        report.say(format!("The slack at bus {bus} makes {} MW and {} MVAr", number(p), number(q)));
+    }
+    let switched = switched(case, solution);
+    if !switched.is_empty() {
+        report.say(format!("Reactive limits free the voltage at {}", some_buses(&switched)));
+    }
+    report.say(format!("Limits broken: {}", broken_limits(case, solution)));
+    describe_buses(case, solution, report);
+    describe_branches(case, solution, report);
+}
+
+pub fn broken_limits(case: &Case, solution: &Solution) -> String {
+    // The solver leaves a generator up to this far outside.
+    const MARGIN: f64 = 5e-6;
+    let is_kept = |bus| case.bus_index(bus).is_some_and(|it| solution.buses[it].is_some());
+    let running = case.generators().iter().zip(&solution.generators);
+    let running = running.filter(|(unit, _)| unit.is_on && is_kept(unit.bus));
+    let outside =
+        running.filter(|(unit, it)| it.q > unit.qmax + MARGIN || it.q < unit.qmin - MARGIN);
+    let counts = [
+        (solution.summary.voltage_violations as usize, "voltage limit"),
+        (solution.summary.overloads as usize, "branch rating"),
+        (outside.count(), "reactive limit"),
+    ];
+    let parts: Vec<_> = counts.iter().filter(|it| it.0 > 0).map(|it| count(it.0, it.1)).collect();
+    if parts.is_empty() { "none".into() } else { parts.join(", ") }
+}
+
+fn some_buses(numbers: &[u32]) -> String {
+    const NAMED: usize = 12;
+    let names: Vec<String> = numbers.iter().take(NAMED).map(u32::to_string).collect();
+    let rest = if numbers.len() > NAMED { ", ..." } else { "" };
+    format!("{}: {}{rest}", count(numbers.len(), "bus"), names.join(", "))
+}
+
+/// The lowest voltages, and the highest that break a limit.
+fn describe_buses(case: &Case, solution: &Solution, report: &mut Report) {
+    let mut states: Vec<_> = states(solution).collect();
+    states.sort_by(|a, b| a.1.voltage.vm.total_cmp(&b.1.voltage.vm));
+    let is_high = |(index, it): &&(usize, BusState)| {
+        it.breaks_limit && it.voltage.vm > case.buses()[*index].vmax
+    };
+    let row = |&(index, state): &(usize, BusState)| {
+        let bus = &case.buses()[index];
+        let limits = format!("{} to {}", number(bus.vmin), number(bus.vmax));
+        vec![
+            bus.number.to_string(),
+            format!("{:.4}", state.voltage.vm),
+            limits,
+            mark(state.breaks_limit),
+        ]
+    };
+    let header = ["bus", "voltage (p.u.)", "limits", ""];
+    say_top(report, "The lowest voltages", header, states.iter().map(row));
+    say_top(
+        report,
+        "The highest that break a limit",
+        header,
+        states.iter().rev().filter(is_high).map(row),
+    );
+}
+
+fn describe_branches(case: &Case, solution: &Solution, report: &mut Report) {
+    let rated = |(index, flow): (usize, &Flow)| Some((index, flow.loading?));
+    let mut loadings: Vec<_> = solution.branches.iter().enumerate().filter_map(rated).collect();
+    loadings.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let row = |(index, loading): (usize, f64)| {
+        let rating = number(case.branches()[index].rating);
+        vec![branch_name(case, index), format!("{loading:.1}"), rating, mark(loading > 100.0)]
+    };
+    let header = ["branch", "loading (%)", "rating (MVA)", ""];
+    say_top(report, "The most loaded branches", header, loadings.into_iter().map(row));
+}
+
+fn mark(is_broken: bool) -> String {
+    if is_broken { "broken" } else { "" }.into()
+}
+
+/// The first rows of a table under a title, unless it has none.
+pub fn say_top<const N: usize>(
+    report: &mut Report,
+    title: &str,
+    header: [&str; N],
+    rows: impl Iterator<Item = Vec<String>>,
+) {
+    let table: Vec<_> =
+        [header.map(String::from).into()].into_iter().chain(rows.take(SHOWN)).collect();
+    if table.len() > 1 {
+        report.say(format!("\n{title}:"));
+        report.say_table(&table);
+    }
+}
+
+pub fn describe_failure(failure: &NoSolution, report: &mut Report) {
+    let (status, advice) = match failure {
+        NoSolution::Islanded { buses, .. } => {
+            report.set("islanded_buses", &buses[..]);
+            report.say(format!("No path leads to a slack from {}", some_buses(buses)));
+            (
+                "islanded",
+                "each island needs a slack bus with a generator on; or isolate its buses, as type 4",
+            )
+        }
+        NoSolution::NotConverged { iterations, mismatches, .. } => {
+            report.set("iterations", *iterations);
+            report.say(format!("No solution after {}", count(iterations, "iteration")));
+            describe_mismatches(&mismatches[..mismatches.len().min(SHOWN)], report);
+            let advice = match mismatches.is_empty() {
+                true => "reactive limits leave no bus that can be the slack",
+                false => {
+                    "Newton's method did not converge; check the data at the buses with the largest \
+                          mismatch, or try --flat-start, --max-iterations or --tolerance"
+                }
+            };
+            ("not_converged", advice)
+        }
+        _ => ("not_converged", "the case has no solution"),
+    };
+    report.set_unsolved(Unsolved { status, advice });
+}
+
+fn describe_mismatches(largest: &[(u32, Power)], report: &mut Report) {
+    let entry = |(bus, it): &(u32, Power)| json!({ "bus": bus, "p_mw": it.p, "q_mvar": it.q });
+    report.set("largest_mismatches", list(largest, entry));
+    let row = |(bus, it): &(u32, Power)| vec![bus.to_string(), rounded(it.p, 4), rounded(it.q, 4)];
+    let title = "The largest mismatches, where it came nearest";
+    say_top(report, title, ["bus", "MW", "MVAr"], largest.iter().map(row));
+}

@@ -1,0 +1,230 @@
+//! The power field's workloads, and the studies of the Y-bus paper.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use ferrowarp::io::TableFormat;
+use ferrowarp::power::{
+    Assembler, Batch, Case as Grid, MonteCarlo, NoSolution, Options, Solver, Start,
+};
+use ferrowarp::unstable::{AssemblerVariants, BlockSize, Timed, workloads};
+use ferrowarp::{Device, Error};
+
+use super::study::{Case, Study};
+use super::table::Table;
+use super::timing::{Job, Run, Setup, Workload};
+use super::{Findings, Settings, find};
+use crate::plots::{self, Series};
+use crate::report::Report;
+
+const POLISH: &str = "case2383wp.m";
+const PEGASE: &str = "case9241pegase.m";
+/// The paper's grids, with their buses.
+const GRIDS: [(&str, usize); 4] =
+    [("case14.m", 14), ("case118.m", 118), ("case300.m", 300), (POLISH, 2383)];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Matrix {
+    Ybus,
+    Jacobian,
+}
+
+#[derive(Clone, Copy)]
+enum Members {
+    Loads(usize),
+    Outages,
+}
+
+pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
+    let all = [
+        ("power-2383-one", POLISH, None),
+        ("power-9241-one", PEGASE, None),
+        ("power-2383-loads", POLISH, Some(Members::Loads(10_000))),
+        ("power-2383-n1", POLISH, Some(Members::Outages)),
+        ("power-9241-n1", PEGASE, Some(Members::Outages)),
+    ];
+    let workload = |(name, file, members): (&'static str, _, Option<Members>)| {
+        let Some(path) = data.filter(|it| it.is_dir()).and_then(|folder| find_case(folder, file))
+        else {
+            return Workload::Lacking { name, file };
+        };
+        let prepare = move |setup: Setup| {
+            let grid = Grid::read(&path, TableFormat::default())?;
+            match members {
+                Some(members) => prepare_batch(&grid, members, None, setup),
+                None => Ok(one_solve(grid, setup.device.clone())),
+            }
+        };
+        Workload::Ready(Job { name: name.into(), checksum: None, prepare: Box::new(prepare) })
+    };
+    all.map(workload).into()
+}
+
+fn find_case(folder: &Path, name: &str) -> Option<PathBuf> {
+    find(folder, name).or_else(|| find(folder, &format!("{name}.gz")))
+}
+
+fn solved<T>(answer: Result<T, NoSolution>) -> ferrowarp::Result<T> {
+    answer.map_err(|cause| Error::Invalid(format!("the study's grid has no solution: {cause}")))
+}
+
+/// From the case in memory, so with its ordering and its plan. The checksum is the lowest voltage.
+fn one_solve(grid: Grid, device: Device) -> Run {
+    Box::new(move || {
+        Ok(solved(Solver::new(&device, &grid)?.solve(Options::default())?)?.summary.min_vm)
+    })
+}
+
+/// The case itself is solved beforehand. The checksum is the count of members that converge.
+fn prepare_batch(
+    grid: &Grid,
+    members: Members,
+    threads: Option<u32>,
+    setup: Setup,
+) -> ferrowarp::Result<Run> {
+    let (mut solver, options) = (Solver::new(setup.device, grid)?, Options::default());
+    let base = solved(solver.solve(options)?)?;
+    solver.on_progress(setup.listener);
+    threads.into_iter().for_each(|threads| solver.set_block_size(threads));
+    let batch = match members {
+        Members::Loads(count) => Batch::monte_carlo(MonteCarlo::new(count)),
+        Members::Outages => Batch::outages(grid.branches_in_service()),
+    };
+    Ok(Box::new(move || {
+        let outcomes = solver.solve_batch(&base, &batch, options)?.members;
+        Ok(outcomes.iter().filter(|it| it.summary().is_some()).count() as f64)
+    }))
+}
+
+/// The grids of `--data`, or else made-up ones of these sizes, and which they are.
+fn grids(settings: &Settings, wanted: &[(&str, usize)]) -> Result<(Vec<Grid>, String)> {
+    let Some(data) = settings.data else {
+        let grids = wanted.iter().map(|&(_, buses)| workloads::lattice_grid(buses));
+        return Ok((grids.collect::<Result<_, _>>()?, "made-up grids of the paper's sizes".into()));
+    };
+    let read = |&(name, _): &(&str, usize)| {
+        let lacks =
+            || Error::Invalid(format!("{} is no case, and no folder with {name}", data.display()));
+        Grid::read(find_case(data, name).ok_or_else(lacks)?, TableFormat::default())
+    };
+    let wanted = if data.is_file() { &wanted[..1] } else { wanted };
+    Ok((wanted.iter().map(read).collect::<Result<_, _>>()?, data.display().to_string()))
+}
+
+impl Matrix {
+    /// An assembler that has given the same matrices as the CPU's.
+    fn checked(device: &Device, grid: &Grid, threads: Option<u32>) -> ferrowarp::Result<Assembler> {
+        let mut assembler = Assembler::new(device, grid)?;
+        threads.into_iter().for_each(|threads| assembler.set_block_size(threads));
+        let both =
+            |it: &mut Assembler| Ok::<_, Error>((it.ybus()?, solved(it.jacobian(Start::Case)?)?));
+        match both(&mut assembler)? == both(&mut Assembler::new(&Device::cpu(), grid)?)? {
+            true => Ok(assembler),
+            false => Err(Error::Gpu("the GPU's matrices are not the CPU's".into())),
+        }
+    }
+
+    fn fill(self, assembler: &mut Assembler, transfers: bool) -> ferrowarp::Result<f64> {
+        match self {
+            Self::Ybus => assembler.fill_ybus(transfers),
+            Self::Jacobian => assembler.fill_jacobian(transfers),
+        }
+    }
+
+    pub fn study(self, settings: &Settings) -> Result<Study> {
+        // The paper's milliseconds on its CPU and on its GPU.
+        let (title, paper, milliseconds) = match self {
+            Self::Ybus => (
+                "The Y-bus: time against the size of the grid",
+                "Table I: a Core i7-4500U and a GeForce GT 745M. Its matrices are dense, and ours sparse",
+                [[0.07, 0.40], [3.91, 0.837], [21.53, 1.82], [1413.61, 65.1965]],
+            ),
+            Self::Jacobian => (
+                "The Jacobian: time against the size of the grid",
+                "Table II: a Core i7-4500U and a GeForce GT 745M. Its matrices are dense, and ours sparse",
+                [[0.02, 0.07], [1.21, 0.12], [10.89, 0.40], [865.73, 20.47]],
+            ),
+        };
+        let (grids, input) = grids(settings, &GRIDS)?;
+        let case = |grid: Grid| {
+            let buses = grid.buses().len();
+            let known = GRIDS.iter().position(|it| it.1 == buses);
+            let paper = known.map_or([f64::NAN; 2], |it| milliseconds[it].map(|it: f64| it / 1e3));
+            let prepare = move |Setup { device, transfers, .. }: Setup| -> ferrowarp::Result<Run> {
+                let mut assembler = Self::checked(device, &grid, None)?;
+                Ok(Box::new(move || self.fill(&mut assembler, transfers)))
+            };
+            let job = Job { name: buses.to_string(), checksum: None, prepare: Box::new(prepare) };
+            let (size, paper_speedup) = (buses as f64, paper[0] / paper[1]);
+            Case { job, method: "assembly", size, paper, paper_speedup, measures: Vec::new() }
+        };
+        let cases = grids.into_iter().map(case).collect();
+        Ok(Study { title, paper, input, size_unit: "buses", measures: &[], cases })
+    }
+
+    /// The median time of its kernel, by the card's own clock.
+    fn kernel_seconds(self, gpu: &Device, grid: &Grid, threads: u32) -> Result<f64> {
+        const RUNS: usize = 51;
+        let mut assembler = Self::checked(gpu, grid, Some(threads))?;
+        assembler.take_spans()?;
+        (0..RUNS).try_for_each(|_| self.fill(&mut assembler, false).map(drop))?;
+        let spans =
+            assembler.take_spans()?.into_iter().filter(|it| it.name.starts_with("assemble"));
+        let mut times: Vec<f64> = spans.map(|it| it.seconds).collect();
+        ensure!(times.len() == RUNS, "the card timed {} of {RUNS} kernels", times.len());
+        times.sort_by(f64::total_cmp);
+        Ok(times[RUNS / 2])
+    }
+}
+
+pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Findings> {
+    /// The kernel of a batch takes no larger block.
+    const MOST_FOR_BATCHES: u32 = 256;
+    let (mut grids, source) = grids(settings, &GRIDS[3..])?;
+    let (grid, loads) = (grids.remove(0), if settings.quick { 500 } else { 10_000 });
+    let mut table = Table::new(&[
+        ("threads", "threads"),
+        ("ybus_seconds", "Y-bus (s)"),
+        ("jacobian_seconds", "Jacobian (s)"),
+        ("loads_seconds", "random loads (s)"),
+        ("outages_seconds", "outages (s)"),
+    ]);
+    let (sizes, mut checksums) = ([32_u32, 64, 128, 256, 512, 1024], [None; 2]);
+    for (name, threads) in
+        settings.select(sizes.map(|it| (it.to_string(), it)).into(), |it| &it.0)?
+    {
+        let mut row = vec![threads.into()];
+        if let Ok(gpu) = &settings.gpu {
+            for matrix in [Matrix::Ybus, Matrix::Jacobian] {
+                row.push(matrix.kernel_seconds(gpu, &grid, threads)?);
+            }
+            let batches = [Members::Loads(loads), Members::Outages].into_iter().zip(&mut checksums);
+            for (members, checksum) in batches.filter(|_| threads <= MOST_FOR_BATCHES) {
+                let grid = grid.clone();
+                let prepare = Box::new(move |setup: Setup| {
+                    prepare_batch(&grid, members, Some(threads), setup)
+                });
+                let mut job = Job { name: name.clone(), checksum: *checksum, prepare };
+                row.push(job.time(gpu, true, settings.budget)?.seconds);
+                *checksum = job.checksum;
+            }
+        }
+        row.resize(5, f64::NAN);
+        table.add(name, row);
+    }
+    let input = format!(
+        "{source}: {} buses, with {loads} random loads and every outage",
+        grid.buses().len()
+    );
+    let paper = "of 1,024, 256 and 64 threads, the smaller blocks are quicker for the Y-bus, and alike for the Jacobian";
+    let rows = table.report(&input, paper, report);
+    if settings.gpu.is_err() {
+        report.note("blocks are a GPU's, so nothing was run");
+    }
+    let lines = [("Y-bus", 1), ("Jacobian", 2), ("random loads", 3), ("outages", 4)]
+        .map(|(name, y)| Series { name: name.into(), points: table.points(0, y) });
+    let title = "Power flow on a GPU: time against the size of a block";
+    let draw =
+        Box::new(move |file| plots::times_against_size(file, title, "threads in a block", &lines));
+    Ok(Findings { rows, draw, extras: Vec::new() })
+}

@@ -1,0 +1,18 @@
+//! AC power flow: the matrices, and Newton's method for one member of a batch.
+//!
+//! The method is written once, in safe code, for a [`team::Team`]: a block on a GPU, or one thread of
+//! a CPU. All members share one pattern, since outages and reactive limits change only values.
+
+pub mod admittance;
+pub mod complex;
+mod lu;
+pub mod member;
+pub mod newton;
+pub mod outcome;
+mod reactive;
+pub mod tables;
+pub mod team;
+pub mod workspace;
+
+/// Stands for no index.
+pub const NONE: u32 = u32::MAX;

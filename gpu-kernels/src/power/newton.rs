@@ -1,0 +1,224 @@
+//! Newton's method in polar form.
+//!
+//! Every bus has two unknowns and two equations. Those that a PV or slack bus lacks are masked, with
+//! a 1 on the diagonal, so that the pattern never changes.
+
+use super::admittance::derivatives;
+use super::complex::{Block, Complex, Polar};
+use super::outcome::Status;
+use super::tables::{Kind, Tables, range_of};
+use super::team::Team;
+use super::workspace::Workspace;
+use super::{NONE, lu};
+use crate::simt::math::Real;
+
+/// A thrifty run factors again after a step that leaves more than this share of the mismatch.
+const SLOW: f64 = 0.2;
+/// It has this many steps, since they are cheap.
+const THRIFTY_STEPS: u32 = 30;
+/// A step is trusted if it solves its linear system to this share of the mismatch.
+const RESIDUAL: f64 = 1e-7;
+
+/// When a run stops.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Stop {
+    /// The mismatch to get below, in per unit.
+    pub tolerance: f64,
+    /// The steps that Newton's method has.
+    pub max_iterations: u32,
+}
+
+/// How a run gets its factors.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Method {
+    /// Afresh for each step, which is checked.
+    Newton,
+    /// For the first step, and again only when progress is slow. It gives up if the mismatch grows.
+    Thrifty,
+    /// The same, but it starts with the factors that the batch shares.
+    Shared,
+}
+
+/// The equations of one member.
+#[derive(Clone, Copy)]
+pub struct System<'a, T> {
+    /// Who solves them.
+    pub team: T,
+    /// The grid.
+    pub tables: Tables<'a>,
+    /// The member's own state.
+    pub own: Workspace<'a>,
+    /// The link that is out, or `NONE`.
+    pub outage: u32,
+    /// Its ends, or `NONE`.
+    pub outage_ends: [u32; 2],
+}
+
+impl<T: Team> System<'_, T> {
+    /// Steps until the mismatch is small, and counts the steps. `pivot` is the last resort: it
+    /// replaces the mismatches in `steps` by the step, or says that it cannot.
+    #[inline(always)]
+    pub(super) fn converge(
+        &self,
+        mut method: Method,
+        stop: Stop,
+        shared: &[Block],
+        pivot: &impl Fn(&Self) -> Status,
+        iterations: &mut u32,
+    ) -> Status {
+        let is_newton = method == Method::Newton;
+        let most_steps = if is_newton { stop.max_iterations } else { THRIFTY_STEPS };
+        let (mut steps, mut least) = (0, f64::INFINITY);
+        loop {
+            let size = self.find_mismatches();
+            if size < stop.tolerance {
+                return Status::SOLVED;
+            }
+            if is_newton && (size < least || steps == 0) {
+                for bus in self.buses() {
+                    self.own.closest[bus].set(self.own.steps[bus].get());
+                }
+            }
+            if steps == most_steps || size == f64::INFINITY || (!is_newton && size > least) {
+                return Status::NOT_CONVERGED;
+            }
+            if is_newton || size > SLOW * least || (steps == 0 && method == Method::Thrifty) {
+                self.fill_jacobian();
+                lu::factor(self.team, &self.tables, self.own.factors);
+                if method == Method::Shared {
+                    method = Method::Thrifty;
+                }
+            }
+            self.solve(if method == Method::Shared { Some(shared) } else { None });
+            if is_newton && self.residual() > RESIDUAL * size {
+                self.find_mismatches();
+                let status = pivot(self);
+                if status != Status::SOLVED {
+                    return status;
+                }
+            }
+            self.take_step();
+            (steps, least) = (steps + 1, least.lesser(size));
+            *iterations += 1;
+        }
+    }
+
+    /// This thread's buses.
+    #[inline(always)]
+    pub(super) fn buses(&self) -> impl Iterator<Item = usize> {
+        self.team.share(0..self.tables.nodes.len())
+    }
+
+    /// An entry of the member's Y-bus.
+    #[inline(always)]
+    fn admittance(&self, entry: usize, [row, column]: [usize; 2]) -> Complex {
+        let (mut admittance, ends) = (self.tables.admittances[entry], self.outage_ends);
+        if ends[0] == row as u32 || ends[1] == row as u32 {
+            let link = &self.tables.links[self.outage as usize];
+            for corner in 0..4 {
+                if [link.ends[corner / 2], link.ends[corner % 2]] == [row as u32, column as u32] {
+                    admittance = admittance - link.admittances[corner];
+                }
+            }
+        }
+        admittance
+    }
+
+    #[inline(always)]
+    fn mismatch(&self, bus: usize) -> Complex {
+        let own = &self.own;
+        own.kinds[bus].get().mask(own.powers[bus].get() - own.injections[bus].get())
+    }
+
+    /// Fills `powers` and `steps`, and returns the largest mismatch.
+    #[inline(always)]
+    fn find_mismatches(&self) -> f64 {
+        let (own, mut largest) = (&self.own, 0.0);
+        for bus in self.buses() {
+            let mut current = Complex::ZERO;
+            for entry in range_of(self.tables.row_starts, bus) {
+                let column = self.tables.columns[entry] as usize;
+                current =
+                    current + self.admittance(entry, [bus, column]) * own.voltages[column].get();
+            }
+            own.powers[bus].set(own.voltages[bus].get() * current.conj());
+            let mismatch = self.mismatch(bus);
+            own.steps[bus].set(mismatch);
+            largest = largest.greater(mismatch.largest_part());
+        }
+        self.team.merge(largest, f64::greater)
+    }
+
+    /// The Jacobian's block at an entry of the Y-bus.
+    #[inline(always)]
+    pub fn jacobian(&self, entry: usize, [row, column]: [usize; 2]) -> Block {
+        let (own, is_diagonal) = (&self.own, row == column);
+        let block = derivatives(
+            self.admittance(entry, [row, column]),
+            [own.voltages[row].get(), own.voltages[column].get()],
+            if is_diagonal { own.powers[row].get() } else { Complex::ZERO },
+        );
+        let (equations, unknowns) = (own.kinds[row].get(), own.kinds[column].get());
+        let one = if is_diagonal { 1.0 } else { 0.0 };
+        Block {
+            by_angle: match unknowns {
+                Kind::SLACK => Complex::new(one, 0.0),
+                _ => equations.mask(block.by_angle),
+            },
+            by_magnitude: match unknowns {
+                Kind::PQ => equations.mask(block.by_magnitude),
+                _ => Complex::new(0.0, one),
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn fill_jacobian(&self) {
+        let tables = &self.tables;
+        for slot in self.team.share(0..tables.slot_rows.len()) {
+            let place = [tables.slot_rows[slot] as usize, tables.slot_columns[slot] as usize];
+            self.own.factors[slot].set(match tables.slot_entries[slot] {
+                NONE => Block::ZERO,
+                entry => self.jacobian(entry as usize, place),
+            });
+        }
+        self.team.sync();
+    }
+
+    #[inline(always)]
+    fn solve(&self, shared: Option<&[Block]>) {
+        let Self { team, tables, own, .. } = self;
+        match shared {
+            Some(shared) => lu::solve(*team, tables, |slot| shared[slot], own.steps),
+            None => lu::solve(*team, tables, |slot| own.factors[slot].get(), own.steps),
+        }
+    }
+
+    /// How far the step is from solving its linear system.
+    #[inline(always)]
+    fn residual(&self) -> f64 {
+        let mut largest = 0.0;
+        for bus in self.buses() {
+            let mut sum = Complex::ZERO;
+            for entry in range_of(self.tables.row_starts, bus) {
+                let column = self.tables.columns[entry] as usize;
+                sum = self.jacobian(entry, [bus, column]).apply(self.own.steps[column].get(), sum);
+            }
+            largest = largest.greater((sum - self.mismatch(bus)).largest_part());
+        }
+        self.team.merge(largest, f64::greater)
+    }
+
+    #[inline(always)]
+    fn take_step(&self) {
+        let own = &self.own;
+        for bus in self.buses() {
+            let (step, old) =
+                (own.kinds[bus].get().mask(own.steps[bus].get()), own.polar[bus].get());
+            let magnitude = old.magnitude - step.im * old.magnitude;
+            own.set_voltage(bus, Polar { magnitude, degrees: old.degrees - step.re.to_degrees() });
+        }
+        self.team.sync();
+    }
+}

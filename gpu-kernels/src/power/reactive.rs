@@ -1,0 +1,126 @@
+//! What the generators make once the voltages are known, and their reactive limits.
+
+use core::ops::Range;
+
+use super::complex::Complex;
+use super::newton::System;
+use super::tables::{Kind, range};
+use super::team::Team;
+use crate::simt::math::Real;
+
+/// A generator may be this many MVAr outside its limits, as in MATPOWER.
+const MARGIN: f64 = 5e-6;
+
+const HELD_A_UNIT: u32 = 1;
+const LOST_THE_SLACK: u32 = 2;
+
+/// What follows the check of the limits.
+pub(super) enum Verdict {
+    Within,
+    SolveAgain,
+    NoSlack,
+}
+
+impl<T: Team> System<'_, T> {
+    /// Has the generators of each PV and slack bus make what the solution asks of it.
+    #[inline(always)]
+    pub(super) fn dispatch(&self, base_mva: f64) {
+        let own = &self.own;
+        for bus in self.buses() {
+            let kind = own.kinds[bus].get();
+            if kind == Kind::PQ {
+                continue;
+            }
+            let units = range(self.tables.nodes[bus].units);
+            let (power, injection) = (own.powers[bus].get(), own.injections[bus].get());
+            let lacking = (power - injection).scaled(base_mva);
+            let active = if kind == Kind::SLACK { power.re } else { injection.re };
+            own.injections[bus].set(Complex::new(active, power.im));
+            if kind == Kind::SLACK {
+                let first = &own.outputs[units.start];
+                first.set(first.get() + Complex::new(lacking.re, 0.0));
+            }
+            let mut reactive = lacking.im;
+            for unit in units.clone() {
+                reactive += own.outputs[unit].get().im;
+            }
+            self.split(units, reactive);
+        }
+    }
+
+    /// Puts a bus's generators at the same share of their ranges.
+    #[inline(always)]
+    fn split(&self, units: Range<usize>, total: f64) {
+        let own = &self.tables.units[units.clone()];
+        let mut stand_in = total.abs();
+        for limit in own.iter().flat_map(|unit| &unit.limits) {
+            stand_in += if limit.is_finite() { limit.abs() } else { 0.0 };
+        }
+        let finite = |limit: f64| limit.lesser(stand_in).greater(-stand_in);
+        let (mut floor, mut width) = (0.0, 0.0);
+        for unit in own {
+            floor += finite(unit.limits[0]);
+            width += finite(unit.limits[1]) - finite(unit.limits[0]);
+        }
+        for (unit, output) in own.iter().zip(&self.own.outputs[units]) {
+            let (low, high) = (finite(unit.limits[0]), finite(unit.limits[1]));
+            let share = if width == 0.0 { 1.0 / own.len() as f64 } else { (high - low) / width };
+            let reactive = if own.len() == 1 { total } else { low + (total - floor) * share };
+            output.set(Complex::new(output.get().re, reactive));
+        }
+    }
+
+    /// Holds each generator that is outside its limits at the limit, and makes its bus PQ.
+    #[inline(always)]
+    pub(super) fn hold_limits(
+        &self,
+        base_mva: f64,
+        is_first: bool,
+        spares_slacks: bool,
+    ) -> Verdict {
+        let (own, mut events) = (&self.own, 0);
+        for bus in self.buses() {
+            let kind = own.kinds[bus].get();
+            // A generator on a PQ bus cannot move, so one look at it is enough.
+            if (kind == Kind::PQ && !is_first) || (kind == Kind::SLACK && spares_slacks) {
+                continue;
+            }
+            for unit in range(self.tables.nodes[bus].units) {
+                let ([low, high], output) =
+                    (self.tables.units[unit].limits, own.outputs[unit].get());
+                let held = output.im.lesser(high).greater(low);
+                if output.im > high + MARGIN || output.im < low - MARGIN {
+                    let change = Complex::new(0.0, (held - output.im) / base_mva);
+                    own.outputs[unit].set(Complex::new(output.re, held));
+                    own.injections[bus].set(own.injections[bus].get() + change);
+                    own.kinds[bus].set(Kind::PQ);
+                    events |= HELD_A_UNIT | if kind == Kind::SLACK { LOST_THE_SLACK } else { 0 };
+                }
+            }
+        }
+        match self.team.merge(events, |a, b| a | b) {
+            0 => Verdict::Within,
+            HELD_A_UNIT => Verdict::SolveAgain,
+            _ => self.move_slack(),
+        }
+    }
+
+    /// Makes the case's first PV bus the slack.
+    #[inline(always)]
+    fn move_slack(&self) -> Verdict {
+        let (kinds, nodes, mut first) = (self.own.kinds, self.tables.nodes, u32::MAX);
+        for bus in self.buses() {
+            if kinds[bus].get() == Kind::PV {
+                first = first.min(nodes[bus].row);
+            }
+        }
+        let first = self.team.merge(first, u32::min);
+        for bus in self.buses() {
+            if nodes[bus].row == first {
+                kinds[bus].set(Kind::SLACK);
+            }
+        }
+        self.team.sync();
+        if first == u32::MAX { Verdict::NoSlack } else { Verdict::SolveAgain }
+    }
+}

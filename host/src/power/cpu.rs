@@ -1,0 +1,65 @@
+//! Power flow on the CPU: each thread solves whole members.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicU32;
+
+use fearless_simd::{Level, dispatch};
+use ferrowarp_kernels::power::complex::{Block, Polar};
+use ferrowarp_kernels::power::member::{Job, Member};
+use ferrowarp_kernels::power::outcome::Outcome;
+use ferrowarp_kernels::power::tables::Word;
+use ferrowarp_kernels::power::team::Alone;
+use ferrowarp_kernels::power::workspace::Workspace;
+use rayon::prelude::*;
+
+use super::model::{Model, Task};
+use super::pivoting;
+use crate::Result;
+use crate::progress::Meter;
+
+pub fn job<'a>(
+    model: &'a Model,
+    Task { rules, start, edits }: Task<'a>,
+    shared: &'a [Block],
+    tallies: &'a [AtomicU32],
+) -> Job<'a> {
+    Job { tables: model.tables(), rules, start, shared, edits, tallies }
+}
+
+pub fn tallies(model: &Model) -> Vec<AtomicU32> {
+    (0..model.tally_count()).map(|_| AtomicU32::new(0)).collect()
+}
+
+pub fn workspace(job: &Job) -> Vec<Word> {
+    bytemuck::zeroed_vec(Workspace::words(&job.tables))
+}
+
+/// Solves the case itself, and returns the workspace too.
+pub fn solve_case(model: &Model, task: Task) -> (Outcome, Vec<Word>) {
+    let tallies = tallies(model);
+    let job = job(model, task, &[], &tallies);
+    let mut words = workspace(&job);
+    (solve(&job, &Member::UNCHANGED, &mut words, &mut []), words)
+}
+
+/// Solves a member, and copies its voltages if there is room for them.
+pub fn solve(job: &Job, member: &Member, words: &mut [Word], voltages: &mut [Polar]) -> Outcome {
+    let own = Workspace::new(&job.tables, Cell::from_mut(words).as_slice_of_cells());
+    let outcome = dispatch!(Level::new(), _ => job.solve(Alone, own, member, pivoting::step));
+    voltages.iter_mut().zip(own.polar).for_each(|(copy, voltage)| *copy = voltage.get());
+    outcome
+}
+
+/// `voltages` has a list for each member.
+pub fn solve_all(
+    job: &Job,
+    members: &[Member],
+    voltages: Vec<&mut [Polar]>,
+    meter: &Meter,
+) -> Result<Vec<Outcome>> {
+    let each = |words: &mut Vec<Word>, (member, voltages)| {
+        let outcome = solve(job, member, words, voltages);
+        meter.advance(1).map(|()| outcome)
+    };
+    members.par_iter().zip(voltages).map_init(|| workspace(job), each).collect()
+}

@@ -1,0 +1,126 @@
+//! A grid as the solver's back ends read it.
+
+use ferrowarp_kernels::power::NONE;
+use ferrowarp_kernels::power::complex::{Complex, Polar};
+use ferrowarp_kernels::power::member::{Edit, Rules};
+use ferrowarp_kernels::power::tables::{Link, Node, Packed, Tables, Unit};
+
+use super::Case;
+use super::matrices::admittances_on_cpu;
+use super::pattern::{Pattern, group};
+use super::symbolic::{self, Plan};
+use super::topology::Topology;
+use crate::Result;
+
+pub struct Model {
+    pub topology: Topology,
+    /// With the buses in the order of elimination.
+    pub pattern: Pattern,
+    pub packed: Packed,
+    /// The unit of each generator's row, or `NONE`.
+    pub units: Vec<u32>,
+    /// The link of each branch's row, or `NONE`.
+    pub links: Vec<u32>,
+    /// For each link, whether its loss splits the grid.
+    pub bridges: Vec<bool>,
+}
+
+/// What the members of one job have in common.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub rules: Rules,
+    pub start: &'a [Polar],
+    pub edits: &'a [Edit],
+}
+
+impl Model {
+    pub fn new(case: &Case) -> Result<Self> {
+        let topology = Topology::new(case);
+        let (rows, level_starts) =
+            symbolic::order(&Pattern::new(&topology, topology.buses.clone()))?;
+        let pattern = Pattern::new(&topology, rows);
+        let plan = Plan::new(&pattern, &level_starts);
+        let (nodes, units) = nodes_and_units(&topology, &pattern);
+        let tables = Tables {
+            nodes: &nodes,
+            units: &units,
+            links: &links(&topology, &pattern),
+            row_starts: &pattern.starts,
+            columns: &pattern.columns(),
+            admittances: &admittances_on_cpu(&pattern),
+            levels: &plan.levels,
+            upper_starts: &plan.upper_starts,
+            lower_starts: &plan.lower_starts,
+            slot_rows: &plan.slot_rows,
+            slot_columns: &plan.slot_columns,
+            slot_entries: &plan.slot_entries,
+            update_slots: &plan.update_slots,
+            update_starts: &plan.update_starts,
+            products: &plan.products,
+        };
+        Ok(Self {
+            packed: tables.pack(),
+            units: places_of(units.iter().map(|it| it.row as usize), case.generators().len()),
+            links: places_of(topology.branches.iter().copied(), case.branches().len()),
+            bridges: topology.bridges(),
+            topology,
+            pattern,
+        })
+    }
+
+    pub fn case(&self) -> &Case {
+        &self.topology.case
+    }
+
+    pub fn tables(&self) -> Tables<'_> {
+        self.packed.tables()
+    }
+
+    /// There is a tally for each bus and each link.
+    pub fn tally_count(&self) -> usize {
+        self.pattern.rows.len() + self.pattern.lines.len()
+    }
+}
+
+fn places_of(rows: impl Iterator<Item = usize>, count: usize) -> Vec<u32> {
+    let mut places = vec![NONE; count];
+    (0..).zip(rows).for_each(|(place, row)| places[row] = place);
+    places
+}
+
+fn nodes_and_units(topology: &Topology, pattern: &Pattern) -> (Vec<Node>, Vec<Unit>) {
+    let (case, running) = (&topology.case, &topology.generators);
+    let bus_of = |&row: &usize| pattern.places[case.row_of(case.generators()[row].bus) as usize];
+    let (starts, sorted) = group(running.iter().map(bus_of), pattern.rows.len());
+    let node = |(&row, units): (&u32, &[u32; 2])| {
+        let (it, kind) = (&case.buses()[row as usize], topology.kinds[row as usize]);
+        Node {
+            load: Complex::new(it.pd, it.qd),
+            limits: [it.vmin, it.vmax],
+            row,
+            kind,
+            units: *units,
+        }
+    };
+    let unit = |row: usize| {
+        let it = &case.generators()[row];
+        Unit { active: it.pg, reactive: it.qg, limits: [it.qmin, it.qmax], row: row as u64 }
+    };
+    (
+        pattern.rows.iter().zip(starts.array_windows()).map(node).collect(),
+        sorted.into_iter().map(|it| unit(running[it as usize])).collect(),
+    )
+}
+
+fn links(topology: &Topology, pattern: &Pattern) -> Vec<Link> {
+    let link = |index: usize| {
+        let (case, line) = (&topology.case, pattern.lines[index]);
+        let rating = case.branches()[topology.branches[index]].rating;
+        Link {
+            admittances: [0, 1, 2, 3].map(|corner| line.admittance(corner)),
+            ends: topology.ends[index].map(|row| pattern.places[row as usize]),
+            percent_per_unit: if rating > 0.0 { 100.0 * case.base_mva() / rating } else { 0.0 },
+        }
+    };
+    (0..pattern.lines.len()).map(link).collect()
+}

@@ -1,0 +1,161 @@
+//! A variant of a case, and tables of them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Case;
+use crate::io::text::quote;
+use crate::io::{Row, Table, TableFormat};
+use crate::{Error, Result};
+
+/// How one member of a batch differs from the case. The default is the case itself.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub(super) name: Option<String>,
+    pub(super) load_scale: f64,
+    pub(super) gen_scale: f64,
+    pub(super) outage: Option<usize>,
+    /// The active and the reactive power, where they are set.
+    pub(super) powers: BTreeMap<Target, [Option<f64>; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Target {
+    Load(u32),
+    Generator(usize),
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self { name: None, load_scale: 1.0, gen_scale: 1.0, outage: None, powers: BTreeMap::new() }
+    }
+}
+
+impl Scenario {
+    /// Names it. Without a name it goes by its place in the batch, from 1.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Multiplies every load that is not set outright.
+    pub fn load_scale(self, load_scale: f64) -> Self {
+        Self { load_scale, ..self }
+    }
+
+    /// Multiplies the active power of every generator that is not set outright.
+    pub fn gen_scale(self, gen_scale: f64) -> Self {
+        Self { gen_scale, ..self }
+    }
+
+    /// Takes a branch out.
+    pub fn outage(self, branch: usize) -> Self {
+        Self { outage: Some(branch), ..self }
+    }
+
+    /// Sets a bus's load in MW.
+    pub fn pd(self, bus: u32, mw: f64) -> Self {
+        self.set(Target::Load(bus), 0, mw)
+    }
+
+    /// Sets a bus's load in MVAr.
+    pub fn qd(self, bus: u32, mvar: f64) -> Self {
+        self.set(Target::Load(bus), 1, mvar)
+    }
+
+    /// Sets a generator's MW. One that is off stays off.
+    pub fn pg(self, generator: usize, mw: f64) -> Self {
+        self.set(Target::Generator(generator), 0, mw)
+    }
+
+    fn set(mut self, target: Target, part: usize, power: f64) -> Self {
+        self.powers.entry(target).or_default()[part] = Some(power);
+        self
+    }
+
+    /// Reads one from each row of a table. Its columns are any of `name`, `load_scale`, `gen_scale`,
+    /// `outage`, `pd_BUS`, `qd_BUS` and `pg_ROW`. In a file, branches and generators count from 1.
+    pub fn read(file: impl AsRef<Path>, case: &Case, format: TableFormat) -> Result<Vec<Self>> {
+        let table = Table::read(file.as_ref(), format)?;
+        let mut columns = BTreeMap::new();
+        for index in (0..table.width()).filter(|&it| !table.name(it).is_empty()) {
+            let refuse = |cause| {
+                table.header().error(format!("the column {} {cause}", quote(table.name(index))))
+            };
+            let column =
+                Column::parse(table.header().text(index).map(|_| table.name(index))?, case);
+            if columns.insert(column.map_err(refuse)?, index).is_some() {
+                return Err(refuse("is there twice".into()));
+            }
+        }
+        let unnamed: Vec<usize> =
+            (0..table.width()).filter(|&it| table.name(it).is_empty()).collect();
+        let mut scenarios = Vec::new();
+        table.for_each_row(|row| {
+            for &index in &unnamed {
+                row.parsed(index, |_| Err::<(), _>("has no header; name the column"))?;
+            }
+            let apply = |it, (column, &index): (&Column, _)| column.apply(it, row, index, case);
+            columns.iter().try_fold(Self::default(), apply).map(|it| scenarios.push(it))
+        })?;
+        if scenarios.is_empty() {
+            return Err(Error::in_file(table.file(), "there is no scenario below the header"));
+        }
+        Ok(scenarios)
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Column {
+    Name,
+    LoadScale,
+    GenScale,
+    Outage,
+    Power(Target, usize),
+}
+
+impl Column {
+    /// Its error completes "the column".
+    fn parse(name: &str, case: &Case) -> Result<Self, String> {
+        let (name, generators) = (name.to_lowercase(), case.generators().len());
+        let numbered = name.split_once('_').and_then(|(kind, it)| Some((kind, it.parse().ok()?)));
+        match (name.as_str(), numbered) {
+            ("name", _) => Ok(Self::Name),
+            ("load_scale", _) => Ok(Self::LoadScale),
+            ("gen_scale", _) => Ok(Self::GenScale),
+            ("outage", _) => Ok(Self::Outage),
+            (_, Some((kind @ ("pd" | "qd"), bus))) => match case.bus_index(bus) {
+                Some(_) => Ok(Self::Power(Target::Load(bus), usize::from(kind == "qd"))),
+                None => Err(format!("names bus {bus}, which the case does not have")),
+            },
+            (_, Some(("pg", row))) if (1..=generators).contains(&(row as usize)) => {
+                Ok(Self::Power(Target::Generator(row as usize - 1), 0))
+            }
+            (_, Some(("pg", row))) => {
+                Err(format!("names generator {row}, but the case's are rows 1 to {generators}"))
+            }
+            _ => {
+                Err("is none of name, load_scale, gen_scale, outage, pd_BUS, qd_BUS and pg_ROW"
+                    .into())
+            }
+        }
+    }
+
+    fn apply(&self, scenario: Scenario, row: Row, index: usize, case: &Case) -> Result<Scenario> {
+        if *self == Self::Name {
+            let name = row.text(index)?;
+            return Ok(if name.is_empty() { scenario } else { scenario.name(name) });
+        }
+        let (Some(value), branches) = (row.number(index)?, case.branches().len()) else {
+            return Ok(scenario);
+        };
+        match *self {
+            Self::LoadScale => Ok(scenario.load_scale(value)),
+            Self::GenScale => Ok(scenario.gen_scale(value)),
+            Self::Power(target, part) => Ok(scenario.set(target, part, value)),
+            _ if value.fract() == 0.0 && (1.0..=branches as f64).contains(&value) => {
+                Ok(scenario.outage(value as usize - 1))
+            }
+            _ => row.refuse(index, &format!("is no branch; the case's are rows 1 to {branches}")),
+        }
+    }
+}
