@@ -35,24 +35,39 @@ enum Members {
     Outages,
 }
 
+#[derive(Clone, Copy)]
+enum Task {
+    /// A new solver's first solve, with its ordering and its plan.
+    First,
+    /// A later one.
+    Again,
+    Batch(Members),
+}
+
 pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
     let all = [
-        ("power-2383-one", POLISH, None),
-        ("power-9241-one", PEGASE, None),
-        ("power-2383-loads", POLISH, Some(Members::Loads(10_000))),
-        ("power-2383-n1", POLISH, Some(Members::Outages)),
-        ("power-9241-n1", PEGASE, Some(Members::Outages)),
+        ("power-2383-first", POLISH, Task::First),
+        ("power-9241-first", PEGASE, Task::First),
+        ("power-2383-one", POLISH, Task::Again),
+        ("power-9241-one", PEGASE, Task::Again),
+        ("power-2383-loads", POLISH, Task::Batch(Members::Loads(10_000))),
+        ("power-2383-n1", POLISH, Task::Batch(Members::Outages)),
+        ("power-9241-n1", PEGASE, Task::Batch(Members::Outages)),
     ];
-    let workload = |(name, file, members): (&'static str, _, Option<Members>)| {
+    let workload = |(name, file, task): (&'static str, _, Task)| {
         let Some(path) = data.filter(|it| it.is_dir()).and_then(|folder| find_case(folder, file))
         else {
             return Workload::Lacking { name, file };
         };
         let prepare = move |setup: Setup| {
             let grid = Grid::read(&path, TableFormat::default())?;
-            match members {
-                Some(members) => prepare_batch(&grid, members, None, setup),
-                None => Ok(one_solve(grid, setup.device.clone())),
+            let (device, mut solver) = (setup.device.clone(), Solver::new(setup.device, &grid)?);
+            match task {
+                Task::First => {
+                    Ok(Box::new(move || lowest(&mut Solver::new(&device, &grid)?)) as Run)
+                }
+                Task::Again => Ok(Box::new(move || lowest(&mut solver)) as Run),
+                Task::Batch(members) => prepare_batch(&grid, members, None, setup),
             }
         };
         Workload::Ready(Job { name: name.into(), checksum: None, prepare: Box::new(prepare) })
@@ -68,11 +83,9 @@ fn solved<T>(answer: Result<T, NoSolution>) -> ferrowarp::Result<T> {
     answer.map_err(|cause| Error::Invalid(format!("the study's grid has no solution: {cause}")))
 }
 
-/// From the case in memory, so with its ordering and its plan. The checksum is the lowest voltage.
-fn one_solve(grid: Grid, device: Device) -> Run {
-    Box::new(move || {
-        Ok(solved(Solver::new(&device, &grid)?.solve(Options::default())?)?.summary.min_vm)
-    })
+/// The checksum of one solve is its lowest voltage.
+fn lowest(solver: &mut Solver) -> ferrowarp::Result<f64> {
+    Ok(solved(solver.solve(Options::default())?)?.summary.min_vm)
 }
 
 /// The case itself is solved beforehand. The checksum is the count of members that converge.

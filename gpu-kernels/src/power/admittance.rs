@@ -27,7 +27,10 @@ impl Line {
     pub fn admittance(self, corner: u32) -> Complex {
         let series = self.impedance.conj().scaled(1.0 / self.impedance.norm());
         let over_ratio = 1.0 / self.tap.magnitude;
-        let turn = Polar { magnitude: -over_ratio, ..self.tap }.rectangular();
+        let turn = match self.tap.degrees {
+            0.0 => Complex::new(-over_ratio, 0.0),
+            degrees => Polar { magnitude: -over_ratio, degrees }.rectangular(),
+        };
         match corner {
             0 => (series + self.charging).scaled(over_ratio * over_ratio),
             1 => series * turn,

@@ -125,6 +125,17 @@ impl<T: Team> System<'_, T> {
         admittance
     }
 
+    /// What a bus sends into the grid at some voltages.
+    #[inline(always)]
+    fn current(&self, bus: usize, voltage: impl Fn(usize) -> Complex) -> Complex {
+        let mut current = Complex::ZERO;
+        for entry in range_of(self.tables.row_starts, bus) {
+            let column = self.tables.columns[entry] as usize;
+            current = current + self.admittance(entry, [bus, column]) * voltage(column);
+        }
+        current
+    }
+
     #[inline(always)]
     fn mismatch(&self, bus: usize) -> Complex {
         let own = &self.own;
@@ -136,12 +147,7 @@ impl<T: Team> System<'_, T> {
     fn find_mismatches(&self) -> f64 {
         let (own, mut largest) = (&self.own, 0.0);
         for bus in self.buses() {
-            let mut current = Complex::ZERO;
-            for entry in range_of(self.tables.row_starts, bus) {
-                let column = self.tables.columns[entry] as usize;
-                current =
-                    current + self.admittance(entry, [bus, column]) * own.voltages[column].get();
-            }
+            let current = self.current(bus, |other| own.voltages[other].get());
             own.powers[bus].set(own.voltages[bus].get() * current.conj());
             let mismatch = self.mismatch(bus);
             own.steps[bus].set(mismatch);
@@ -198,14 +204,19 @@ impl<T: Team> System<'_, T> {
     /// How far the step is from solving its linear system.
     #[inline(always)]
     fn residual(&self) -> f64 {
-        let mut largest = 0.0;
+        let (own, mut largest) = (&self.own, 0.0);
+        // To the first order, a step changes a voltage by this share of itself.
+        let share = |bus: usize| Complex::new(own.steps[bus].get().im, own.steps[bus].get().re);
         for bus in self.buses() {
-            let mut sum = Complex::ZERO;
-            for entry in range_of(self.tables.row_starts, bus) {
-                let column = self.tables.columns[entry] as usize;
-                sum = self.jacobian(entry, [bus, column]).apply(self.own.steps[column].get(), sum);
-            }
-            largest = largest.greater((sum - self.mismatch(bus)).largest_part());
+            let current = self.current(
+                bus,
+                #[inline(always)]
+                |other| own.voltages[other].get() * share(other),
+            );
+            let change =
+                own.powers[bus].get() * share(bus) + own.voltages[bus].get() * current.conj();
+            let residual = own.kinds[bus].get().mask(change) - self.mismatch(bus);
+            largest = largest.greater(residual.largest_part());
         }
         self.team.merge(largest, f64::greater)
     }

@@ -162,7 +162,7 @@ impl LaidOut {
         let outage = scenario.outage.map_or(Ok(NONE), link_of)?;
         let edits = [first, self.edits.len() as u32];
         let member = Member { load_scale, generation_scale, edits, outage, number: 0 };
-        self.listed.push((outage == NONE || !model.bridges[outage as usize]).then_some(member));
+        self.listed.push((outage == NONE || !model.is_bridge(outage)).then_some(member));
         Ok(())
     }
 }

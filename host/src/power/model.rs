@@ -1,5 +1,7 @@
 //! A grid as the solver's back ends read it.
 
+use std::sync::OnceLock;
+
 use ferrowarp_kernels::power::NONE;
 use ferrowarp_kernels::power::complex::{Complex, Polar};
 use ferrowarp_kernels::power::member::{Edit, Rules};
@@ -21,8 +23,7 @@ pub struct Model {
     pub units: Vec<u32>,
     /// The link of each branch's row, or `NONE`.
     pub links: Vec<u32>,
-    /// For each link, whether its loss splits the grid.
-    pub bridges: Vec<bool>,
+    bridges: OnceLock<Vec<bool>>,
 }
 
 /// What the members of one job have in common.
@@ -62,7 +63,7 @@ impl Model {
             packed: tables.pack(),
             units: places_of(units.iter().map(|it| it.row as usize), case.generators().len()),
             links: places_of(topology.branches.iter().copied(), case.branches().len()),
-            bridges: topology.bridges(),
+            bridges: OnceLock::new(),
             topology,
             pattern,
         })
@@ -74,6 +75,11 @@ impl Model {
 
     pub fn tables(&self) -> Tables<'_> {
         self.packed.tables()
+    }
+
+    /// Whether the loss of a link leaves some bus with no path to a slack.
+    pub fn is_bridge(&self, link: u32) -> bool {
+        self.bridges.get_or_init(|| self.topology.bridges())[link as usize]
     }
 
     /// There is a tally for each bus and each link.

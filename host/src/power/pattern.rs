@@ -27,9 +27,9 @@ impl Pattern {
         let case = &topology.case;
         let mut places = vec![NONE; case.buses().len()];
         (0..).zip(&rows).for_each(|(place, &row)| places[row as usize] = place);
-        let end = |term: u32, side: u32| {
-            places[topology.ends[term as usize / 4][side as usize % 2] as usize]
-        };
+        let ends: Vec<_> =
+            topology.ends.iter().map(|it| it.map(|row| places[row as usize])).collect();
+        let end = |term: u32, side: u32| ends[term as usize / 4][side as usize % 2];
         let all_terms = 0..4 * topology.ends.len() as u32;
         let (term_starts, mut terms) = group(all_terms.map(|it| end(it, it / 2)), rows.len());
 
