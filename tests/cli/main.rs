@@ -8,6 +8,7 @@ mod idw;
 mod kriging;
 mod lava;
 mod networks;
+mod power;
 mod series;
 
 use std::fs;

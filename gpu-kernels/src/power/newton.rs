@@ -13,7 +13,7 @@ use super::{NONE, lu};
 use crate::simt::math::Real;
 
 /// A thrifty run factors again after a step that leaves more than this share of the mismatch.
-const SLOW: f64 = 0.2;
+const SLOW: f64 = 0.1;
 /// It has this many steps, since they are cheap.
 const THRIFTY_STEPS: u32 = 30;
 /// A step is trusted if it solves its linear system to this share of the mismatch.
