@@ -28,7 +28,9 @@ mod cpu;
 mod gpu;
 mod matrices;
 mod model;
+mod options;
 mod pattern;
+mod pieces;
 mod pivoting;
 mod read;
 mod results;
@@ -42,9 +44,10 @@ mod topology;
 pub use batch::{Batch, MonteCarlo};
 pub use case::{Branch, Bus, BusKind, Case, Generator};
 pub use matrices::{Assembler, Jacobian, Ybus};
+pub use options::Options;
 pub use results::{
     BatchSolution, BusState, Flow, NoSolution, Outcome, Power, Solution, Summary, Voltage,
 };
 pub use scenario::Scenario;
-pub use solver::{Options, Solver};
+pub use solver::Solver;
 pub use topology::Start;

@@ -1,0 +1,144 @@
+//! Solving a batch, a piece at a time, on either back end.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering;
+
+use ferrowarp_kernels::power::complex::Polar;
+use ferrowarp_kernels::power::member::{Job, Member, Rules};
+use ferrowarp_kernels::power::newton::Stop;
+use ferrowarp_kernels::power::outcome::{self, Status};
+use ferrowarp_kernels::power::workspace::Workspace;
+
+use super::batch::LaidOut;
+use super::gpu::{OnGpu, Room};
+use super::model::{Model, Task};
+use super::{Batch, BatchSolution, Options, Outcome, Solution, Solver, Voltage, cpu};
+use crate::device::{Work, require_host_bytes};
+use crate::progress::Meter;
+use crate::{Precision, Result};
+
+/// The slots of all members in one launch, which bounds its time.
+const PIECE_SLOTS: usize = if cfg!(test) { 1 << 11 } else { 1 << 30 };
+/// The voltages that the host and the card hold at once: 128 MiB.
+const PIECE_VOLTAGES: usize = 8 << 20;
+const PIECE_MEMBERS: usize = 1 << 18;
+/// What a member costs for each slot of its factors.
+const CORE_SECONDS_A_SLOT: f64 = 50e-9;
+const GPU_INSTRUCTIONS_A_SLOT: f64 = 8000.0;
+
+/// Hears a member's place in its batch, and its voltage at each bus if it is solved.
+pub type Take<'a> = &'a mut dyn FnMut(usize, Option<&[Option<Voltage>]>) -> Result<()>;
+
+pub fn solve(
+    Solver { model, backend, listener, threads }: &mut Solver,
+    base: &Solution,
+    batch: &Batch,
+    options: Options,
+    mut take: Option<Take>,
+) -> Result<BatchSolution> {
+    let (start, laid_out, count) = (base.as_start(model)?, batch.lay_out(model)?, batch.len());
+    require_host_bytes("the batch", (count * size_of::<Outcome>()) as f64)?;
+    let rules = Rules { draws: laid_out.draws, is_thrifty: true, ..options.rules(model)? };
+    let task = Task { rules, start: &start, edits: &laid_out.edits };
+
+    let (slots, voltages_each) =
+        (model.tables().slot_rows.len(), take.as_ref().map_or(0, |_| start.len()));
+    let piece = (PIECE_SLOTS / slots).min(PIECE_VOLTAGES / voltages_each.max(1));
+    let piece = piece.min(PIECE_MEMBERS).min(count).max(1);
+    let (voltages, edits) = (piece * voltages_each, task.edits.len());
+    let room = Room { members: piece, voltages, edits, threads: *threads };
+    let work = Work {
+        core_seconds: (count * slots) as f64 * CORE_SECONDS_A_SLOT,
+        gpu_instructions: (count * slots) as f64 * GPU_INSTRUCTIONS_A_SLOT,
+        // Latency bounds the kernel, and not the card's rate in `f64`.
+        precision: Precision::F32,
+    };
+    backend.choose(work, |gpu| OnGpu::new(gpu, model), |gpu, it| it.reserve(gpu, room))?;
+
+    // One step that cannot succeed leaves the factors of the start in the workspace.
+    let stop = Stop { tolerance: 0.0, max_iterations: 1 };
+    let first_step = Task { rules: Rules { stop, is_thrifty: false, ..rules }, ..task };
+    let base_words = match backend.on_gpu() {
+        Some((gpu, it)) => it.start_case(gpu, model, first_step).map(|()| None)?,
+        None => Some(cpu::solve_case(model, first_step).1),
+    };
+    let shared = base_words.as_ref().map(|it| Workspace::factors_in(&model.tables(), it));
+    let tallies = cpu::tallies(model);
+    let job = cpu::job(model, task, shared.unwrap_or_default(), &tallies);
+
+    let meter = Meter::new(listener.as_ref(), count as u64);
+    let (mut outcomes, mut voltages) =
+        (vec![Outcome::Islanded; count], bytemuck::zeroed_vec(voltages));
+    for numbers in (0..count).step_by(piece).map(|first| first..count.min(first + piece)) {
+        let members = hardest_first(model, base, &laid_out, numbers.clone());
+        let voltages = &mut voltages[..members.len() * voltages_each];
+        let solved = match backend.on_gpu().filter(|_| !members.is_empty()) {
+            Some((gpu, it)) => {
+                let (solved, counts) =
+                    it.solve_all(gpu, model, (task, room), &members, voltages)?;
+                for (tally, count) in tallies.iter().zip(counts) {
+                    tally.fetch_add(count, Ordering::Relaxed);
+                }
+                meter.advance(members.len())?;
+                finish_on_cpu(&job, &members, solved, voltages)?
+            }
+            None => cpu::solve_all(&job, &members, lists(voltages, members.len()), &meter)?,
+        };
+        meter.advance(numbers.len() - members.len())?;
+        for (member, outcome) in members.iter().zip(&solved) {
+            outcomes[member.number as usize] = Outcome::new(model, outcome);
+        }
+        if let Some(take) = &mut take {
+            let mut by_number = vec![None; numbers.len()];
+            for (member, list) in members.iter().zip(voltages.chunks(voltages_each)) {
+                let number = member.number as usize;
+                by_number[number - numbers.start] = outcomes[number].summary().map(|_| list);
+            }
+            for (number, list) in numbers.zip(by_number) {
+                take(number, list.map(|it| Voltage::by_row(model, it)).as_deref())?;
+            }
+        }
+    }
+    Ok(BatchSolution::new(model, outcomes, &tallies))
+}
+
+/// The members that are not islanded. The loss of a heavy flow takes the most steps, and if it came
+/// last, the whole card would wait for it.
+fn hardest_first(
+    model: &Model,
+    base: &Solution,
+    batch: &LaidOut,
+    numbers: Range<usize>,
+) -> Vec<Member> {
+    let lost = |member: &Member| {
+        let row = model.topology.branches.get(member.outage as usize);
+        row.and_then(|&row| base.branches.get(row))
+            .map_or(0.0, |it| it.from.p.abs() + it.from.q.abs())
+    };
+    let mut members: Vec<_> =
+        numbers.filter_map(|it| batch.member(it)).map(|it| (lost(&it), it)).collect();
+    members.sort_by(|a, b| b.0.total_cmp(&a.0));
+    members.into_iter().map(|(_, member)| member).collect()
+}
+
+/// The voltages of each member. All the lists are empty if none are wanted.
+fn lists(mut voltages: &mut [Polar], count: usize) -> Vec<&mut [Polar]> {
+    let each = voltages.len() / count.max(1);
+    (0..count).filter_map(|_| voltages.split_off_mut(..each)).collect()
+}
+
+/// Solves the members that a GPU's fixed pivots did not suit.
+fn finish_on_cpu(
+    job: &Job,
+    members: &[Member],
+    mut outcomes: Vec<outcome::Outcome>,
+    voltages: &mut [Polar],
+) -> Result<Vec<outcome::Outcome>> {
+    let is_left = |outcome: &outcome::Outcome| outcome.status == Status::NEEDS_PIVOTING;
+    let all = members.iter().copied().zip(lists(voltages, members.len())).zip(&outcomes);
+    let (members, voltages): (Vec<_>, _) = all.filter(|it| is_left(it.1)).map(|it| it.0).unzip();
+    let job = Job { rules: Rules { is_thrifty: false, ..job.rules }, ..*job };
+    let solved = cpu::solve_all(&job, &members, voltages, &Meter::new(None, 0))?;
+    outcomes.iter_mut().filter(|it| is_left(it)).zip(solved).for_each(|(old, new)| *old = new);
+    Ok(outcomes)
+}
