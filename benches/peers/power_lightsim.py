@@ -37,7 +37,9 @@ def read_case(folder: Path, name: str) -> tuple[Grid, Voltages]:
     path = next(folder.rglob(f"{name}.m*"))
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     case: dict[str, Any] = {"version": "2", "baseMVA": 100.0}
-    for table, rows in re.findall(r"mpc\.(bus|gen|branch) = \[(.*?)\]", data.decode("latin1"), re.S):
+    for table, rows in re.findall(
+        r"mpc\.(bus|gen|branch) = \[(.*?)\]", data.decode("latin1"), re.S
+    ):
         case[table] = np.loadtxt(rows.replace(";", "").splitlines())
     start = case["bus"][:, 7] * np.exp(1j * np.radians(case["bus"][:, 8]))
     return init_from_matpower(case), start
