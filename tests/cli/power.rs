@@ -100,6 +100,7 @@ fn scenarios_come_from_a_spreadsheet_and_names_stay_text() {
         ("name,outage\na,4", "line 2: \"4\" in column \"outage\" is no branch"),
         ("name,load_scale,\na,1,5", "has no header"),
         ("name,load_scale\n", "no scenario"),
+        ("name,pd_20\na,#N/A", "line 2: \"#N/A\""),
     ] {
         folder.write("bad.csv", table);
         folder.refuses("powerflow pair.m --scenarios bad.csv -o rows.csv", words);
@@ -179,6 +180,7 @@ fn bad_flags_are_refused() {
         ("powerflow pair.m --monte-carlo 10000000000", "limit"),
         ("powerflow pair.m --monte-carlo 5 --scenarios square.csv", "cannot be used with"),
         ("powerflow square.csv", "line 1"),
+        ("powerflow pair.m -o out.csv", "name a folder"),
         ("contingency pair.m --branches 2-4", "row 4"),
         ("contingency pair.m -o out.xlsx", ".csv"),
         ("ybus pair.m -o pair.m", "also an input"),

@@ -126,9 +126,9 @@ impl Job<'_> {
         files: &mut Files,
         report: &mut Report,
     ) -> Result<()> {
+        let mut outputs = self.start_tables(paths.output, files)?.into_iter();
         let (voltages, plot) =
             (files.optional(paths.voltages, &["csv"])?, files.optional(paths.plot, &["png"])?);
-        let mut outputs = self.start_tables(paths.output, files)?.into_iter();
         let base = match solver.solve(options)? {
             Ok(base) => base,
             Err(failure) => {

@@ -47,6 +47,9 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let start = Instant::now();
     let (device, case, mut report) = flags.input.open(open_device)?;
     let branches = flags.chosen_branches(&case)?;
+    if branches.is_empty() {
+        report.note("none of the branches is in service");
+    }
     let members = Members::Outages(Batch::outages(branches.iter().copied()), branches);
     let (mut solver, mut files) = (solver(&device, &case)?, Files::reading([&flags.input.case]));
     let paths =

@@ -69,10 +69,17 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         return Ok(report.signed(&solver.device(), start));
     }
 
-    let plot = files.optional(&flags.plot, &["png"])?;
+    if let Some(path) =
+        flags.output.as_ref().filter(|it| it.extension().is_some_and(|it| it == "csv"))
+    {
+        let cause =
+            format!("cannot write {}: one case has three tables, so name a folder", path.display());
+        return Err(ferrowarp::Error::Invalid(cause).into());
+    }
     let names = ["buses", "generators", "branches"];
     let outputs =
         flags.output.as_ref().map(|it| tables::start(it, &names, &mut files)).transpose()?;
+    let plot = files.optional(&flags.plot, &["png"])?;
     match solver.solve(flags.solver.options())? {
         Err(failure) => solution::describe_failure(&failure, &mut report),
         Ok(solved) => {

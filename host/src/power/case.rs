@@ -184,7 +184,7 @@ impl Case {
         &self.0.branches
     }
 
-    /// What the file has that the model leaves out.
+    /// What the file has that is left out, or that looks like a slip.
     pub fn warnings(&self) -> &[String] {
         &self.0.warnings
     }
@@ -221,6 +221,31 @@ impl Contents {
             self.check_branch(branch).map_err(|cause| (Item::Branch(row), cause))?;
         }
         Ok(Case(Arc::new(self)))
+    }
+
+    /// The first item with each kind of value that is allowed, but most likely a slip.
+    pub fn doubts(&self) -> impl Iterator<Item = (Item, &'static str)> {
+        let bus = |is_odd: fn(&Bus) -> bool| {
+            self.buses
+                .iter()
+                .position(|it| it.kind != BusKind::Isolated && is_odd(it))
+                .map(Item::Bus)
+        };
+        let generator = |is_odd: fn(&Generator) -> bool| {
+            self.generators.iter().position(|it| it.is_on && is_odd(it)).map(Item::Generator)
+        };
+        let branch = |is_odd: fn(&Branch) -> bool| {
+            self.branches.iter().position(|it| it.is_on && is_odd(it)).map(Item::Branch)
+        };
+        [
+            (bus(|it| it.vm <= 0.0), "Vm is not above 0, so only a flat start may converge"),
+            (generator(|it| it.vg <= 0.0), "Vg is not above 0"),
+            (generator(|it| it.qmin > it.qmax), "Qmin is above Qmax"),
+            (branch(|it| it.ratio < 0.0), "the ratio is negative"),
+            (branch(|it| it.from == it.to), "the branch joins a bus to itself"),
+        ]
+        .into_iter()
+        .filter_map(|(item, doubt)| Some((item?, doubt)))
     }
 
     fn check_whole(&self) -> Result<(), String> {

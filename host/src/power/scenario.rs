@@ -141,13 +141,13 @@ impl Column {
     }
 
     fn apply(&self, scenario: Scenario, row: Row, index: usize, case: &Case) -> Result<Scenario> {
-        if *self == Self::Name {
-            let name = row.text(index)?;
-            return Ok(if name.is_empty() { scenario } else { scenario.name(name) });
+        // Only an empty cell keeps the case's value: `#N/A` is a formula that failed.
+        match row.text(index)? {
+            "" => return Ok(scenario),
+            name if *self == Self::Name => return Ok(scenario.name(name)),
+            _ => {}
         }
-        let (Some(value), branches) = (row.number(index)?, case.branches().len()) else {
-            return Ok(scenario);
-        };
+        let (value, branches) = (row.required_number(index)?, case.branches().len());
         match *self {
             Self::LoadScale => Ok(scenario.load_scale(value)),
             Self::GenScale => Ok(scenario.gen_scale(value)),

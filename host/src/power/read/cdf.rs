@@ -13,6 +13,9 @@ pub fn is_cdf(text: &str) -> bool {
 pub fn parse(text: &str) -> Parsed<Draft> {
     let (mut cards, mut draft) = (cards(text), Draft::default());
     if let Some(title) = cards.next() {
+        if [31, 38].iter().any(|&column| matches!(title.at(column), '0'..='9' | '.')) {
+            return fault(title.offset, "the base MVA runs over its columns, 32 to 37");
+        }
         draft.contents.base_mva = title.number(32, 37)?;
     }
     section(&mut cards, BUSES, |card| add_bus(&mut draft, card))?;
@@ -44,6 +47,7 @@ fn section<'a>(
 }
 
 fn add_bus(draft: &mut Draft, card: Card) -> Parsed<()> {
+    card.check_layout(&[4, 26], 50)?;
     let kind = match card.number(25, 26)? {
         0.0 | 1.0 => BusKind::Pq,
         2.0 => BusKind::Pv,
@@ -73,6 +77,7 @@ fn add_bus(draft: &mut Draft, card: Card) -> Parsed<()> {
 }
 
 fn add_branch(draft: &mut Draft, card: Card) -> Parsed<()> {
+    card.check_layout(&[4, 9], 30)?;
     let branch = Branch {
         b: card.number(41, 50)?,
         rating: card.number(51, 55)?,
@@ -95,11 +100,29 @@ impl Card<'_> {
         self.text.trim_start().get(..words.len()).is_some_and(|it| it.eq_ignore_ascii_case(words))
     }
 
+    fn at(&self, column: usize) -> char {
+        self.text.chars().nth(column - 1).unwrap_or(' ')
+    }
+
+    /// Checks that whole numbers end in these columns, and that the line gets as far as `reach`. A line that
+    /// is shifted or cut would else be read as other numbers.
+    fn check_layout(&self, ends: &[usize], reach: usize) -> Parsed<()> {
+        let text = self.text.trim_end();
+        let is_off =
+            |end: &&usize| !self.at(**end).is_ascii_digit() || self.at(**end + 1).is_ascii_digit();
+        let cause = match ends.iter().find(is_off) {
+            _ if text.contains('\t') => {
+                "this line has a tab, so its columns cannot be counted".into()
+            }
+            Some(end) => format!("a whole number should end in column {end}; is the line shifted?"),
+            None if text.chars().count() < reach => format!("this line ends before column {reach}"),
+            None => return Ok(()),
+        };
+        fault(self.offset, cause)
+    }
+
     /// The number in these columns, from 1. A blank is 0, as in Fortran.
     fn number(&self, first: usize, last: usize) -> Parsed<f64> {
-        if self.text.trim_end().contains('\t') {
-            return fault(self.offset, "this line has a tab, so its columns cannot be counted");
-        }
         let field: String = self.text.chars().take(last).skip(first - 1).collect();
         match field.trim() {
             "" => Ok(0.0),

@@ -2,7 +2,7 @@
 
 use super::matlab::{self, Constants, Fields, Matrix, Value};
 use super::{Draft, Parsed, bus_kind, bus_number, fault};
-use crate::io::text::{line_at, quote};
+use crate::io::text::line_at;
 use crate::power::{Branch, Bus, Generator};
 
 /// The functions that name the tables' columns.
@@ -23,13 +23,13 @@ const CONSTANTS: Constants = Constants {
 
 pub fn parse(text: &str) -> Parsed<Draft> {
     let (fields, mut draft) = (matlab::run(text, &CONSTANTS)?, Draft::default());
-    if let Some((offset, Value::Text(version))) = fields.get("version")
-        && version != "2"
-    {
-        return fault(
-            *offset,
-            format!("the case is of version {}, and only 2 is read", quote(version)),
-        );
+    match fields.get("version") {
+        Some((_, Value::Text(version))) if version == "2" => {}
+        Some((_, Value::Numbers(version))) if version.as_scalar() == Some(2.0) => {}
+        Some((offset, _)) => {
+            return fault(*offset, "the case is not of version 2, the one that is read");
+        }
+        None => {}
     }
     for (at, row) in rows(&fields, "bus")? {
         let [number, kind, pd, qd, gs, bs, _, vm, va, _, _, vmax, vmin] = row;
@@ -50,10 +50,7 @@ pub fn parse(text: &str) -> Parsed<Draft> {
     };
     if let Ok((offset, Matrix { rows: 1.., .. })) = matrix(&fields, "dcline") {
         let line = line_at(text, offset);
-        draft
-            .contents
-            .warnings
-            .push(format!("the DC lines of `dcline`, on line {line}, are left out"));
+        draft.contents.warnings.push(format!("line {line}: the DC lines of `dcline` are left out"));
     }
     Ok(draft)
 }

@@ -45,7 +45,7 @@ fn parse(file: &Path, text: &str) -> Result<Case> {
     } else {
         matpower::parse(text)
     };
-    draft.and_then(Draft::check).map_err(|Fault { offset, cause }| match offset {
+    draft.and_then(|it| it.check(text)).map_err(|Fault { offset, cause }| match offset {
         Some(offset) => text::error_at(file, text, offset, cause),
         None => Error::in_file(file, cause),
     })
@@ -89,13 +89,18 @@ impl Draft {
         self.branch_offsets.push(offset);
     }
 
-    fn check(self) -> Parsed<Case> {
-        self.contents.check().or_else(|(item, cause)| match item {
-            Item::Whole => fault(None, cause),
-            Item::Bus(row) => fault(self.bus_offsets[row], cause),
-            Item::Generator(row) => fault(self.generator_offsets[row], cause),
-            Item::Branch(row) => fault(self.branch_offsets[row], cause),
-        })
+    fn check(mut self, text: &str) -> Parsed<Case> {
+        let offset = |item| match item {
+            Item::Whole => None,
+            Item::Bus(row) => Some(self.bus_offsets[row]),
+            Item::Generator(row) => Some(self.generator_offsets[row]),
+            Item::Branch(row) => Some(self.branch_offsets[row]),
+        };
+        let line = |item| text::line_at(text, offset(item).unwrap_or(0));
+        let doubts: Vec<_> =
+            self.contents.doubts().map(|(item, it)| format!("line {}: {it}", line(item))).collect();
+        self.contents.warnings.extend(doubts);
+        self.contents.check().or_else(|(item, cause)| fault(offset(item), cause))
     }
 }
 

@@ -8,7 +8,8 @@ use crate::power::{Branch, Bus, BusKind, Generator};
 /// What is done with the records of a section.
 #[derive(Clone, Copy)]
 enum Use {
-    Read(fn(&mut Reader, Record) -> Parsed<()>),
+    /// With the fewest fields that a record has. One with fewer was cut, or has a stray `/`.
+    Read(usize, fn(&mut Reader, Record) -> Parsed<()>),
     /// They have no bearing on the flow.
     Skip,
     Refuse,
@@ -16,12 +17,12 @@ enum Use {
 
 /// In the file's order.
 const SECTIONS: [(&str, Use); 19] = [
-    ("bus", Use::Read(|reader, it| reader.bus(it))),
-    ("load", Use::Read(|reader, it| reader.load(it))),
-    ("fixed shunt", Use::Read(|reader, it| reader.fixed_shunt(it))),
-    ("generator", Use::Read(|reader, it| reader.generator(it))),
-    ("line", Use::Read(|reader, it| reader.line(it))),
-    ("transformer", Use::Read(|reader, it| reader.transformer(it))),
+    ("bus", Use::Read(4, |reader, it| reader.bus(it))),
+    ("load", Use::Read(6, |reader, it| reader.load(it))),
+    ("fixed shunt", Use::Read(5, |reader, it| reader.fixed_shunt(it))),
+    ("generator", Use::Read(3, |reader, it| reader.generator(it))),
+    ("line", Use::Read(5, |reader, it| reader.line(it))),
+    ("transformer", Use::Read(5, |reader, it| reader.transformer(it))),
     ("area", Use::Skip),
     ("two-terminal DC line", Use::Refuse),
     ("VSC DC line", Use::Refuse),
@@ -33,7 +34,7 @@ const SECTIONS: [(&str, Use); 19] = [
     ("transfer", Use::Skip),
     ("owner", Use::Skip),
     ("FACTS device", Use::Refuse),
-    ("switched shunt", Use::Read(|reader, it| reader.switched_shunt(it))),
+    ("switched shunt", Use::Read(4, |reader, it| reader.switched_shunt(it))),
     ("GNE device", Use::Refuse),
     ("induction machine", Use::Refuse),
 ];
@@ -77,7 +78,10 @@ pub fn parse(text: &str) -> Parsed<Draft> {
             };
             match action {
                 _ if record.fields[0] == "0" => break,
-                Use::Read(read) => read(&mut reader, record)?,
+                Use::Read(fewest, read) => {
+                    record.check_whole(name, fewest)?;
+                    read(&mut reader, record)?;
+                }
                 Use::Skip => {}
                 Use::Refuse => return record.refuse(&format!("this {name}")),
             }
@@ -213,28 +217,30 @@ impl Reader<'_> {
 struct Record<'a> {
     offset: usize,
     fields: Vec<&'a str>,
+    has_open_quote: bool,
 }
 
 impl<'a> Record<'a> {
     /// Fields part at commas, or at blanks on a line with no comma. `/` starts a comment.
     fn new((offset, line): (usize, &'a str)) -> Self {
-        let unquoted = |line: &'a str, is_mark: fn(char) -> bool| {
-            let mut quote = None;
-            line.split(move |char| {
-                match quote {
-                    None if char == '\'' || char == '"' => quote = Some(char),
-                    Some(open) if open == char => quote = None,
-                    _ => {}
-                }
-                quote.is_none() && is_mark(char)
-            })
-        };
-        let line = unquoted(line, |it| it == '/').next().unwrap_or_default();
-        let mut fields: Vec<&str> = unquoted(line, |it| it == ',').map(str::trim).collect();
+        let line = split_outside_quotes(line, |it| it == '/').0[0];
+        let (mut fields, has_open_quote) = split_outside_quotes(line, |it| it == ',');
         if fields.len() == 1 {
-            fields = unquoted(line, char::is_whitespace).filter(|it| !it.is_empty()).collect();
+            fields = split_outside_quotes(line, char::is_whitespace).0;
+            fields.retain(|it| !it.is_empty());
         }
-        Self { offset, fields }
+        Self { offset, fields, has_open_quote }
+    }
+
+    fn check_whole(&self, name: &str, fewest: usize) -> Parsed<()> {
+        match self.fields.len() {
+            _ if self.has_open_quote => fault(self.offset, "a quote is not closed"),
+            count if count < fewest => fault(
+                self.offset,
+                format!("this {name} ends after field {count}, and needs {fewest}"),
+            ),
+            _ => Ok(()),
+        }
     }
 
     fn number(&self, field: usize) -> Parsed<f64> {
@@ -271,4 +277,27 @@ impl<'a> Record<'a> {
     fn refuse<T>(&self, what: &str) -> Parsed<T> {
         fault(self.offset, format!("{what} is not modelled, so the answer would be wrong"))
     }
+}
+
+/// The trimmed parts of a line, and whether it ends inside a quote. A quote opens only at the start of a
+/// word and closes only at the end of one, so `'St. John's'` is one name.
+fn split_outside_quotes(line: &str, is_mark: fn(char) -> bool) -> (Vec<&str>, bool) {
+    let is_edge =
+        |next: Option<char>| next.is_none_or(|it| it.is_whitespace() || ",/".contains(it));
+    let (mut parts, mut start, mut quote) = (Vec::new(), 0, None);
+    for (at, mark) in line.char_indices() {
+        let after = at + mark.len_utf8();
+        match quote {
+            Some(open) if open == mark && is_edge(line[after..].chars().next()) => quote = None,
+            None if "'\"".contains(mark) && is_edge(line[..at].chars().next_back()) => {
+                quote = Some(mark)
+            }
+            None if is_mark(mark) => {
+                parts.push(line[std::mem::replace(&mut start, after)..at].trim())
+            }
+            _ => {}
+        }
+    }
+    parts.push(line[start..].trim());
+    (parts, quote.is_some())
 }

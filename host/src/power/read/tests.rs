@@ -18,7 +18,7 @@ const RAW: &str = "0, 50.0, 33, 0, 0, 60 / the same grid
 
 a title
 7,'A/B, \"C\"',110,3,1,1,1,1.02,5
-3,'D',110,1,1,1,1,0.98,-2,1.1,0.9
+3,'St. John's',110,1,1,1,1,0.98,-2,1.1,0.9
 0 / loads
 3,'1',1,1,1,30,10,0,0,0,0
 3,'2',,,,10
@@ -189,6 +189,7 @@ fn what_cannot_be_evaluated_is_refused_with_its_line() {
         ("x = [1 2", "this bracket has no closing"),
         ("x = [1.2.3]", "expected a blank"),
         ("x = 'é", "a string has no closing"),
+        ("mpc.bus(:, 3:4) = 1", "expected an index"),
         ("mpc.bus(3, 1) = 1", "there is no row 3"),
         ("mpc.bus(:, 3) = [1 2 3]", "cannot put 1×3"),
         ("mpc.bus(1, :) = []", "cannot put 0×0"),
@@ -211,7 +212,13 @@ fn faults_in_the_tables_name_their_lines() {
         (MATPOWER, " 100 1 99 0", "", "line 8: `gen` has 6 columns"),
         (MATPOWER, "7 3 0.002", "7 4 0.002", "line 11: the branch ends at bus 4"),
         (MATPOWER, "0.01 0.1", "0 0", "line 10: the branch from bus 7 to bus 3 has r = 0"),
-        (MATPOWER, "'2'", "'1'", "line 2: the case is of version"),
+        (MATPOWER, "'2'", "'1'", "line 2: the case is not of version 2"),
+        (MATPOWER, "'2'", "1", "line 2: the case is not of version 2"),
+        (RAW, "3,'1',1,1,1,30", "3,'1,1,1,1,30", "line 7: a quote is not closed"),
+        (RAW, "3,'1',1,1,1,30", "3,L/1,1,1,1,30", "line 7: this load ends after field 2"),
+        (&cdf, "Örebro", "Örebro2", "line 3: a whole number should end in column 26"),
+        (&cdf, "01/01/00", "01/01/2000", "line 1: the base MVA runs over"),
+        (&cdf, "45        11", "45\n", "line 4: this line ends before column 50"),
         (MATPOWER, "= 50", "= 0", "the base MVA is 0"),
         (RAW, "33", "35", "line 1: PSS/E RAW 35 is not read"),
         (RAW, "30,10,0", "30,10,2", "line 7: a load of constant current"),
@@ -254,4 +261,16 @@ fn no_cut_or_changed_byte_causes_a_panic() {
         }
     }
     assert!(refused > 10_000);
+}
+
+#[test]
+fn likely_slips_get_a_warning() {
+    assert!(read(MATPOWER).warnings().is_empty());
+    let slips = MATPOWER.replace("60 -20 1.02", "-20 60 0").replace("7 3 0.002", "3 3 0.002");
+    let want = [
+        "line 8: Vg is not above 0",
+        "line 8: Qmin is above Qmax",
+        "line 11: the branch joins a bus to itself",
+    ];
+    assert_eq!(read(&slips).warnings(), want);
 }

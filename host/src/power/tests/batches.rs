@@ -24,7 +24,7 @@ fn assert_matches(
     options: Options,
 ) -> BatchSolution {
     let mut solver = Solver::new(device, &grid.case()).unwrap();
-    solver.set_block_size(if grid.buses.len() % 2 == 0 { 64 } else { 128 });
+    solver.set_block_size(if grid.buses.len().is_multiple_of(2) { 64 } else { 128 });
     let (base, mut all_voltages) = (solver.solve(options).unwrap().unwrap(), Vec::new());
     let keep = |member, voltages: Option<&[Option<Voltage>]>| {
         assert_eq!(member, all_voltages.len());

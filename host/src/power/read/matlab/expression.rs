@@ -134,6 +134,10 @@ impl Machine<'_> {
             return Ok((0..count).collect());
         }
         let (at, list) = (self.scanner.at, self.expression(Place::Free)?);
+        self.scanner.skip_blanks();
+        if !matches!(self.scanner.peek(), Some(b',' | b')')) {
+            return self.scanner.unexpected("an index that is `:`, a number or a [list]");
+        }
         let index = |&it: &f64| match it.fract() == 0.0 && (1.0..=count as f64).contains(&it) {
             true => Ok(it as usize - 1),
             false => fault(at, format!("there is no {what} {it}; the table has {count}")),

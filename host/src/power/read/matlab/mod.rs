@@ -15,7 +15,7 @@ use hashbrown::HashMap;
 use self::expression::{Place, numbers};
 use self::scanner::Scanner;
 pub use self::value::{Matrix, Value};
-use super::{Parsed, fault};
+use super::{Fault, Parsed, fault};
 use crate::limits;
 
 /// Whole numbers that a program may ask for by name.
@@ -42,20 +42,13 @@ pub fn run<'a>(text: &'a str, constants: &'a Constants) -> Parsed<Fields<'a>> {
         depth: 0,
         cells_left: limits::MATLAB_CELLS + text.len(),
     };
-    let mut is_first = true;
-    while machine.find_statement() {
-        if machine.statement(std::mem::take(&mut is_first))?.is_break() {
-            return Ok(machine.fields);
-        }
-        machine.scanner.skip_blanks();
-        if !matches!(machine.scanner.peek(), None | Some(b';' | b',' | b'\r' | b'\n')) {
-            return machine.scanner.unexpected("the end of the statement");
-        }
+    match machine.statements() {
+        Ok(()) => Ok(machine.fields),
+        Err(Fault { offset, cause }) => fault(
+            offset,
+            format!("{cause}; if MATLAB runs this file, write the case out with savecase"),
+        ),
     }
-    machine
-        .open_ifs
-        .pop()
-        .map_or(Ok(machine.fields), |start| fault(start, "this `if` has no `end`"))
 }
 
 struct Machine<'a> {
@@ -72,6 +65,20 @@ struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
+    fn statements(&mut self) -> Parsed<()> {
+        let mut is_first = true;
+        while self.find_statement() {
+            if self.statement(std::mem::take(&mut is_first))?.is_break() {
+                return Ok(());
+            }
+            self.scanner.skip_blanks();
+            if !matches!(self.scanner.peek(), None | Some(b';' | b',' | b'\r' | b'\n')) {
+                return self.scanner.unexpected("the end of the statement");
+            }
+        }
+        self.open_ifs.pop().map_or(Ok(()), |start| fault(start, "this `if` has no `end`"))
+    }
+
     /// Goes to the next statement, if there is one.
     fn find_statement(&mut self) -> bool {
         // Old DOS editors end a file with Ctrl-Z.

@@ -90,8 +90,7 @@ impl<'a> Scanner<'a> {
     /// Refuses the statement that starts here.
     pub fn unsupported<T>(&self) -> Parsed<T> {
         let statement = quote(self.rest_of_line().trim_end());
-        let advice = "run the case in MATPOWER, and write it out with savecase";
-        fault(self.at, format!("cannot evaluate the statement {statement}; {advice}"))
+        fault(self.at, format!("cannot evaluate the statement {statement}"))
     }
 
     fn take_while(&mut self, belongs: impl Fn(u8) -> bool) -> &'a str {
