@@ -52,7 +52,7 @@ pub const HAZARD_SITES: usize = 100_000_000;
 /// Rows in each table of a power grid, so that the entries of its Y-bus fit 32 bits.
 pub const GRID_ROWS: usize = 100_000_000;
 
-/// Products of blocks in one factorisation of a grid's Jacobian. A grid of 82,000 buses takes 3e6.
+/// Products of blocks in one factorisation of a grid's Jacobian. A grid of 82,000 buses takes 7e6.
 pub const LU_PRODUCTS: usize = 1_000_000_000;
 
 /// Steps in one run of Newton's method, which a GPU takes in one launch.
