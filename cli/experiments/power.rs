@@ -61,12 +61,15 @@ pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
         };
         let prepare = move |setup: Setup| {
             let grid = Grid::read(&path, TableFormat::default())?;
-            let (device, mut solver) = (setup.device.clone(), Solver::new(setup.device, &grid)?);
             match task {
                 Task::First => {
+                    let device = setup.device.clone();
                     Ok(Box::new(move || lowest(&mut Solver::new(&device, &grid)?)) as Run)
                 }
-                Task::Again => Ok(Box::new(move || lowest(&mut solver)) as Run),
+                Task::Again => {
+                    let mut solver = Solver::new(setup.device, &grid)?;
+                    Ok(Box::new(move || lowest(&mut solver)) as Run)
+                }
                 Task::Batch(members) => prepare_batch(&grid, members, None, setup),
             }
         };

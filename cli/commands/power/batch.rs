@@ -16,7 +16,6 @@ use crate::outputs::Files;
 use crate::plots;
 use crate::report::{Report, count, number, rounded};
 
-#[derive(Clone)]
 pub enum Members {
     /// With the index of each member's branch.
     Outages(Batch, Vec<usize>),
@@ -34,7 +33,7 @@ pub struct Job<'a> {
     /// The case's, for a figure.
     pub name: String,
     pub case: &'a Case,
-    pub members: &'a Members,
+    pub members: Members,
 }
 
 impl Members {
@@ -119,7 +118,7 @@ fn status(outcome: &Outcome) -> &'static str {
 
 impl Job<'_> {
     pub fn run(
-        &self,
+        self,
         solver: &mut Solver,
         options: Options,
         paths: Paths,
@@ -150,7 +149,7 @@ impl Job<'_> {
         (1..).zip(ranking).for_each(|(rank, member)| ranks[member] = rank);
         let entries = Entries {
             case: self.case.clone(),
-            members: self.members.clone(),
+            members: self.members,
             outcomes: solved.members,
             ranks,
         };
@@ -159,7 +158,7 @@ impl Job<'_> {
             tables::write(file, rows, report)?;
         }
         report.say_wrote(paths.voltages.iter().chain(paths.plot));
-        report.add_objects(self.members.words()[1], entries.outcomes.len(), move |it| {
+        report.add_objects(entries.members.words()[1], entries.outcomes.len(), move |it| {
             entries.entry(it)
         });
         Ok(())
@@ -167,7 +166,7 @@ impl Job<'_> {
 
     /// The table of the members, and in a folder those of a Monte Carlo run's risks.
     fn start_tables(&self, output: &Option<PathBuf>, files: &mut Files) -> Result<Vec<OutputFile>> {
-        match (output, self.members) {
+        match (output, &self.members) {
             (None, _) => Ok(Vec::new()),
             (Some(file), _) if file.extension().is_some() && !file.is_dir() => {
                 Ok(vec![files.output(file, &["csv"])?])
@@ -231,7 +230,7 @@ impl Job<'_> {
             count(solved.members.len(), noun)
         ));
 
-        let name = |member: usize| match self.members {
+        let name = |member: usize| match &self.members {
             Members::Outages(_, branches) => branch_name(self.case, branches[member]),
             other => other.batch().name(member).escape_debug().to_string(),
         };

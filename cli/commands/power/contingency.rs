@@ -54,7 +54,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (mut solver, mut files) = (solver(&device, &case)?, Files::reading([&flags.input.case]));
     let paths =
         batch::Paths { output: &flags.output, voltages: &flags.voltages, plot: &flags.plot };
-    let job = batch::Job { name: flags.input.name(), case: &case, members: &members };
+    let job = batch::Job { name: flags.input.name(), case: &case, members };
     job.run(&mut solver, flags.solver.options(), paths, &mut files, &mut report)?;
     Ok(report.signed(&solver.device(), start))
 }

@@ -1,6 +1,7 @@
 //! One solved case, or why there is none, in a report.
 
 use ferrowarp::power::{BusKind, BusState, Case, Flow, NoSolution, Power, Solution, Summary};
+use ferrowarp::unstable::REACTIVE_MARGIN;
 use serde_json::{Map, Value, json};
 
 use super::branch_name;
@@ -99,13 +100,12 @@ pub fn describe(case: &Case, solution: &Solution, report: &mut Report) {
 }
 
 pub fn broken_limits(case: &Case, solution: &Solution) -> String {
-    // The solver leaves a generator up to this far outside.
-    const MARGIN: f64 = 5e-6;
     let is_kept = |bus| case.bus_index(bus).is_some_and(|it| solution.buses[it].is_some());
     let running = case.generators().iter().zip(&solution.generators);
     let running = running.filter(|(unit, _)| unit.is_on && is_kept(unit.bus));
-    let outside =
-        running.filter(|(unit, it)| it.q > unit.qmax + MARGIN || it.q < unit.qmin - MARGIN);
+    let outside = running.filter(|(unit, it)| {
+        it.q > unit.qmax + REACTIVE_MARGIN || it.q < unit.qmin - REACTIVE_MARGIN
+    });
     let counts = [
         (solution.summary.voltage_violations as usize, "voltage limit"),
         (solution.summary.overloads as usize, "branch rating"),

@@ -16,3 +16,6 @@ pub mod workspace;
 
 /// Stands for no index.
 pub const NONE: u32 = u32::MAX;
+
+/// A generator may be this many MVAr outside its limits, as in MATPOWER.
+pub const REACTIVE_MARGIN: f64 = 5e-6;

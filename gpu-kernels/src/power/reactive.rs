@@ -2,14 +2,12 @@
 
 use core::ops::Range;
 
+use super::REACTIVE_MARGIN;
 use super::complex::Complex;
 use super::newton::System;
 use super::tables::{Kind, range};
 use super::team::Team;
 use crate::simt::math::Real;
-
-/// A generator may be this many MVAr outside its limits, as in MATPOWER.
-const MARGIN: f64 = 5e-6;
 
 const HELD_A_UNIT: u32 = 1;
 const LOST_THE_SLACK: u32 = 2;
@@ -89,7 +87,7 @@ impl<T: Team> System<'_, T> {
                 let ([low, high], output) =
                     (self.tables.units[unit].limits, own.outputs[unit].get());
                 let held = output.im.lesser(high).greater(low);
-                if output.im > high + MARGIN || output.im < low - MARGIN {
+                if output.im > high + REACTIVE_MARGIN || output.im < low - REACTIVE_MARGIN {
                     let change = Complex::new(0.0, (held - output.im) / base_mva);
                     own.outputs[unit].set(Complex::new(output.re, held));
                     own.injections[bus].set(own.injections[bus].get() + change);

@@ -30,7 +30,7 @@ pub fn tallies(model: &Model) -> Vec<AtomicU32> {
     (0..model.tally_count()).map(|_| AtomicU32::new(0)).collect()
 }
 
-pub fn workspace(job: &Job) -> Vec<Word> {
+fn workspace(job: &Job) -> Vec<Word> {
     bytemuck::zeroed_vec(Workspace::words(&job.tables))
 }
 

@@ -2,14 +2,13 @@
 
 use std::sync::OnceLock;
 
-use ferrowarp_kernels::power::NONE;
 use ferrowarp_kernels::power::complex::{Complex, Polar};
 use ferrowarp_kernels::power::member::{Edit, Rules};
 use ferrowarp_kernels::power::tables::{Link, Node, Packed, Tables, Unit};
 
 use super::Case;
 use super::matrices::admittances_on_cpu;
-use super::pattern::{Pattern, group};
+use super::pattern::{Pattern, group, places_of};
 use super::symbolic::{self, Plan};
 use super::topology::Topology;
 use crate::Result;
@@ -86,12 +85,6 @@ impl Model {
     pub fn tally_count(&self) -> usize {
         self.pattern.rows.len() + self.pattern.lines.len()
     }
-}
-
-fn places_of(rows: impl Iterator<Item = usize>, count: usize) -> Vec<u32> {
-    let mut places = vec![NONE; count];
-    (0..).zip(rows).for_each(|(place, row)| places[row] = place);
-    places
 }
 
 fn nodes_and_units(topology: &Topology, pattern: &Pattern) -> (Vec<Node>, Vec<Unit>) {

@@ -25,8 +25,7 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(topology: &Topology, rows: Vec<u32>) -> Self {
         let case = &topology.case;
-        let mut places = vec![NONE; case.buses().len()];
-        (0..).zip(&rows).for_each(|(place, &row)| places[row as usize] = place);
+        let places = places_of(rows.iter().map(|&row| row as usize), case.buses().len());
         let ends: Vec<_> =
             topology.ends.iter().map(|it| it.map(|row| places[row as usize])).collect();
         let end = |term: u32, side: u32| ends[term as usize / 4][side as usize % 2];
@@ -76,6 +75,13 @@ impl Pattern {
     pub fn arrange<T: Copy>(&self, by_row: &[T]) -> Vec<T> {
         self.rows.iter().map(|&row| by_row[row as usize]).collect()
     }
+}
+
+/// For each of `count` rows, its place in a list of some of them, or `NONE`.
+pub fn places_of(rows: impl Iterator<Item = usize>, count: usize) -> Vec<u32> {
+    let mut places = vec![NONE; count];
+    (0..).zip(rows).for_each(|(place, row)| places[row] = place);
+    places
 }
 
 /// Sorts items by their keys, which are below `count`. It returns where each key's items start, and the

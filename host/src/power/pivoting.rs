@@ -2,8 +2,8 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::perm::PermRef;
+use faer::sparse::linalg::colamd;
 use faer::sparse::linalg::lu::simplicial::{self, SimplicialLu};
-use faer::sparse::linalg::{colamd, lu};
 use faer::sparse::{SparseColMat, Triplet};
 use faer::{Conj, MatMut, Par};
 use ferrowarp_kernels::power::complex::Complex;
@@ -42,7 +42,7 @@ fn solve(entries: &[Triplet<usize, usize, f64>], values: &mut [f64]) -> Option<(
     let matrix = SparseColMat::try_new_from_triplets(size, size, entries).ok()?;
     let needs = colamd::order_scratch::<usize>(size, size, entries.len())
         .or(simplicial::factorize_simplicial_numeric_lu_scratch::<usize, f64>(size, size))
-        .or(lu::simplicial::solve_in_place_scratch::<usize, f64>(size, 1, Par::Seq));
+        .or(simplicial::solve_in_place_scratch::<usize, f64>(size, 1, Par::Seq));
     let mut scratch = MemBuffer::new(needs);
     let stack = MemStack::new(&mut scratch);
 

@@ -6,6 +6,7 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 use ferrowarp_kernels::power::NONE;
+use ferrowarp_kernels::power::member::solve_members;
 use ferrowarp_kernels::power::tables::{Level, Stage, range_of};
 
 use super::pattern::{Pattern, group};
@@ -203,11 +204,11 @@ fn product([left, right]: [u32; 2]) -> u64 {
 
 /// Gives each sum more lanes while the sums are long, or too few for a block.
 fn stage(sums: Range<usize>, starts: &[u32]) -> Stage {
-    const THREADS: usize = 128;
     const TERMS_A_LANE: usize = 4;
     let terms = (starts[sums.end] - starts[sums.start]) as usize;
     let longest = sums.clone().map(|it| range_of(starts, it).len()).max().unwrap_or(0);
-    let wanted = (THREADS / sums.len()).max(terms / (TERMS_A_LANE * sums.len()));
+    let wanted =
+        (solve_members.threads as usize / sums.len()).max(terms / (TERMS_A_LANE * sums.len()));
     let lanes = wanted.min(longest.next_power_of_two()).clamp(1, 32);
     Stage { sums: [sums.start as u32, sums.end as u32], lanes_log2: lanes.ilog2() }
 }

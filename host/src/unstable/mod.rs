@@ -2,6 +2,8 @@
 
 pub mod workloads;
 
+pub use ferrowarp_kernels::power::REACTIVE_MARGIN;
+
 pub use crate::device::Span;
 pub use crate::io::csv_writer::{Cell, CsvWriter};
 pub use crate::lava::plain::PlainLava;

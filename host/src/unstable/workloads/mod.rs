@@ -5,7 +5,7 @@ mod maps;
 mod networks;
 mod power;
 
-use ferrowarp_kernels::random::mix;
+use ferrowarp_kernels::random::{fraction_at, mix};
 pub use lava::*;
 pub use maps::*;
 pub use networks::*;
@@ -13,10 +13,14 @@ pub use power::*;
 
 /// Bits that any language can repeat: SplitMix64's output for the state `stream:index`.
 fn hash(stream: u32, index: u32) -> u64 {
-    mix(u64::from(stream) << 32 | u64::from(index))
+    mix(state(stream, index))
 }
 
 /// The same as a number in [0, 1).
 pub fn uniform(stream: u32, index: u32) -> f64 {
-    (hash(stream, index) >> 11) as f64 / (1_u64 << 53) as f64
+    fraction_at(state(stream, index), 0)
+}
+
+fn state(stream: u32, index: u32) -> u64 {
+    u64::from(stream) << 32 | u64::from(index)
 }
