@@ -15,6 +15,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::report::Unsolved;
+
 /// Scientific solvers that run on an NVIDIA GPU or on the CPU
 #[derive(Parser)]
 #[command(name = "ferrowarp", version, after_help = "Example:\n  ferrowarp demo")]
@@ -34,7 +36,12 @@ fn main() -> ExitCode {
     let _ = writeln!(io::stderr(), "ferrowarp: {error:#}");
     ExitCode::from(match error.downcast_ref::<ferrowarp::Error>() {
         Some(error) if error.is_bad_input() => 2,
-        _ if error.is::<report::Unsolved>() => 3,
+        _ if error
+            .downcast_ref()
+            .is_some_and(|it: &Unsolved| it.status != Unsolved::INTERRUPTED) =>
+        {
+            3
+        }
         _ => 1,
     })
 }

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ferrowarp::io::OutputFile;
@@ -16,9 +18,35 @@ fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
     DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Makes Ctrl-C remove unfinished outputs and end the process, whatever it is doing.
+static STOPS_GENTLY: AtomicBool = AtomicBool::new(false);
+static IS_STOP_ASKED: AtomicBool = AtomicBool::new(false);
+
+/// While it lives, the first Ctrl-C only asks the work to stop, so that it can show what it has.
+pub struct GentleStop(());
+
+impl GentleStop {
+    pub fn begin() -> Self {
+        STOPS_GENTLY.store(true, Relaxed);
+        Self(())
+    }
+
+    pub fn is_asked() -> bool {
+        IS_STOP_ASKED.load(Relaxed)
+    }
+}
+
+impl Drop for GentleStop {
+    fn drop(&mut self) {
+        STOPS_GENTLY.store(false, Relaxed);
+    }
+}
+
+/// Makes Ctrl-C remove unfinished outputs and end the process, but for a [`GentleStop`].
 pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
     ctrlc::set_handler(|| {
+        if STOPS_GENTLY.load(Relaxed) && !IS_STOP_ASKED.swap(true, Relaxed) {
+            return;
+        }
         // The lock is held to the end, so that no new draft starts.
         let drafts = drafts();
         for draft in drafts.iter() {
@@ -40,16 +68,27 @@ impl Files {
 
     /// Starts an output, whose name has to end in one of these extensions.
     pub fn output(&mut self, path: &Path, extensions: &[&str]) -> Result<OutputFile> {
-        let refuse =
-            |cause| Err(Error::Invalid(format!("cannot write {}: {cause}", path.display())));
-        if !self.0.insert(resolve(path)) {
-            return refuse("it is also an input, or another output, of this command".into());
-        }
+        self.claim(path)?;
         let extension = path.extension().unwrap_or_default();
         if !extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
-            return refuse(format!("this output's name must end in .{}", extensions.join(" or .")));
+            return refuse(
+                path,
+                &format!("this output's name must end in .{}", extensions.join(" or .")),
+            );
         }
         start(path)
+    }
+
+    /// Starts an output that has only one format.
+    pub fn output_of_any_name(&mut self, path: &Path) -> Result<OutputFile> {
+        self.claim(path).and_then(|()| start(path))
+    }
+
+    fn claim(&mut self, path: &Path) -> Result<()> {
+        match self.0.insert(resolve(path)) {
+            true => Ok(()),
+            false => refuse(path, "it is also an input, or another output, of this command"),
+        }
     }
 
     /// Starts an output if its flag was given.
@@ -60,6 +99,10 @@ impl Files {
     ) -> Result<Option<OutputFile>> {
         path.as_ref().map(|path| self.output(path, extensions)).transpose()
     }
+}
+
+fn refuse<T>(path: &Path, cause: &str) -> Result<T> {
+    Err(Error::Invalid(format!("cannot write {}: {cause}", path.display())))
 }
 
 /// Starts an output that [`Files::output`] has passed.

@@ -40,6 +40,11 @@ pub struct Unsolved {
     pub advice: &'static str,
 }
 
+impl Unsolved {
+    /// The status of a search that Ctrl-C stopped. It is no fault of the input, so it is exit 1.
+    pub const INTERRUPTED: &str = "interrupted";
+}
+
 impl fmt::Display for Unsolved {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(self.advice)

@@ -18,7 +18,7 @@ pub struct Flags {
     output: PathBuf,
 }
 
-const INPUTS: [(&str, &[u8]); 8] = [
+const INPUTS: [(&str, &[u8]); 10] = [
     ("canals.csv", include_bytes!("../../data/canals.csv")),
     ("air_no2.csv", include_bytes!("../../data/air_no2.csv")),
     ("soil_zinc.csv", include_bytes!("../../data/soil_zinc.csv")),
@@ -27,10 +27,12 @@ const INPUTS: [(&str, &[u8]); 8] = [
     ("volcano.asc.gz", include_bytes!("../../data/volcano.asc.gz")),
     ("volcano_flow.asc.gz", include_bytes!("../../data/volcano_flow.asc.gz")),
     ("valley.m", include_bytes!("../../data/valley.m")),
+    ("bricks.csv", include_bytes!("../../data/bricks.csv")),
+    ("new_bricks.csv", include_bytes!("../../data/new_bricks.csv")),
 ];
 
 /// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
-const STEPS: [(&str, &str, &str); 15] = [
+const STEPS: [(&str, &str, &str); 17] = [
     (
         "generate",
         "A small random network",
@@ -102,6 +104,12 @@ const STEPS: [(&str, &str, &str); 15] = [
         "The risks when loads and generation vary",
         "powerflow @valley.m --monte-carlo 1000 --spread 0.3 --gen-spread 0.8 --plot @risks.png",
     ),
+    (
+        "gmdh",
+        "The best of 100,000 equations for the strength of a brick (made-up data)",
+        "gmdh @bricks.csv --target strength_mpa --degree 2 --max-terms 5 --criterion bic -o @strength.json --plot @strength.png",
+    ),
+    ("predict", "What it expects of four new batches", "predict @strength.json @new_bricks.csv"),
 ];
 
 #[derive(Parser)]

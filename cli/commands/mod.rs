@@ -3,6 +3,7 @@
 mod demo;
 mod devices;
 mod experiment;
+mod gmdh;
 mod input;
 mod lava;
 mod maps;
@@ -12,6 +13,7 @@ mod power;
 use anyhow::Result;
 use clap::Subcommand;
 
+use self::gmdh::GmdhCommand;
 use self::input::OpenDevice;
 use self::lava::LavaCommand;
 use self::maps::MapCommand;
@@ -57,6 +59,8 @@ pub enum Solver {
     Lava(Box<LavaCommand>),
     #[command(flatten)]
     Power(Box<PowerCommand>),
+    #[command(flatten)]
+    Gmdh(Box<GmdhCommand>),
 }
 
 impl Solver {
@@ -66,6 +70,7 @@ impl Solver {
             Self::Map(command) => command.run(open_device),
             Self::Lava(command) => command.run(open_device),
             Self::Power(command) => command.run(open_device),
+            Self::Gmdh(command) => command.run(open_device),
         }
     }
 }

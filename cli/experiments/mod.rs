@@ -1,6 +1,7 @@
 //! The papers' studies and the named workloads, repeated on this machine.
 
 mod geomagnetic;
+mod gmdh;
 mod lava;
 mod maps;
 mod networks;
@@ -93,6 +94,11 @@ pub const EXPERIMENTS: &[Experiment] = &[
         name: "block-size",
         question: "How many threads should a GPU's block have, for a power flow?",
         run: power::block_size,
+    },
+    Experiment {
+        name: "gmdh-balance",
+        question: "How evenly does the paper's scheme share out a regression's subsets, and how long do they take?",
+        run: gmdh::balance,
     },
     Experiment {
         name: "speed",

@@ -5,7 +5,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
 use super::timing::{SCALED_NOTE, Timing, Workload};
-use super::{Findings, Settings, lava, maps, networks, power};
+use super::{Findings, Settings, gmdh, lava, maps, networks, power};
 use crate::plots;
 use crate::report::{Report, rounded};
 
@@ -18,6 +18,7 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
 
     let jobs = maps::workloads().into_iter().chain(networks::workloads()).map(Workload::Ready);
     let jobs = jobs.chain(lava::workloads(settings.data)).chain(power::workloads(settings.data));
+    let jobs = jobs.chain(gmdh::workloads().into_iter().map(Workload::Ready));
     for workload in settings.select(jobs.collect(), Workload::name)? {
         let name = workload.name().to_owned();
         let timing = match workload {

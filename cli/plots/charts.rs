@@ -4,7 +4,7 @@ use anyhow::Result;
 use ferrowarp::io::OutputFile;
 use plotters::prelude::*;
 
-use super::{Axis, FONT, INK, chart, color, figure, legend};
+use super::{Area, Axis, FONT, INK, chart, color, figure, legend};
 
 /// A scatter plot round the line on which a prediction is right. NaN predictions are left out.
 pub fn predicted_against_observed(
@@ -14,19 +14,28 @@ pub fn predicted_against_observed(
     observed: &[f64],
     predicted: &[f64],
 ) -> Result<()> {
-    let axis = Axis::spanning(observed.iter().chain(predicted).copied()).padded();
     figure(file, title, (640, 640), |area| {
-        let (x_label, y_label) = (format!("observed {name}"), format!("predicted {name}"));
-        let mut chart = chart(area, (axis, &x_label), (axis, &y_label))?;
-        let pairs = observed.iter().zip(predicted).filter(|(_, predicted)| !predicted.is_nan());
-        let dot = |at| Circle::new(at, 3, color(0).mix(0.6).filled());
-        (chart.draw_series(pairs.map(|(&x, &y)| dot((x, y))))?.label("a sample"))
-            .legend(|(x, y)| Circle::new((x + 10, y), 3, color(0).filled()));
-        let exact = LineSeries::new([(axis.low, axis.low), (axis.high, axis.high)], INK);
-        (chart.draw_series(exact)?.label("no error"))
-            .legend(|(x, y)| PathElement::new([(x, y), (x + 20, y)], INK));
-        legend(&mut chart, SeriesLabelPosition::UpperLeft)
+        draw_predicted_against_observed(area, name, observed, predicted)
     })
+}
+
+pub(super) fn draw_predicted_against_observed(
+    area: &Area,
+    name: &str,
+    observed: &[f64],
+    predicted: &[f64],
+) -> Result<()> {
+    let axis = Axis::spanning(observed.iter().chain(predicted).copied()).padded();
+    let (x_label, y_label) = (format!("observed {name}"), format!("predicted {name}"));
+    let mut chart = chart(area, (axis, &x_label), (axis, &y_label))?;
+    let pairs = observed.iter().zip(predicted).filter(|(_, predicted)| !predicted.is_nan());
+    let dot = |at| Circle::new(at, 3, color(0).mix(0.6).filled());
+    (chart.draw_series(pairs.map(|(&x, &y)| dot((x, y))))?.label("a sample"))
+        .legend(|(x, y)| Circle::new((x + 10, y), 3, color(0).filled()));
+    let exact = LineSeries::new([(axis.low, axis.low), (axis.high, axis.high)], INK);
+    (chart.draw_series(exact)?.label("no error"))
+        .legend(|(x, y)| PathElement::new([(x, y), (x + 20, y)], INK));
+    legend(&mut chart, SeriesLabelPosition::UpperLeft)
 }
 
 /// A named line. A point whose y is NaN is left out.
@@ -66,9 +75,30 @@ fn against_size(
     y: (Axis, &str),
     all: &[Series],
 ) -> Result<()> {
-    let x = Axis::logarithmic(points(all).map(|it| it.0));
+    lines(file, title, (Axis::logarithmic(points(all).map(|it| it.0)), size_unit), y, all)
+}
+
+/// On linear axes.
+pub fn lines_from_zero(
+    file: OutputFile,
+    title: &str,
+    [x_label, y_label]: [&str; 2],
+    all: &[Series],
+) -> Result<()> {
+    let x = Axis::spanning(points(all).flat_map(|it| [0.0, it.0])).padded();
+    let y = Axis::spanning(points(all).flat_map(|it| [0.0, 1.1 * it.1]));
+    lines(file, title, (x, x_label), (y, y_label), all)
+}
+
+fn lines(
+    file: OutputFile,
+    title: &str,
+    x: (Axis, &str),
+    y: (Axis, &str),
+    all: &[Series],
+) -> Result<()> {
     figure(file, title, (800, 560), |area| {
-        let mut chart = chart(area, (x, size_unit), y)?;
+        let mut chart = chart(area, x, y)?;
         let drawn = all.iter().filter(|series| series.points.iter().any(|(_, y)| !y.is_nan()));
         for (index, Series { name, points }) in drawn.enumerate() {
             let known = points.iter().copied().filter(|(_, y)| !y.is_nan());

@@ -2,6 +2,7 @@
 
 mod axis;
 mod charts;
+mod gmdh;
 mod map;
 mod network;
 mod painting;
@@ -19,8 +20,10 @@ use plotters::prelude::*;
 
 use self::axis::Axis;
 pub use self::charts::{
-    Series, errors_against_size, predicted_against_observed, time_bars, times_against_size,
+    Series, errors_against_size, lines_from_zero, predicted_against_observed, time_bars,
+    times_against_size,
 };
+pub use self::gmdh::selection;
 pub use self::map::{Panel, Values, maps};
 pub use self::network::{MOST_NODES, network};
 use self::picture::Picture;

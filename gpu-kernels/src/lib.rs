@@ -20,6 +20,7 @@
 )]
 
 pub mod elementary;
+pub mod gmdh;
 pub mod lava;
 pub mod maps;
 pub mod networks;
@@ -34,6 +35,7 @@ pub mod summary;
 pub static MODULES: &[(&str, &str)] = &[
     ("common", include_str!("../ptx/common.ptx")),
     ("generate", include_str!("../ptx/generate.ptx")),
+    ("gmdh", include_str!("../ptx/gmdh.ptx")),
     ("idw", include_str!("../ptx/idw.ptx")),
     ("kriging", include_str!("../ptx/kriging.ptx")),
     ("kriging_sm90", include_str!("../ptx/kriging_sm90.ptx")),

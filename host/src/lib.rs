@@ -1,13 +1,14 @@
 //! Scientific solvers that run on an NVIDIA GPU, through kernels written in Rust, or on the CPU.
 //!
 //! Pick a [`Device`], build a solver for your model once, and ask it as many questions as you like.
-//! Each field has a module: see [`lava`], [`maps`], [`networks`] and [`power`].
+//! Each field has a module: see [`gmdh`], [`lava`], [`maps`], [`networks`] and [`power`].
 //!
 //! The GPU back end is behind the feature `cuda`. It needs only the driver, which is opened at run
 //! time, so the same program still runs where there is none.
 
 mod device;
 mod error;
+pub mod gmdh;
 mod grid;
 pub mod io;
 pub mod lava;

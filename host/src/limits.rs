@@ -66,3 +66,15 @@ pub const MATLAB_NESTING: usize = 64;
 
 /// Cells that the statements of a MATPOWER case may work on, besides one for each byte of the file.
 pub const MATLAB_CELLS: usize = 50_000_000;
+
+/// The greatest size of a value in a regression, so that sums of squares of its products fit.
+pub const REGRESSION_MAGNITUDE: f64 = 1e100;
+
+/// Candidate terms of a regression, so that their numbers fit 16 bits.
+pub const TERMS: usize = 60_000;
+
+/// Subsets in a search that is not forced.
+pub const SUBSETS: f64 = (1_u64 << 50) as f64;
+
+/// Models in a search's list of the best.
+pub const TOP_MODELS: usize = 10_000;

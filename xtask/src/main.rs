@@ -14,9 +14,10 @@ const USAGE: &str = "usage:
 
 /// The modules that kernels may declare, each with the oldest cards that it runs on.
 /// `ferrowarp_kernels::MODULES` embeds the same list.
-const MODULES: [(&str, &str); 11] = [
+const MODULES: [(&str, &str); 12] = [
     ("common", "sm_75"),
     ("generate", "sm_75"),
+    ("gmdh", "sm_75"),
     ("idw", "sm_75"),
     ("kriging", "sm_75"),
     ("kriging_sm90", "sm_90"),

@@ -113,6 +113,12 @@ impl Device {
         }
     }
 
+    /// The name of the card, if one was asked for with [`gpu`](Self::gpu).
+    pub fn gpu_name(&self) -> Option<String> {
+        let Request::Gpu(index) = self.0 else { return None };
+        gpu::cards::usable(index).ok().map(|card| card.name)
+    }
+
     pub(crate) fn is_auto(&self) -> bool {
         matches!(self.0, Request::Auto(_))
     }

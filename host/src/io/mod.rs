@@ -1,6 +1,7 @@
 //! Files that every field reads and writes.
 
 pub(crate) mod csv_writer;
+pub(crate) mod json;
 mod output;
 pub(crate) mod pieces;
 mod raster;
@@ -10,4 +11,4 @@ pub(crate) mod text;
 pub use output::OutputFile;
 pub use raster::{Crs, Raster, RasterWriter};
 pub use table::TableFormat;
-pub(crate) use table::{Row, Table};
+pub(crate) use table::{Content, Row, Table};

@@ -6,8 +6,7 @@ use super::columns::PlaceColumns;
 use super::{Geometry, Samples};
 use crate::Result;
 use crate::error::require;
-use crate::io::csv_writer::{Cell, CsvWriter};
-use crate::io::{OutputFile, Row, Table, TableFormat};
+use crate::io::{OutputFile, Table, TableFormat};
 
 /// Places read from a table, whose other columns are kept to be written beside the results.
 #[derive(Debug)]
@@ -49,26 +48,6 @@ impl Points {
             results.iter().all(|(_, values)| values.len() == self.places.len()),
             "each column of results needs a value for each point"
         );
-        let own_cells = |row: Row| -> Result<Vec<Cell>> {
-            (0..self.table.width()).map(|it| row.portable_text(it).map(Cell::Text)).collect()
-        };
-        let mut csv = CsvWriter::new(file);
-        let names = results.iter().map(|(name, _)| Cell::Text(self.unused_name(name)));
-        csv.row(own_cells(self.table.header())?.into_iter().chain(names))?;
-        let mut index = 0;
-        self.table.for_each_row(|row| {
-            let added = results.iter().map(|(_, values)| Cell::Number(values[index]));
-            csv.row(own_cells(row)?.into_iter().chain(added))?;
-            index += 1;
-            Ok(())
-        })?;
-        csv.finish()
-    }
-
-    /// The points may be the output of an earlier run.
-    fn unused_name(&self, name: &str) -> String {
-        let numbered = (2..).map(|number| format!("{name}_{number}"));
-        let mut names = std::iter::once(name.to_owned()).chain(numbered);
-        names.find(|it| matches!(self.table.find(it), Ok(None))).expect("the columns are finite")
+        self.table.write_with(file, results)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod workloads;
 
+pub use ferrowarp_kernels::gmdh::ranks;
 pub use ferrowarp_kernels::power::REACTIVE_MARGIN;
 
 pub use crate::device::Span;
@@ -58,6 +59,12 @@ pub trait AssemblerVariants {
 
     /// For the Jacobian that was last asked for.
     fn fill_jacobian(&mut self, transfers: bool) -> Result<f64>;
+}
+
+/// A way to run a regression's search that only measurements need.
+pub trait GmdhVariants {
+    /// Forgets all that has been worked out from the data's values, and keeps the device.
+    fn restart(&mut self);
 }
 
 /// A solver whose kernels take blocks of several sizes.

@@ -1,5 +1,6 @@
 //! The one reader of tables, as people save them. `docs/tables.md` has its rules.
 
+mod extend;
 mod layout;
 mod records;
 mod shape;
@@ -228,6 +229,14 @@ impl Table {
     }
 }
 
+/// What a cell holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    Number,
+    Missing,
+    Text,
+}
+
 /// One row of a [`Table`].
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
@@ -254,6 +263,19 @@ impl<'a> Row<'a> {
     pub fn number(&self, column: usize) -> Result<Option<f64>> {
         let fault = "is not a finite number; correct it, or leave the cell empty";
         self.number_or(column, fault)
+    }
+
+    pub fn is(&self, column: usize, text: &str) -> bool {
+        self.cell(column) == text
+    }
+
+    /// What a cell holds. Unlike [`number`](Self::number), this is quick for text too.
+    pub fn content(&self, column: usize) -> Content {
+        match self.cell(column) {
+            cell if parse_number(cell, self.table.decimal_comma).is_some() => Content::Number,
+            cell if is_missing(cell) => Content::Missing,
+            _ => Content::Text,
+        }
     }
 
     /// A cell's finite number, which has to be there.

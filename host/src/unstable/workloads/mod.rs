@@ -1,11 +1,13 @@
 //! The named workloads of `docs/performance.md`. `benches/peers/` builds the same ones for the peers.
 
+mod gmdh;
 mod lava;
 mod maps;
 mod networks;
 mod power;
 
 use ferrowarp_kernels::random::{fraction_at, mix};
+pub use gmdh::*;
 pub use lava::*;
 pub use maps::*;
 pub use networks::*;

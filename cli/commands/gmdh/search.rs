@@ -1,0 +1,220 @@
+//! `ferrowarp gmdh`.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use ferrowarp::Error;
+use ferrowarp::gmdh::{Criterion, Dataset, NoModel, Options, Search, Split};
+
+use super::summary;
+use crate::commands::input::{OpenDevice, TextFlags, open_and_read};
+use crate::outputs::{self, Files, GentleStop};
+use crate::report::{Report, Unsolved};
+use crate::{plots, progress};
+
+/// The time between two saves of a checkpoint.
+const SAVE_EVERY: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CriterionFlag {
+    /// The squared error on the test rows
+    Regularity,
+    /// That, plus the same with the test rows and the others swapped
+    SymmetricRegularity,
+    /// How far the fit on the test rows differs from that on the others
+    Bias,
+    /// The squared error of each row, as predicted from all the others
+    Press,
+    /// Akaike's information criterion
+    Aic,
+    /// The Bayesian information criterion, which favours fewer terms
+    Bic,
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// A table with a row for each observation
+    data: PathBuf,
+    /// The column to predict
+    #[arg(long, value_name = "COLUMN")]
+    target: String,
+    /// The columns to predict it from [default: all others that hold numbers]
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
+    features: Vec<String>,
+    #[command(flatten)]
+    text: TextFlags,
+
+    /// With 2, the features' squares and products are terms too
+    #[arg(long, value_name = "1|2", default_value_t = 1, help_heading = "Models")]
+    degree: u32,
+    /// The most terms in a model [default: no limit]
+    #[arg(long, value_name = "K", help_heading = "Models")]
+    max_terms: Option<usize>,
+    /// Terms that every model must have, such as age or age*dose
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',', help_heading = "Models")]
+    include: Vec<String>,
+    /// How a model is judged; lower is better
+    #[arg(
+        long,
+        value_enum,
+        ignore_case = true,
+        default_value = "regularity",
+        help_heading = "Models"
+    )]
+    criterion: CriterionFlag,
+    /// Test on rows E, 2E, 3E and so on [default: 3]
+    #[arg(long, value_name = "E", conflicts_with = "test_fraction", help_heading = "Models")]
+    test_every: Option<usize>,
+    /// Test on this share of the rows, at the end
+    #[arg(long, value_name = "F", allow_negative_numbers = true, help_heading = "Models")]
+    test_fraction: Option<f64>,
+
+    /// Save the search here as it goes, and go on from here if the file exists
+    #[arg(long, value_name = "FILE", help_heading = "Search")]
+    checkpoint: Option<PathBuf>,
+    /// Allow more than 2^50 subsets
+    #[arg(long, help_heading = "Search")]
+    force: bool,
+    /// Visit even the subsets that a bound rules out, to measure the speed
+    #[arg(long, help_heading = "Search")]
+    no_pruning: bool,
+
+    /// List this many of the best models
+    #[arg(long, value_name = "N", default_value_t = 1, help_heading = "Output")]
+    top: usize,
+    /// Write the best model, for `predict`
+    #[arg(short, long, value_name = "NAME.json", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Draw the criterion against size, and predicted against observed
+    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    plot: Option<PathBuf>,
+}
+
+impl Flags {
+    fn options(&self) -> Options {
+        let criterion = match self.criterion {
+            CriterionFlag::Regularity => Criterion::Regularity,
+            CriterionFlag::SymmetricRegularity => Criterion::SymmetricRegularity,
+            CriterionFlag::Bias => Criterion::Bias,
+            CriterionFlag::Press => Criterion::Press,
+            CriterionFlag::Aic => Criterion::Aic,
+            CriterionFlag::Bic => Criterion::Bic,
+        };
+        let options = (Options::default().criterion(criterion).degree(self.degree).top(self.top))
+            .max_terms(self.max_terms.unwrap_or(usize::MAX))
+            .pruning(!self.no_pruning)
+            .force(self.force);
+        let split = self.test_every.map(Split::Every).or(self.test_fraction.map(Split::Last));
+        self.include.iter().fold(split.into_iter().fold(options, Options::split), Options::include)
+    }
+
+    fn criterion_name(&self) -> String {
+        self.criterion.to_possible_value().map(|it| it.get_name().into()).unwrap_or_default()
+    }
+}
+
+pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
+    let (start, mut files) = (Instant::now(), Files::reading([&flags.data]));
+    let (output, plot) =
+        (files.optional(&flags.output, &["json"])?, files.optional(&flags.plot, &["png"])?);
+    flags.checkpoint.as_deref().map(|path| files.output_of_any_name(path)).transpose()?;
+    let (format, criterion) = (flags.text.format()?, flags.criterion_name());
+    let features: Vec<&str> = flags.features.iter().map(String::as_str).collect();
+    let (device, data) = open_and_read(open_device, false, || {
+        Dataset::read(&flags.data, format, &flags.target, &features)
+    })?;
+    let mut search = Search::new(&device, &data, &flags.options())?;
+
+    let mut report = Report::new();
+    summary::describe_data(&mut report, &data, &search, &criterion);
+    let resumed =
+        flags.checkpoint.as_deref().filter(|path| path.metadata().is_ok_and(|it| it.len() > 0));
+    if let Some(path) = resumed {
+        search.resume(path)?;
+        report.say(format!("Going on from {}", path.display()));
+    }
+    let searching = Instant::now();
+    search_until_stopped(&mut search, flags.checkpoint.as_deref())?;
+    let seconds = searching.elapsed().as_secs_f64();
+
+    match search.selection() {
+        Ok(selection) => {
+            summary::describe_models(&mut report, &selection, &criterion);
+            let timed = (flags.no_pruning && resumed.is_none()).then_some(seconds);
+            summary::describe_effort(&mut report, &selection, search.subsets(), timed);
+            if !selection.is_proven {
+                report.set_unsolved(interrupted(flags.checkpoint.is_some()));
+            } else {
+                let model = &selection.best().model;
+                output.map(|file| model.save(file)).transpose()?;
+                if let Some(file) = plot {
+                    plots::selection(
+                        file,
+                        &selection,
+                        &criterion,
+                        data.target().1,
+                        &model.predict(&data.features())?,
+                    )?;
+                }
+                report.say_wrote(flags.output.iter().chain(&flags.plot));
+            }
+        }
+        Err(reason) => report.set_unsolved(unsolved(reason)),
+    }
+    Ok(report.signed(&search.device(), start))
+}
+
+/// Runs to the end or to the first Ctrl-C, and saves the checkpoint on the way and at either.
+fn search_until_stopped(search: &mut Search, checkpoint: Option<&Path>) -> Result<()> {
+    let (_gentle, bar) = (GentleStop::begin(), progress::listener());
+    search.on_progress(
+        move |done| if GentleStop::is_asked() { ControlFlow::Break(()) } else { bar(done) },
+    );
+    // The first save comes at once, so that a disk that fails is found early.
+    let mut time = Duration::ZERO;
+    loop {
+        let has_stopped = match search.run_for(time) {
+            Err(Error::Cancelled) => true,
+            has_ended => has_ended?,
+        };
+        if let Some(path) = checkpoint.filter(|_| search.subsets() > 0.0) {
+            search.save(outputs::start(path)?)?;
+        }
+        if has_stopped {
+            // This clears the bar away.
+            search.on_progress(|_| ControlFlow::Continue(()));
+            return Ok(());
+        }
+        time = SAVE_EVERY;
+    }
+}
+
+fn interrupted(has_checkpoint: bool) -> Unsolved {
+    let advice = match has_checkpoint {
+        true => {
+            "stopped early, so the models are not proven the best; the same command goes on from the checkpoint"
+        }
+        false => {
+            "stopped early, so the models are not proven the best; with --checkpoint, a search can go on later"
+        }
+    };
+    Unsolved { status: Unsolved::INTERRUPTED, advice }
+}
+
+fn unsolved(reason: NoModel) -> Unsolved {
+    let (status, advice) = match reason {
+        NoModel::TooFewRows => (
+            "too_few_rows",
+            "too few rows: each set that is fitted on needs three, and a split needs a test row",
+        ),
+        NoModel::ConstantTarget => ("constant_target", "the target is the same in every row"),
+        _ => (
+            "no_model",
+            "no model can be fitted: there is no term, or every subset is constant or collinear",
+        ),
+    };
+    Unsolved { status, advice }
+}

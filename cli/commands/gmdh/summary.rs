@@ -1,0 +1,146 @@
+//! A search's report.
+
+use ferrowarp::gmdh::{Dataset, Fit, Model, Search, Selection, Term};
+use serde_json::{Value, json};
+
+use crate::report::{Report, count, number, rounded};
+
+/// Lists of names are cut short at this many.
+const NAMES_SHOWN: usize = 12;
+
+pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, criterion: &str) {
+    report.set("target", data.target().0);
+    report.set("criterion", criterion);
+    report.set("rows_used", data.rows());
+    report.set("rows_dropped", data.rows_dropped());
+    report.set("rows_test", search.test_rows());
+    report.set("ignored_columns", data.ignored_columns());
+    report.set("dropped_terms", search.dropped_terms());
+    report.set("candidates", search.candidates());
+    report.set("models_evaluated", whole_number(search.subsets()));
+
+    let tested = match search.test_rows() {
+        0 => String::new(),
+        rows => format!(", {rows} of them for testing,"),
+    };
+    let terms = count(search.candidates().len(), "candidate term");
+    report.say(format!("{}{tested} and {terms}", count(data.rows(), "row")));
+    if data.rows_dropped() > 0 {
+        report.say(format!("Left out for a missing cell: {}", count(data.rows_dropped(), "row")));
+    }
+    for (reason, names) in
+        [("as text", data.ignored_columns()), ("as adding nothing", search.dropped_terms())]
+    {
+        if !names.is_empty() {
+            report.say(format!("Left out {reason}: {}", listed(names)));
+        }
+    }
+}
+
+pub fn describe_models(report: &mut Report, selection: &Selection, criterion: &str) {
+    let best = selection.best();
+    report.set("proven", selection.is_proven);
+    report.set("best", fit_json(best));
+    report.set("by_size", selection.by_size.iter().map(fit_json).collect::<Value>());
+    report.set("top", selection.top.iter().map(fit_json).collect::<Value>());
+
+    let claim = if selection.is_proven { "The best model" } else { "The best so far, not proven," };
+    let (size, value) = (count(best.model.terms.len(), "term"), number(best.criterion));
+    report
+        .say(format!("\n{claim} has {size}, and {criterion} {value}:\n{}", equation(&best.model)));
+    report.say("\nThe best of each size:");
+    let size_of =
+        |fit: &Fit| format!("{}{}", fit.model.terms.len(), if fit == best { " *" } else { "" });
+    say_fits(report, ["size", criterion], selection.by_size.iter().map(|fit| (size_of(fit), fit)));
+    if selection.top.len() > 1 {
+        report.say("\nThe best of any size:");
+        let ranked =
+            selection.top.iter().enumerate().map(|(rank, fit)| ((rank + 1).to_string(), fit));
+        say_fits(report, ["rank", criterion], ranked);
+    }
+}
+
+/// `seconds` is given only if a rate would be fair.
+pub fn describe_effort(
+    report: &mut Report,
+    selection: &Selection,
+    subsets: f64,
+    seconds: Option<f64>,
+) {
+    let visited = selection.models_visited;
+    let rate = seconds.map(|seconds| visited as f64 / seconds);
+    report.set("models_visited", visited);
+    report.set("models_per_second", rate);
+    let rate = rate.map_or(String::new(), |it| format!(", at {it:.1e} a second"));
+    let rest = if selection.is_proven && (visited as f64) < subsets {
+        "; the rest were ruled out"
+    } else {
+        ""
+    };
+    report.say(format!(
+        "\nVisited {visited} of {}{rate}{rest}",
+        count(whole_number(subsets), "subset")
+    ));
+}
+
+/// As `y = 1.5 + 2 a - 0.5 a*b`.
+pub fn equation(model: &Model) -> String {
+    let term = |term: &Term| {
+        let sign = if term.coefficient < 0.0 { '-' } else { '+' };
+        format!(" {sign} {} {}", number(term.coefficient.abs()), term.name())
+    };
+    let terms: String = model.terms.iter().map(term).collect();
+    format!("{} = {}{terms}", model.target, number(model.intercept))
+}
+
+fn say_fits<'a>(
+    report: &mut Report,
+    [first, criterion]: [&str; 2],
+    fits: impl Iterator<Item = (String, &'a Fit)>,
+) {
+    const SHOWN: usize = 64;
+    let width = criterion.len().max(13);
+    report.say(format!("{first:5} {criterion:>width$}  terms"));
+    for (index, (label, fit)) in fits.enumerate() {
+        if index == SHOWN {
+            return report.say("... and more; --json gives all");
+        }
+        report.say(format!(
+            "{label:5} {:>width$}  {}",
+            rounded(fit.criterion, 7),
+            listed(&names(fit))
+        ));
+    }
+}
+
+fn listed(names: &[String]) -> String {
+    match names.split_at_checked(NAMES_SHOWN) {
+        Some((shown, rest @ [_, _, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+fn names(fit: &Fit) -> Vec<String> {
+    fit.model.terms.iter().map(Term::name).collect()
+}
+
+fn fit_json(fit: &Fit) -> Value {
+    let Model { terms, intercept, .. } = &fit.model;
+    json!({
+        "size": terms.len(),
+        "terms": names(fit),
+        "criterion": fit.criterion,
+        "intercept": intercept,
+        "coefficients": terms.iter().map(|it| it.coefficient).collect::<Value>(),
+        "rss": fit.rss,
+    })
+}
+
+/// An integer while it is exact.
+fn whole_number(count: f64) -> Value {
+    if count <= (1_u64 << f64::MANTISSA_DIGITS) as f64 {
+        (count as u64).into()
+    } else {
+        count.into()
+    }
+}

@@ -1,0 +1,129 @@
+//! A fitted equation: saving it, and applying it.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::dataset;
+use crate::error::require;
+use crate::io::{OutputFile, Table, TableFormat, json};
+use crate::{Error, Result};
+
+const FORMAT_VERSION: u32 = 1;
+
+/// An intercept plus some terms, in the data's own units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Model {
+    /// The name of what it predicts.
+    pub target: String,
+    /// The prediction where every term is 0.
+    pub intercept: f64,
+    /// In the order of the candidates.
+    pub terms: Vec<Term>,
+}
+
+/// A coefficient times some features.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Term {
+    /// The features' names. A square has its factor twice.
+    pub factors: Vec<String>,
+    /// What multiplies their product.
+    pub coefficient: f64,
+}
+
+impl Term {
+    /// Such as `a`, `a^2` or `a*b`.
+    pub fn name(&self) -> String {
+        term_name(&self.factors)
+    }
+}
+
+pub(super) fn term_name(factors: &[impl AsRef<str>]) -> String {
+    match factors.iter().map(AsRef::as_ref).collect::<Vec<_>>()[..] {
+        [first, second] if first == second => format!("{first}^2"),
+        ref all => all.join("*"),
+    }
+}
+
+impl Model {
+    /// Reads a file that [`save`](Self::save) wrote. Keys that it does not know are ignored.
+    pub fn read(file: impl AsRef<Path>) -> Result<Self> {
+        let model: Self = json::read(file.as_ref(), "a model", FORMAT_VERSION)?;
+        let is_blank = |it: &Term| it.factors.is_empty() || it.factors.iter().any(String::is_empty);
+        match model.terms.iter().position(is_blank) {
+            Some(at) => {
+                Err(Error::in_file(file.as_ref(), format!("term {} lacks a factor", at + 1)))
+            }
+            None => Ok(model),
+        }
+    }
+
+    /// Writes it as JSON, with all its digits.
+    pub fn save(&self, file: OutputFile) -> Result<()> {
+        json::write(file, self, FORMAT_VERSION)
+    }
+
+    /// A prediction for each row of some named columns of one length. A NaN that is needed gives NaN.
+    pub fn predict(&self, columns: &[(&str, &[f64])]) -> Result<Vec<f64>> {
+        let rows = columns.first().map_or(0, |it| it.1.len());
+        require!(columns.iter().all(|it| it.1.len() == rows), "the columns differ in length");
+        let places = self.places(|name| {
+            let place = columns.iter().position(|it| it.0 == name);
+            place.ok_or_else(|| Error::Invalid(format!("the model needs a column called {name:?}")))
+        })?;
+        (0..rows).map(|row| self.evaluate(&places, |column| Ok(columns[column].1[row]))).collect()
+    }
+
+    /// A prediction for each row of a table that is not blank. Features are found by name.
+    pub fn predict_table(
+        &self,
+        file: impl AsRef<Path>,
+        format: TableFormat,
+    ) -> Result<Predictions> {
+        let table = Table::read(file.as_ref(), format)?;
+        let (places, mut values) = (self.places(|name| table.require(name))?, Vec::new());
+        table.for_each_row(|row| {
+            let value = self.evaluate(&places, |column| dataset::number(row, column))?;
+            if value.is_infinite() {
+                return Err(row.error("the prediction is too large for a number"));
+            }
+            values.push(value);
+            Ok(())
+        })?;
+        Ok(Predictions { table, name: format!("predicted_{}", self.target), values })
+    }
+
+    /// The column of each factor of each term.
+    fn places(&self, find: impl Fn(&str) -> Result<usize>) -> Result<Vec<Vec<usize>>> {
+        self.terms.iter().map(|term| term.factors.iter().map(|it| find(it)).collect()).collect()
+    }
+
+    fn evaluate(&self, places: &[Vec<usize>], cell: impl Fn(usize) -> Result<f64>) -> Result<f64> {
+        self.terms.iter().zip(places).try_fold(self.intercept, |sum, (term, columns)| {
+            let product: f64 = columns.iter().map(|&it| cell(it)).product::<Result<_>>()?;
+            Ok(term.coefficient.mul_add(product, sum))
+        })
+    }
+}
+
+/// A table, and a model's prediction for each of its rows.
+#[derive(Debug)]
+pub struct Predictions {
+    table: Table,
+    name: String,
+    values: Vec<f64>,
+}
+
+impl Predictions {
+    /// NaN where a cell that the model needs is missing.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Writes the table as CSV, with a column `predicted_TARGET` added.
+    pub fn write_csv(&self, file: OutputFile) -> Result<()> {
+        self.table.write_with(file, &[(&self.name, &self.values)])
+    }
+}

@@ -1,0 +1,251 @@
+//! The exact search: branch and bound on the CPU, down to subtrees that a back end screens.
+
+mod checkpoint;
+mod counts;
+mod node;
+mod order;
+mod plan;
+mod press;
+mod scout;
+mod state;
+mod triangle;
+mod worker;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ferrowarp_kernels::gmdh::recurrence::entries;
+use rayon::prelude::*;
+
+use self::counts::Counts;
+use self::state::State;
+use super::board::Scored;
+use super::score::refit;
+use super::screen::gpu::OnGpu;
+use super::terms::Terms;
+use super::{Dataset, NoModel, Options, Selection};
+use crate::device::{Backend, Span, Work, require_host_bytes};
+use crate::error::require;
+use crate::io::OutputFile;
+use crate::progress::Listener;
+use crate::unstable::{GmdhVariants, Timed};
+use crate::{Device, DeviceUsed, Error, Precision, Result};
+
+/// A checked question.
+struct Setup {
+    terms: Arc<Terms>,
+    options: Options,
+    included: Vec<usize>,
+    test_rows: usize,
+    /// The most terms in a model, with those that are included.
+    most_terms: usize,
+    subsets: f64,
+    /// What shows before any subset is tried.
+    no_model: Option<NoModel>,
+}
+
+impl Setup {
+    fn new(data: &Dataset, options: &Options) -> Result<Self> {
+        options.check()?;
+        let (terms, criterion) = (Terms::new(data, options)?, options.criterion);
+        let [training, test_rows] = options.partition(data.rows()).map(|it| it.len());
+        let fewest_rows = if criterion.width() > 2 { training.min(test_rows) } else { training };
+        let no_model = match terms.count() {
+            _ if fewest_rows < 3 || criterion.has_test_rows() && test_rows == 0 => {
+                Some(NoModel::TooFewRows)
+            }
+            count if terms.spans[count] == 0.0 => Some(NoModel::ConstantTarget),
+            0 => Some(NoModel::NoSubset),
+            _ => None,
+        };
+        let most_terms = options.max_terms.min(terms.count()).min(fewest_rows.saturating_sub(2));
+        let (terms, options) = (Arc::new(terms), options.clone());
+        let mut setup = Self {
+            terms,
+            options,
+            included: Vec::new(),
+            test_rows,
+            most_terms,
+            subsets: 0.0,
+            no_model,
+        };
+        if no_model.is_none() {
+            setup.count_subsets()?;
+        }
+        Ok(setup)
+    }
+
+    /// Also refuses a search that is too large.
+    fn count_subsets(&mut self) -> Result<()> {
+        self.included = self.terms.find_all(&self.options.included)?;
+        let (included, count, most_terms) =
+            (self.included.len(), self.terms.count(), self.most_terms);
+        require!(
+            included <= most_terms,
+            "--include names {included} terms, but --max-terms and the rows allow only {most_terms}"
+        );
+        let (free, room) = (count - included, most_terms - included);
+        if !self.options.is_forced {
+            Counts::require_few(free, room, included)?;
+        }
+        self.subsets = Counts::new(free, room)?.within(free, room) + f64::from(included > 0);
+        let triangles = 16 * count * count.min(self.terms.data.rows());
+        let numbers = triangles + 4 * self.task_numbers();
+        require_host_bytes(&format!("a search of {count} terms"), 8.0 * numbers as f64)
+    }
+
+    /// The numbers in the largest task.
+    fn task_numbers(&self) -> usize {
+        let has_pairs = self.most_terms - self.included.len() > 1;
+        if has_pairs { self.options.criterion.width() * entries(self.terms.count()) } else { 0 }
+    }
+}
+
+/// Finds the best subsets of a dataset's terms.
+///
+/// Its models are the same on every back end, with any number of threads, and with or without pruning.
+pub struct Search {
+    setup: Setup,
+    /// From the first run on.
+    state: Option<State>,
+    backend: Backend<OnGpu>,
+    /// The cost at which `auto` next asks whether a GPU would pay.
+    next_choice: f64,
+    listener: Option<Listener>,
+}
+
+impl Search {
+    /// Checks the question, and works out the candidate terms.
+    pub fn new(device: &Device, data: &Dataset, options: &Options) -> Result<Self> {
+        let (setup, backend) = (Setup::new(data, options)?, Backend::new(device));
+        Ok(Self { setup, state: None, backend, next_choice: 0.0, listener: None })
+    }
+
+    /// Sets a callback that hears what share of the subsets is settled, and may cancel the run. A
+    /// cancelled search keeps what it has done: it can be shown, saved, and run on.
+    pub fn on_progress(
+        &mut self,
+        listener: impl Fn(f64) -> ControlFlow<()> + Send + Sync + 'static,
+    ) {
+        self.listener = Some(Box::new(listener));
+    }
+
+    /// Where the search runs.
+    pub fn device(&self) -> DeviceUsed {
+        self.backend.used()
+    }
+
+    /// The names of the terms that a model may have.
+    pub fn candidates(&self) -> &[String] {
+        &self.setup.terms.names
+    }
+
+    /// The terms that are constant, and the squares of features with only two values.
+    pub fn dropped_terms(&self) -> &[String] {
+        &self.setup.terms.dropped
+    }
+
+    /// The rows that test a model, or 0 for a criterion that has none.
+    pub fn test_rows(&self) -> usize {
+        self.setup.test_rows
+    }
+
+    /// The subsets that the answer is the best of. It is exact up to 2⁵³.
+    pub fn subsets(&self) -> f64 {
+        self.setup.subsets
+    }
+
+    /// Searches to the end.
+    pub fn run(&mut self) -> Result<Result<Selection, NoModel>> {
+        self.run_for(Duration::MAX).map(|_| self.selection())
+    }
+
+    /// Searches for about this long, and says whether the search has ended.
+    pub fn run_for(&mut self, time: Duration) -> Result<bool> {
+        let (start, setup) = (Instant::now(), &self.setup);
+        if setup.no_model.is_some() {
+            return self
+                .backend
+                .choose(Work::NONE, |_| Ok(OnGpu::default()), |_, _| Ok(()))
+                .map(|()| true);
+        }
+        let state = started(&mut self.state, setup)?;
+        loop {
+            if state.cost >= self.next_choice {
+                let on_card =
+                    |gpu: &mut _| OnGpu::new(gpu, state.plan.binomials(), setup.task_numbers());
+                self.backend.choose(work_left(state), on_card, |_, _| Ok(()))?;
+                self.next_choice = 1.5 * state.cost + 1e7;
+            }
+            if !state.pending.is_empty() {
+                state.wave(self.backend.on_gpu(), self.listener.as_ref(), setup.subsets)?;
+            }
+            if state.pending.is_empty() || start.elapsed() >= time {
+                return Ok(state.pending.is_empty());
+            }
+        }
+    }
+
+    /// The best models so far. Before the first run there are none.
+    pub fn selection(&self) -> Result<Selection, NoModel> {
+        let state = self.state.as_ref().filter(|it| !it.board.top.is_empty());
+        let State { plan, board, pending, visited, .. } =
+            state.ok_or(self.setup.no_model.unwrap_or(NoModel::NoSubset))?;
+        let fit = |scored: &Scored| refit(&plan.terms, &plan.problem, scored);
+        Ok(Selection {
+            top: board.top.par_iter().map(fit).collect(),
+            by_size: board.by_size.par_iter().flatten().map(fit).collect(),
+            is_proven: pending.is_empty(),
+            models_visited: *visited as u64,
+        })
+    }
+
+    /// Writes how far the search has come. It fails if the data can have no model.
+    pub fn save(&mut self, file: OutputFile) -> Result<()> {
+        if let Some(reason) = self.setup.no_model {
+            return Err(Error::Invalid(format!("there is no search to save: {reason}")));
+        }
+        checkpoint::save(&self.setup, started(&mut self.state, &self.setup)?, file)
+    }
+
+    /// Goes back to where [`save`](Self::save) left a search of the same data and options. Its
+    /// device and its pruning may have been others.
+    pub fn resume(&mut self, file: impl AsRef<Path>) -> Result<()> {
+        (self.state, self.next_choice) = (Some(checkpoint::read(&self.setup, file.as_ref())?), 0.0);
+        Ok(())
+    }
+}
+
+fn started<'a>(state: &'a mut Option<State>, setup: &Setup) -> Result<&'a mut State> {
+    Ok(match state {
+        Some(state) => state,
+        None => {
+            let state = state.insert(State::new(setup, None)?);
+            state.start(setup.included.len());
+            state
+        }
+    })
+}
+
+/// How much pruning will save is not known. So with it, a search is taken to be half done.
+fn work_left(state: &State) -> Work {
+    /// A GPU's instructions for what a core does in a second.
+    const INSTRUCTIONS: f64 = 5e10;
+    let unpruned = state.plan.unpruned_cost(state.subsets_left());
+    let core_seconds = if state.plan.prunes { unpruned.min(state.cost) } else { unpruned } / 1e9;
+    Work { core_seconds, gpu_instructions: core_seconds * INSTRUCTIONS, precision: Precision::F64 }
+}
+
+impl GmdhVariants for Search {
+    fn restart(&mut self) {
+        (self.state, self.next_choice) = (None, 0.0);
+    }
+}
+
+impl Timed for Search {
+    fn take_spans(&mut self) -> Result<Vec<Span>> {
+        self.backend.take_spans()
+    }
+}

@@ -1,0 +1,191 @@
+//! A node of the tree of subsets, in a form that is as accurate as QR.
+//!
+//! Some terms are taken, the first `left` of the search's order are undecided, and the rest are left
+//! out. The node holds what the taken terms leave of the undecided ones and of the target. So a
+//! screen of its subtree errs only by a share of that remainder, however well the taken terms fit.
+
+use ferrowarp_kernels::gmdh::recurrence::{LEAST_PIVOT, place};
+use nalgebra::DMatrix;
+
+use super::triangle::Triangle;
+use crate::gmdh::problem::Problem;
+use crate::gmdh::screen::{Quality, Shape, Task, widened};
+
+/// The error of a column that rotations have worked on, as a share of its length.
+const ROUNDING: f64 = 8.0 * f64::EPSILON;
+
+/// A column of one fit. The errors are squared, and in units of [`ROUNDING`].
+#[derive(Clone, Copy)]
+struct Noise {
+    whole_square: f64,
+    in_fit: f64,
+    in_judge: f64,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub taken: Vec<usize>,
+    pub left: usize,
+    /// Whether its subsets are in the count of those visited already.
+    pub is_counted: bool,
+    /// Their columns are the undecided terms, from the next to be decided, and then the target.
+    fits: Vec<Triangle>,
+    /// The same, with the columns of two judges in turn.
+    judge: Option<Triangle>,
+    /// For each fit, by a column's index in a task.
+    noise: Vec<Vec<Noise>>,
+}
+
+impl Node {
+    /// The last term of `order` is decided first.
+    pub fn root(problem: &Problem, order: &[usize]) -> Self {
+        let columns: Vec<usize> = order.iter().rev().copied().chain([problem.target()]).collect();
+        let judges = &problem.judges;
+        let in_turn = |first: &DMatrix<f64>| {
+            DMatrix::from_fn(first.nrows(), judges.len() * columns.len(), |row, at| {
+                judges[at % judges.len()][(row, columns[at / judges.len()])]
+            })
+        };
+        let noise = |(fit, squares): (usize, &Vec<f64>)| {
+            let of = |&column: &usize| Noise {
+                whole_square: squares[column],
+                in_fit: squares[column],
+                in_judge: judges.get(fit).map_or(0.0, |it| it.column(column).norm_squared()),
+            };
+            columns.iter().rev().map(of).collect()
+        };
+        let (fits, judge) = rayon::join(
+            || problem.fits().map(|fit| Triangle::of(fit.select_columns(&columns))).collect(),
+            || judges.first().map(|first| Triangle::of(in_turn(first))),
+        );
+        let noise = problem.squares.iter().enumerate().map(noise).collect();
+        Self { taken: Vec::new(), left: order.len(), is_counted: false, fits, judge, noise }
+    }
+
+    /// The numbers that it holds.
+    pub fn size(&self) -> usize {
+        self.fits.iter().chain(&self.judge).map(Triangle::len).sum()
+    }
+
+    /// Leaves the next term out.
+    pub fn leave(&mut self) {
+        self.fits.iter_mut().for_each(Triangle::remove_first);
+        self.noise.iter_mut().for_each(|noise| noise.truncate(self.left));
+        self.shorten_judge();
+    }
+
+    /// The child that takes the next term, unless that is collinear with those taken.
+    pub fn take(&self, order: &[usize]) -> Option<Self> {
+        let is_free = |(fit, noise): (&Triangle, &Vec<Noise>)| {
+            fit.row(0)
+                .first()
+                .is_some_and(|it| it * it > LEAST_PIVOT * noise[self.left].whole_square)
+        };
+        if !self.fits.iter().zip(&self.noise).all(is_free) {
+            return None;
+        }
+        let mut child = Self {
+            taken: [&self.taken[..], &[order[self.left - 1]]].concat(),
+            fits: self.fits.iter().map(Triangle::beyond_first).collect(),
+            judge: self.judge.clone(),
+            noise: Vec::with_capacity(self.fits.len()),
+            ..*self
+        };
+        for (index, fit) in self.fits.iter().enumerate() {
+            let (row, inverse) = (&fit.row(0)[1..], fit.row(0)[0].recip());
+            let multiples: Vec<f64> = row.iter().map(|it| it * inverse).collect();
+            child.noise.push(self.noise_after(index, &multiples));
+            child.judge.iter_mut().for_each(|it| it.subtract(index, self.fits.len(), &multiples));
+        }
+        child.shorten_judge();
+        Some(child)
+    }
+
+    fn shorten_judge(&mut self) {
+        if let Some(judge) = &mut self.judge {
+            self.fits.iter().for_each(|_| judge.remove_first());
+        }
+        self.left -= 1;
+    }
+
+    /// A column inherits the pivot's error with its multiple of it. In a judge, the error of that
+    /// multiple counts too.
+    fn noise_after(&self, fit: usize, multiples: &[f64]) -> Vec<Noise> {
+        let (pivot, columns) = self.noise[fit].split_last().expect("a term is left");
+        let inherit = |(own, multiple): (&Noise, &f64)| Noise {
+            in_fit: own.in_fit + multiple * multiple * pivot.in_fit,
+            in_judge: own.in_judge + multiple * multiple * pivot.in_judge,
+            ..*own
+        };
+        let mut noise: Vec<Noise> =
+            columns.iter().zip(multiples.iter().rev()).map(inherit).collect();
+        if let Some(judge) = &self.judge {
+            let squares = self.fits[fit].squares();
+            let in_judge: f64 =
+                (0..=fit).filter_map(|row| judge.row(row).get(fit - row)).map(|it| it * it).sum();
+            let (stretch, weakness) = (in_judge / squares[0], pivot.in_fit / squares[0]);
+            for (own, square) in noise.iter_mut().zip(squares.iter().rev()) {
+                own.in_judge += stretch * (own.in_fit + weakness * square);
+            }
+        }
+        noise
+    }
+
+    pub fn quality(&self, fit: usize, index: usize) -> Quality {
+        let Noise { whole_square, in_fit, in_judge } = self.noise[fit][index];
+        let error = ROUNDING * if self.judge.is_some() { in_judge } else { in_fit }.sqrt();
+        Quality { whole_square, error }
+    }
+
+    fn judging(&self) -> &Triangle {
+        self.judge.as_ref().unwrap_or(&self.fits[0])
+    }
+
+    fn target_error(&self) -> f64 {
+        (0..self.fits.len()).map(|fit| self.quality(fit, 0).error).sum()
+    }
+
+    /// Whether the subset of just the taken terms may be within a limit.
+    pub fn may_be_within(&self, limit: f64) -> bool {
+        self.judging().target_square(self.fits.len()) <= widened(limit, self.target_error())
+    }
+
+    /// No subset below this node has a lower value. It lets the undecided terms have whatever
+    /// coefficients suit the judge best, which for a residual is the fit of them all.
+    pub fn bound(&self) -> f64 {
+        let least = self.judging().least_target_square(self.fits.len());
+        let mut doubt = self.target_error();
+        for (index, fit) in self.fits.iter().enumerate() {
+            // A term that is not refused has at most this coefficient, times its own length.
+            let reach = (fit.target_square(1) / LEAST_PIVOT).sqrt();
+            let shares = self.noise[index][1..].iter().filter(|it| it.whole_square > 0.0);
+            let shares: f64 = shares.map(|it| it.in_fit.max(it.in_judge) / it.whole_square).sum();
+            doubt += reach * ROUNDING * (shares * self.left as f64).sqrt();
+        }
+        (least.sqrt() - doubt).max(0.0).powi(2)
+    }
+
+    /// Its subtree, to be screened. `limits` go by the count of further terms.
+    pub fn task(&self, shape: Shape, width: usize, limits: &[Option<f64>]) -> Task {
+        let mut products: Vec<Vec<f64>> = self.fits.iter().map(Triangle::products).collect();
+        match self.judge.as_ref().map(Triangle::products) {
+            None => {}
+            Some(judge) if products.len() == 1 => products.push(judge),
+            Some(both) => {
+                // Reversed, each index has the second judge's column and then the first's.
+                let part = |of_i: usize, of_j: usize| {
+                    let at = |i: usize, j: usize| both[place(i.max(j), i.min(j))];
+                    let row =
+                        |i: usize| (0..=i).map(move |j| at(2 * i + 1 - of_i, 2 * j + 1 - of_j));
+                    (0..=self.left).flat_map(row).collect::<Vec<f64>>()
+                };
+                products.insert(1, part(0, 0));
+                products.push(part(1, 1));
+                if width == 6 {
+                    products.extend([part(0, 1), part(1, 0)]);
+                }
+            }
+        }
+        Task::new(shape, self.left, &products, |fit, index| self.quality(fit, index), limits)
+    }
+}

@@ -1,0 +1,47 @@
+//! JSON files that we write and read again.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{OutputFile, TableFormat};
+use crate::{Error, Result};
+
+#[derive(Deserialize)]
+struct Version {
+    format_version: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Versioned<'a, T> {
+    format_version: u32,
+    #[serde(flatten)]
+    content: &'a T,
+}
+
+/// Reads an object whose `format_version` is `version`. Its absence means 1. `what` names the kind.
+pub fn read<T: DeserializeOwned>(file: &Path, what: &str, version: u32) -> Result<T> {
+    let text = TableFormat::default().read_text(file)?;
+    let at_line = |fault: serde_json::Error| {
+        let message = fault.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |it| it.0);
+        let cause = format!("this is not {what}: {cause}");
+        Error::Input { file: file.into(), line: Some(fault.line() as u64), cause }
+    };
+    match serde_json::from_str::<Version>(&text).map_err(at_line)?.format_version.unwrap_or(1) {
+        found if found == version => serde_json::from_str(&text).map_err(at_line),
+        found => Err(Error::in_file(
+            file,
+            format!(
+                "format_version is {found}, and this ferrowarp reads only {version}; a later one may \
+                 read it"
+            ),
+        )),
+    }
+}
+
+pub fn write(file: OutputFile, content: &impl Serialize, format_version: u32) -> Result<()> {
+    let text = serde_json::to_string_pretty(&Versioned { format_version, content });
+    file.commit_bytes((text.expect("our types have only text for keys") + "\n").as_bytes())
+}
