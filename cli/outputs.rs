@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use ferrowarp::io::OutputFile;
 use ferrowarp::unstable::{Cell, CsvWriter};
@@ -19,7 +20,9 @@ fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 static STOPS_GENTLY: AtomicBool = AtomicBool::new(false);
-static IS_STOP_ASKED: AtomicBool = AtomicBool::new(false);
+static STOP_ASKED: OnceLock<Instant> = OnceLock::new();
+/// A signal that follows within this time is the same one: `timeout` sends each twice.
+const ECHO: Duration = Duration::from_millis(500);
 
 /// While it lives, the first Ctrl-C only asks the work to stop, so that it can show what it has.
 pub struct GentleStop(());
@@ -31,7 +34,7 @@ impl GentleStop {
     }
 
     pub fn is_asked() -> bool {
-        IS_STOP_ASKED.load(Relaxed)
+        STOP_ASKED.get().is_some()
     }
 }
 
@@ -44,7 +47,9 @@ impl Drop for GentleStop {
 /// Makes Ctrl-C remove unfinished outputs and end the process, but for a [`GentleStop`].
 pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
     ctrlc::set_handler(|| {
-        if STOPS_GENTLY.load(Relaxed) && !IS_STOP_ASKED.swap(true, Relaxed) {
+        if (STOPS_GENTLY.load(Relaxed) || GentleStop::is_asked())
+            && STOP_ASKED.get_or_init(Instant::now).elapsed() < ECHO
+        {
             return;
         }
         // The lock is held to the end, so that no new draft starts.

@@ -85,6 +85,18 @@ KRIGING = [
 EARTH_RADIUS_KM = 6371.0088
 
 
+def regression(features: int) -> Floats:
+    """The rows of a GMDH workload: its features, and then its target."""
+
+    def noise(stream: int) -> Floats:
+        return np.asarray(np.sqrt(12) * (uniform(stream, 1000) - 0.5), dtype=np.float64)
+
+    columns = [noise(0)]
+    for stream in range(1, features):
+        columns.append(columns[-1] / 2 + np.sqrt(0.75) * noise(stream))
+    return np.column_stack([*columns, 0.1 * np.sum(columns[::2], axis=0) + noise(1000)])
+
+
 def binary_argument(description: str | None) -> Path:
     """The ferrowarp program that the command line names."""
     parser = argparse.ArgumentParser(description=description)

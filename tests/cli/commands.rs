@@ -14,13 +14,32 @@ fn the_demo_runs_and_then_so_does_every_example_in_the_help() {
     );
     assert_eq!(demo["idw_periods"]["periods"][1]["period"], "2020-05");
     assert!(demo["calibrate"]["overlap"]["jaccard"].as_f64().unwrap() > 0.9);
-    for name in ["zinc", "validation", "variogram", "kriging", "no2", "lava", "fitted", "hazard"] {
+    for name in [
+        "zinc",
+        "validation",
+        "variogram",
+        "kriging",
+        "no2",
+        "lava",
+        "fitted",
+        "hazard",
+        "strength",
+    ] {
         folder.assert_drawn_in_color(&format!("ferrowarp-demo/{name}.png"));
     }
 
-    for command in
-        ["devices", "idw", "variogram", "krige", "lava", "hazard", "calibrate", "experiment"]
-    {
+    for command in [
+        "devices",
+        "idw",
+        "variogram",
+        "krige",
+        "lava",
+        "hazard",
+        "calibrate",
+        "gmdh",
+        "predict",
+        "experiment",
+    ] {
         let help = folder.stdout_of(BINARY, &format!("{command} --help"));
         let example = help.lines().last().unwrap().trim().strip_prefix("ferrowarp ").unwrap();
         assert!(example.starts_with(command) && !folder.stdout_of(BINARY, example).is_empty());

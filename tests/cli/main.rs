@@ -3,6 +3,7 @@
 mod commands;
 mod faults;
 mod gdal;
+mod gmdh;
 mod gstat;
 mod idw;
 mod kriging;

@@ -10,10 +10,13 @@ use anyhow::{Context, Result, bail, ensure};
 const TUNED_ON: &str = "sm_90";
 
 /// Functions that may use local memory, each with its reason.
-const MAY_USE_STACK: &[(&str, &str)] = &[(
-    "solve_members",
-    "it waits on memory, so twice the blocks gain more than a few spills cost",
-)];
+const MAY_USE_STACK: &[(&str, &str)] = &[
+    ("solve_members", "it waits on memory, so twice the blocks gain more than a few spills cost"),
+    (
+        "screen_few_bias",
+        "a prefix of three needs a few more registers than there are, and a shorter one would make tasks far smaller",
+    ),
+];
 
 /// Assembles a module into `cubin`, prints what each kernel uses, and fails on a missing function or
 /// on local memory.

@@ -53,8 +53,8 @@ impl<const N: usize> Shape<N> {
     const MATRICES: Shared<Entry<f64, N>> = Shared::first(Self::start_of(NODES));
     /// The matrix of the block's own terms, from which each round starts.
     const KEPT: Shared<Entry<f64, N>> = Self::MATRICES.then(entries(Self::BLOCK));
-    /// The i and j of each place in a matrix.
-    const INDICES: Shared<[u16; 2]> = Self::KEPT.then(entries(MOST_TERMS));
+    /// The i and j of each place in a matrix, in the upper and the lower half.
+    const INDICES: Shared<u32> = Self::KEPT.then(entries(MOST_TERMS));
     /// Where each node's matrix starts.
     const STARTS: Shared<u32> = Self::INDICES.then(NODES);
     const LIMITS: Shared<f64> = Self::STARTS.then(MOST_TERMS + 1);
@@ -85,7 +85,7 @@ impl<const N: usize> Shape<N> {
         unsafe {
             if me <= terms {
                 Self::LIMITS.set(me, part.limit(me));
-                (0..=me).for_each(|j| Self::INDICES.set(place(me, j), [me as u16, j as u16]));
+                (0..=me).for_each(|j| Self::INDICES.set(place(me, j), (me << 16 | j) as u32));
             }
             if me < NODES {
                 Self::STARTS.set(me, Self::start_of(me) as u32);
@@ -112,10 +112,10 @@ impl<const N: usize> Shape<N> {
     unsafe fn reduced(start: usize, term: usize, at: usize, slack: f64) -> Entry<f64, N> {
         // SAFETY: the caller has the matrix written, and only itself writing this entry.
         unsafe {
-            let ([i, j], row) = (Self::INDICES.get(at), start + place(term, 0));
+            let (indices, row) = (Self::INDICES.get(at) as usize, start + place(term, 0));
             let in_row = |index: usize| Self::MATRICES.get(row + index);
             let (pivot, entry) = (Pivot::new(in_row(term)), Self::MATRICES.get(start + at));
-            let entry = pivot.reduce(entry, in_row(i.into()), in_row(j.into()));
+            let entry = pivot.reduce(entry, in_row(indices >> 16), in_row(indices & 0xffff));
             if at == 0 { pivot.with_slack(entry, slack) } else { entry }
         }
     }

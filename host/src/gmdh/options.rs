@@ -68,6 +68,8 @@ pub struct Options {
     pub(super) included: Vec<String>,
     pub(super) prunes: bool,
     pub(super) is_forced: bool,
+    /// What multiplies the cost of a screen. Tests raise it, so that a small tree is cut like a large one.
+    pub(super) dearness: f64,
 }
 
 impl Default for Options {
@@ -81,6 +83,7 @@ impl Default for Options {
             included: Vec::new(),
             prunes: true,
             is_forced: false,
+            dearness: 1.0,
         }
     }
 }

@@ -62,7 +62,7 @@ fn solve_fits(problem: &Problem, subset: &[usize]) -> Result<Vec<Solved>, Refuse
 
 /// If so, every subset that contains this one is refused too.
 pub fn is_collinear(problem: &Problem, subset: &[usize]) -> bool {
-    !subset.is_empty() && solve_fits(problem, subset).is_err()
+    solve_fits(problem, subset).is_err()
 }
 
 /// A subset of one term or more, in any order.

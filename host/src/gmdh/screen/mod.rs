@@ -2,7 +2,7 @@
 
 pub mod cpu;
 pub mod gpu;
-mod lanes;
+
 mod task;
 
 use ferrowarp_kernels::gmdh::runs::Hit;

@@ -11,10 +11,10 @@ use ferrowarp_kernels::gmdh::recurrence::{Entry, LEAST_PIVOT, entries, place, tr
 /// fit is its own judge. A separate judge also suffers from the rounding in the coefficients.
 const FIT_SHIFT: f64 = 1024.0 * f64::EPSILON;
 const JUDGE_SHIFT: f64 = 4096.0 * f64::EPSILON;
-/// An error e in a residual of length r is covered by 2 e r ≤ η r² + e² / η. This is η.
+/// An error e in a residual of length r is covered by 2 e r ≤ η r² + e² / η. This is the least η.
 const CROSS_SHARE: f64 = 1e-8;
 /// A task has this many terms at least, and a refused one stands in for each that it lacks.
-const FEWEST_TERMS: usize = 7;
+const FEWEST_TERMS: usize = 8;
 /// A SIMD load may run this far past the last entry.
 const PADDING: usize = 8;
 
@@ -73,62 +73,59 @@ impl Task {
     pub fn new(
         shape: Shape,
         terms: usize,
-        products: &[Vec<f64>],
+        mut products: Vec<Vec<f64>>,
         quality: impl Fn(usize, usize) -> Quality,
         limits: &[Option<f64>],
     ) -> Self {
         let (width, fits) = (products.len(), if products.len() > 2 { 2 } else { 1 });
-        let padded = if shape == Shape::Every { terms.max(FEWEST_TERMS) } else { terms };
-        let mut numbers = vec![0.0; padded + 2 + width * entries(padded) + PADDING];
-        let (head, matrices) = numbers.split_at_mut(padded + 2);
-
-        // Each term gets length 1 in its fit, so that a pivot is what the task's terms leave of it.
-        let scale_of = |fit: usize, index: usize| match products[2 * fit][place(index, index)] {
-            _ if index == 0 => 1.0,
-            square if square > LEAST_PIVOT * quality(fit, index).whole_square => {
-                square.sqrt().recip()
-            }
-            _ => 0.0,
-        };
-        let scales: Vec<Vec<f64>> =
-            (0..fits).map(|fit| (0..=terms).map(|index| scale_of(fit, index)).collect()).collect();
-        let mut reach = 0.0;
-        for (item, (matrix, raw)) in matrices.chunks_mut(entries(padded)).zip(products).enumerate()
+        let qualities: Vec<Vec<Quality>> =
+            (0..fits).map(|fit| (0..=terms).map(|index| quality(fit, index)).collect()).collect();
+        let scales: Vec<_> =
+            (0..fits).map(|fit| scales(&products[2 * fit], &qualities[fit])).collect();
+        for (matrix, (of_i, of_j)) in
+            products.iter_mut().zip([(0, 0), (0, 0), (1, 1), (1, 1), (0, 1), (1, 0)])
         {
-            let (of_i, of_j) = [(0, 0), (0, 0), (1, 1), (1, 1), (0, 1), (1, 0)][item];
             for (i, scale) in scales[of_i].iter().enumerate() {
-                let row = place(i, 0)..place(i + 1, 0);
-                for ((to, from), other) in
-                    matrix[row.clone()].iter_mut().zip(&raw[row]).zip(&scales[of_j])
-                {
-                    *to = from * scale * other;
-                }
-            }
-            if width == 1 || item == 1 || item == 3 {
-                let stretch = (1..=terms).map(|it| matrix[place(it, it)]).fold(1.0, f64::max);
-                reach += matrix[0] + stretch * products[2 * of_i][0];
-                let errors = scales[of_i]
-                    .iter()
-                    .enumerate()
-                    .map(|(it, scale)| quality(of_i, it).error * scale);
-                lower_diagonal(
-                    matrix,
-                    errors,
-                    if width == 1 { FIT_SHIFT } else { JUDGE_SHIFT },
-                    fits,
-                );
+                let row = &mut matrix[place(i, 0)..place(i + 1, 0)];
+                row.iter_mut().zip(&scales[of_j]).for_each(|(it, other)| *it *= scale * other);
             }
         }
 
-        let target_error = (0..fits).map(|fit| quality(fit, 0).error).sum();
-        head.fill(f64::NEG_INFINITY);
-        for (slot, limit) in head[1..].iter_mut().zip(limits) {
-            *slot = limit.map_or(f64::NEG_INFINITY, |it| widened(it, target_error));
-        }
-        let highest =
+        let (shift, share) = match width {
+            1 => (FIT_SHIFT, cross_share_of_fit(&qualities[0], &scales[0])),
+            _ => (JUDGE_SHIFT, CROSS_SHARE),
+        };
+        // How large the sums may be whose rounding the slack has to cover.
+        let mut reach =
             limits.iter().flatten().copied().filter(|it| it.is_finite()).fold(0.0, f64::max);
-        head[0] = JUDGE_SHIFT * (reach + highest);
-        Self { shape, width, terms: padded, numbers }
+        for (fit, (qualities, scales)) in qualities.iter().zip(&scales).enumerate() {
+            let (in_fit, judge) =
+                (products[2 * fit][0], &mut products[(2 * fit + 1).min(width - 1)]);
+            reach +=
+                judge[0] + in_fit * (1..=terms).map(|it| judge[place(it, it)]).fold(1.0, f64::max);
+            judge[0] *= 1.0 - shift;
+            for index in 1..=terms {
+                let (square, error) =
+                    (&mut judge[place(index, index)], qualities[index].error * scales[index]);
+                *square -= shift * *square + (fits * terms) as f64 * error * error / share;
+            }
+        }
+
+        let terms = if shape == Shape::Every { terms.max(FEWEST_TERMS) } else { terms };
+        let target_error = qualities.iter().map(|it| it[0].error).sum();
+        let raised = |it: &Option<f64>| {
+            it.map_or(f64::NEG_INFINITY, |it| widened(it, target_error) * (1.0 + share))
+        };
+        let mut numbers = Vec::with_capacity(terms + 2 + width * entries(terms) + PADDING);
+        numbers.extend([JUDGE_SHIFT * reach].into_iter().chain(limits.iter().map(raised)));
+        numbers.resize(terms + 2, f64::NEG_INFINITY);
+        for matrix in products {
+            let end = numbers.len() + entries(terms);
+            numbers.extend(matrix);
+            numbers.resize(end, 0.0);
+        }
+        numbers.extend([0.0; PADDING]);
+        Self { shape, width, terms, numbers }
     }
 
     pub fn slack(&self) -> f64 {
@@ -164,16 +161,21 @@ pub fn widened(limit: f64, error: f64) -> f64 {
     (limit.sqrt() + error).powi(2) * (1.0 + CROSS_SHARE)
 }
 
-/// `errors` has the target's first, which the limits cover.
-fn lower_diagonal(
-    matrix: &mut [f64],
-    errors: impl ExactSizeIterator<Item = f64>,
-    shift: f64,
-    fits: usize,
-) {
-    let sharing = (fits * errors.len()) as f64 / CROSS_SHARE;
-    for (index, error) in errors.enumerate() {
-        let square = &mut matrix[place(index, index)];
-        *square -= shift * *square + if index > 0 { sharing * error * error } else { 0.0 };
-    }
+/// What gives each term length 1 in its fit, so that a pivot is what the task's terms leave of it.
+/// A term that is refused already becomes zeros.
+fn scales(fit: &[f64], qualities: &[Quality]) -> Vec<f64> {
+    let scale = |(index, quality): (usize, &Quality)| match fit[place(index, index)] {
+        _ if index == 0 => 1.0,
+        square if square > LEAST_PIVOT * quality.whole_square => square.sqrt().recip(),
+        _ => 0.0,
+    };
+    qualities.iter().enumerate().map(scale).collect()
+}
+
+/// To lower a fit's diagonal lowers its pivots too. So η grows with the errors, and the diagonals
+/// together lose too little to get a sound subset refused.
+fn cross_share_of_fit(qualities: &[Quality], scales: &[f64]) -> f64 {
+    let used = qualities.iter().zip(scales).skip(1).filter(|(_, scale)| **scale > 0.0);
+    let errors: f64 = used.map(|(it, _)| it.error * it.error / it.whole_square).sum();
+    CROSS_SHARE.max(scales.len() as f64 * errors / (LEAST_PIVOT / 4.0))
 }

@@ -22,7 +22,7 @@ struct Checkpoint {
     /// A hash of the data and of the options that decide the answer.
     problem: String,
     visited: f64,
-    order: Vec<usize>,
+
     best: Vec<Vec<usize>>,
     pending: Vec<Pending>,
 }
@@ -30,17 +30,20 @@ struct Checkpoint {
 #[derive(Serialize, Deserialize)]
 struct Pending {
     taken: Vec<usize>,
-    left: usize,
+    undecided: Vec<usize>,
     counted: bool,
 }
 
 pub fn save(setup: &Setup, state: &State, file: OutputFile) -> Result<()> {
-    let pending =
-        |it: &Node| Pending { taken: it.taken.clone(), left: it.left, counted: it.is_counted };
+    let pending = |it: &Node| Pending {
+        taken: it.taken.clone(),
+        undecided: it.undecided.clone(),
+        counted: it.is_counted,
+    };
     let checkpoint = Checkpoint {
         problem: fingerprint(setup),
         visited: state.visited,
-        order: state.plan.order.clone(),
+
         best: state.board.entries().map(|it| it.terms.to_vec()).collect(),
         pending: state.pending.iter().map(pending).collect(),
     };
@@ -54,54 +57,31 @@ pub fn read(setup: &Setup, file: &Path) -> Result<State> {
                      a new file";
         return Err(Error::in_file(file, cause));
     }
-    let damaged = || Error::in_file(file, "this checkpoint is damaged; delete it to start again");
-    let Checkpoint { visited, order, best, pending, .. } = checkpoint;
-    let count = setup.terms.count();
-    let is_subset = |terms: &[usize]| {
-        let mut terms = terms.to_vec();
+    let Checkpoint { visited, best, pending, .. } = checkpoint;
+    let is_sound = |taken: &[usize], undecided: &[usize]| {
+        let mut terms = [taken, undecided].concat();
         terms.sort_unstable();
-        terms.is_sorted_by(|a, b| a < b) && terms.last().is_some_and(|&it| it < count)
+        taken.len() <= setup.most_terms
+            && setup.included.iter().all(|it| taken.contains(it))
+            && terms.is_sorted_by(|a, b| a < b)
+            && terms.last().is_none_or(|&it| it < setup.terms.count())
     };
-    let is_model = |terms: &Vec<usize>| is_subset(terms) && terms.len() <= setup.most_terms;
     if setup.no_model.is_some()
-        || order.len() != count
-        || !is_subset(&order)
-        || !best.iter().all(is_model)
+        || !best.iter().all(|it| !it.is_empty() && is_sound(it, &[]))
+        || !pending.iter().all(|it| is_sound(&it.taken, &it.undecided))
     {
-        return Err(damaged());
+        return Err(Error::in_file(file, "this checkpoint is damaged; delete it to start again"));
     }
 
-    let mut state = State::new(setup, Some(order))?;
-    let root = Node::root(&state.plan.problem, &state.plan.order);
-    let rebuild = |it: &Pending| it.rebuild(&root, &state.plan.order, setup.most_terms);
-    let nodes: Vec<_> =
-        pending.par_iter().map(rebuild).collect::<Option<_>>().ok_or_else(damaged)?;
-    (state.pending, state.visited) = (nodes.into_iter().flatten().collect(), visited);
+    let mut state = State::new(setup)?;
+    let rebuild = |it: &Pending| {
+        let mut node = Node::new(&state.plan.problem, &it.taken, &it.undecided)?;
+        node.is_counted = it.counted;
+        Some(node)
+    };
+    (state.pending, state.visited) = (pending.par_iter().filter_map(rebuild).collect(), visited);
     state.offer_all(best);
     Ok(state)
-}
-
-impl Pending {
-    /// `None` if it is no node of the tree, and no node inside if its terms are collinear.
-    fn rebuild(&self, root: &Node, order: &[usize], most_terms: usize) -> Option<Option<Node>> {
-        let decided = order.get(self.left..)?.iter().rev();
-        if self.taken.len() > most_terms
-            || !decided.filter(|it| self.taken.contains(it)).eq(&self.taken)
-        {
-            return None;
-        }
-        let mut node = root.clone();
-        node.is_counted = self.counted;
-        while node.left > self.left {
-            if self.taken.contains(&order[node.left - 1]) {
-                let Some(child) = node.take(order) else { return Some(None) };
-                node = child;
-            } else {
-                node.leave();
-            }
-        }
-        Some(Some(node))
-    }
 }
 
 /// Stored checkpoints depend on each step of this.

@@ -1,5 +1,6 @@
 //! The exact search: branch and bound on the CPU, down to subtrees that a back end screens.
 
+mod bounds;
 mod checkpoint;
 mod counts;
 mod node;
@@ -25,7 +26,7 @@ use super::board::Scored;
 use super::score::refit;
 use super::screen::gpu::OnGpu;
 use super::terms::Terms;
-use super::{Dataset, NoModel, Options, Selection};
+use super::{Criterion, Dataset, NoModel, Options, Selection};
 use crate::device::{Backend, Span, Work, require_host_bytes};
 use crate::error::require;
 use crate::io::OutputFile;
@@ -92,7 +93,13 @@ impl Setup {
         }
         self.subsets = Counts::new(free, room)?.within(free, room) + f64::from(included > 0);
         let triangles = 16 * count * count.min(self.terms.data.rows());
-        let numbers = triangles + 4 * self.task_numbers();
+        // PRESS keeps every column, and works on copies.
+        let columns = if self.options.criterion == Criterion::Press {
+            4 * count * self.terms.data.rows()
+        } else {
+            0
+        };
+        let numbers = triangles + columns + 4 * self.task_numbers();
         require_host_bytes(&format!("a search of {count} terms"), 8.0 * numbers as f64)
     }
 
@@ -222,8 +229,8 @@ fn started<'a>(state: &'a mut Option<State>, setup: &Setup) -> Result<&'a mut St
     Ok(match state {
         Some(state) => state,
         None => {
-            let state = state.insert(State::new(setup, None)?);
-            state.start(setup.included.len());
+            let state = state.insert(State::new(setup)?);
+            state.start(&setup.included);
             state
         }
     })

@@ -1,12 +1,13 @@
 //! A node of the tree of subsets, in a form that is as accurate as QR.
 //!
-//! Some terms are taken, the first `left` of the search's order are undecided, and the rest are left
-//! out. The node holds what the taken terms leave of the undecided ones and of the target. So a
+//! Some terms are taken, some are undecided, and the rest are left out.
+//! The node holds what the taken terms leave of the undecided ones and of the target. So a
 //! screen of its subtree errs only by a share of that remainder, however well the taken terms fit.
 
 use ferrowarp_kernels::gmdh::recurrence::{LEAST_PIVOT, place};
 use nalgebra::DMatrix;
 
+use super::bounds::Bounds;
 use super::triangle::Triangle;
 use crate::gmdh::problem::Problem;
 use crate::gmdh::screen::{Quality, Shape, Task, widened};
@@ -25,7 +26,8 @@ struct Noise {
 #[derive(Clone)]
 pub struct Node {
     pub taken: Vec<usize>,
-    pub left: usize,
+    /// The last is decided next. A task's index t is item t − 1.
+    pub undecided: Vec<usize>,
     /// Whether its subsets are in the count of those visited already.
     pub is_counted: bool,
     /// Their columns are the undecided terms, from the next to be decided, and then the target.
@@ -37,8 +39,13 @@ pub struct Node {
 }
 
 impl Node {
-    /// The last term of `order` is decided first.
-    pub fn root(problem: &Problem, order: &[usize]) -> Self {
+    /// `None` if the taken terms are collinear.
+    pub fn new(problem: &Problem, taken: &[usize], undecided: &[usize]) -> Option<Self> {
+        let order: Vec<usize> = undecided.iter().chain(taken.iter().rev()).copied().collect();
+        taken.iter().try_fold(Self::root(problem, order), |node, _| node.take())
+    }
+
+    fn root(problem: &Problem, order: Vec<usize>) -> Self {
         let columns: Vec<usize> = order.iter().rev().copied().chain([problem.target()]).collect();
         let judges = &problem.judges;
         let in_turn = |first: &DMatrix<f64>| {
@@ -59,7 +66,7 @@ impl Node {
             || judges.first().map(|first| Triangle::of(in_turn(first))),
         );
         let noise = problem.squares.iter().enumerate().map(noise).collect();
-        Self { taken: Vec::new(), left: order.len(), is_counted: false, fits, judge, noise }
+        Self { taken: Vec::new(), undecided: order, is_counted: false, fits, judge, noise }
     }
 
     /// The numbers that it holds.
@@ -67,29 +74,52 @@ impl Node {
         self.fits.iter().chain(&self.judge).map(Triangle::len).sum()
     }
 
+    /// How many terms are undecided.
+    pub fn left(&self) -> usize {
+        self.undecided.len()
+    }
+
+    /// Its own terms, and those of these indices in its task.
+    pub fn subset(&self, indices: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let more = indices.into_iter().map(|index| self.undecided[index - 1]);
+        self.taken.iter().copied().chain(more).collect()
+    }
+
+    /// Makes the term that is so many places from being decided the next one.
+    pub fn hasten(&mut self, places: usize) {
+        let (index, fits) = (self.left() - places, self.fits.len());
+        self.undecided[index - 1..].rotate_left(1);
+        for (number, (fit, noise)) in self.fits.iter_mut().zip(&mut self.noise).enumerate() {
+            noise[index..].rotate_left(1);
+            fit.advance(places, 0);
+            self.judge.iter_mut().for_each(|judge| judge.advance(fits * places + number, number));
+        }
+    }
+
     /// Leaves the next term out.
     pub fn leave(&mut self) {
         self.fits.iter_mut().for_each(Triangle::remove_first);
-        self.noise.iter_mut().for_each(|noise| noise.truncate(self.left));
-        self.shorten_judge();
+        self.noise.iter_mut().for_each(|noise| noise.truncate(self.undecided.len()));
+        self.shorten();
     }
 
     /// The child that takes the next term, unless that is collinear with those taken.
-    pub fn take(&self, order: &[usize]) -> Option<Self> {
+    pub fn take(&self) -> Option<Self> {
         let is_free = |(fit, noise): (&Triangle, &Vec<Noise>)| {
             fit.row(0)
                 .first()
-                .is_some_and(|it| it * it > LEAST_PIVOT * noise[self.left].whole_square)
+                .is_some_and(|it| it * it > LEAST_PIVOT * noise[self.left()].whole_square)
         };
         if !self.fits.iter().zip(&self.noise).all(is_free) {
             return None;
         }
         let mut child = Self {
-            taken: [&self.taken[..], &[order[self.left - 1]]].concat(),
+            taken: [&self.taken[..], &[self.undecided[self.left() - 1]]].concat(),
             fits: self.fits.iter().map(Triangle::beyond_first).collect(),
             judge: self.judge.clone(),
             noise: Vec::with_capacity(self.fits.len()),
-            ..*self
+            undecided: self.undecided.clone(),
+            is_counted: self.is_counted,
         };
         for (index, fit) in self.fits.iter().enumerate() {
             let (row, inverse) = (&fit.row(0)[1..], fit.row(0)[0].recip());
@@ -97,15 +127,15 @@ impl Node {
             child.noise.push(self.noise_after(index, &multiples));
             child.judge.iter_mut().for_each(|it| it.subtract(index, self.fits.len(), &multiples));
         }
-        child.shorten_judge();
+        child.shorten();
         Some(child)
     }
 
-    fn shorten_judge(&mut self) {
+    fn shorten(&mut self) {
         if let Some(judge) = &mut self.judge {
             self.fits.iter().for_each(|_| judge.remove_first());
         }
-        self.left -= 1;
+        self.undecided.pop();
     }
 
     /// A column inherits the pivot's error with its multiple of it. In a judge, the error of that
@@ -145,28 +175,42 @@ impl Node {
         (0..self.fits.len()).map(|fit| self.quality(fit, 0).error).sum()
     }
 
+    /// A quick sign that the taken terms need a closer look: rounding has grown in some column.
+    pub fn may_be_collinear(&self) -> bool {
+        self.noise.iter().flatten().any(|it| it.in_fit > 1e3 * it.whole_square)
+    }
+
     /// Whether the subset of just the taken terms may be within a limit.
     pub fn may_be_within(&self, limit: f64) -> bool {
         self.judging().target_square(self.fits.len()) <= widened(limit, self.target_error())
     }
 
-    /// No subset below this node has a lower value. It lets the undecided terms have whatever
-    /// coefficients suit the judge best, which for a residual is the fit of them all.
-    pub fn bound(&self) -> f64 {
-        let least = self.judging().least_target_square(self.fits.len());
+    /// See [`Bounds`]. With `by_size` it looks at what each term is worth, which takes longer.
+    pub fn bounds(&self, by_size: bool) -> Bounds {
         let mut doubt = self.target_error();
         for (index, fit) in self.fits.iter().enumerate() {
             // A term that is not refused has at most this coefficient, times its own length.
             let reach = (fit.target_square(1) / LEAST_PIVOT).sqrt();
             let shares = self.noise[index][1..].iter().filter(|it| it.whole_square > 0.0);
             let shares: f64 = shares.map(|it| it.in_fit.max(it.in_judge) / it.whole_square).sum();
-            doubt += reach * ROUNDING * (shares * self.left as f64).sqrt();
+            doubt += reach * ROUNDING * (shares * self.left() as f64).sqrt();
         }
-        (least.sqrt() - doubt).max(0.0).powi(2)
+        Bounds::new(self.judging(), self.fits.len(), doubt, by_size)
     }
 
     /// Its subtree, to be screened. `limits` go by the count of further terms.
     pub fn task(&self, shape: Shape, width: usize, limits: &[Option<f64>]) -> Task {
+        Task::new(
+            shape,
+            self.left(),
+            self.products(width),
+            |fit, index| self.quality(fit, index),
+            limits,
+        )
+    }
+
+    /// A matrix for each item of an entry.
+    pub fn products(&self, width: usize) -> Vec<Vec<f64>> {
         let mut products: Vec<Vec<f64>> = self.fits.iter().map(Triangle::products).collect();
         match self.judge.as_ref().map(Triangle::products) {
             None => {}
@@ -177,7 +221,7 @@ impl Node {
                     let at = |i: usize, j: usize| both[place(i.max(j), i.min(j))];
                     let row =
                         |i: usize| (0..=i).map(move |j| at(2 * i + 1 - of_i, 2 * j + 1 - of_j));
-                    (0..=self.left).flat_map(row).collect::<Vec<f64>>()
+                    (0..=self.left()).flat_map(row).collect::<Vec<f64>>()
                 };
                 products.insert(1, part(0, 0));
                 products.push(part(1, 1));
@@ -186,6 +230,6 @@ impl Node {
                 }
             }
         }
-        Task::new(shape, self.left, &products, |fit, index| self.quality(fit, index), limits)
+        products
     }
 }

@@ -15,11 +15,13 @@ use rayon::prelude::*;
 use super::counts::Counts;
 use super::node::Node;
 use super::plan::Plan;
+use super::press::Press;
 use super::scout::scout;
 use super::worker::{Deferred, Turn, Worker};
 use super::{Setup, order};
 use crate::Result;
 use crate::device::Gpu;
+use crate::gmdh::Criterion;
 use crate::gmdh::board::Board;
 use crate::gmdh::problem::Problem;
 use crate::gmdh::screen::gpu::OnGpu;
@@ -50,43 +52,39 @@ pub struct State {
 }
 
 impl State {
-    /// Nothing is pending yet. With no `order`, it finds a good one.
-    pub fn new(setup: &Setup, order: Option<Vec<usize>>) -> Result<Self> {
-        let Setup { terms, options, included, most_terms, .. } = setup;
+    /// Nothing is pending yet.
+    pub fn new(setup: &Setup) -> Result<Self> {
+        let Setup { terms, options, most_terms, .. } = setup;
         let problem = Problem::new(terms, options.criterion, options.partition(terms.data.rows()));
-        let order = order.unwrap_or_else(|| {
-            order::strongest_first(&problem, included, *most_terms).into_iter().rev().collect()
-        });
         let board = Board::new(&problem, *most_terms, options.top);
         let plan = Plan {
             terms: Arc::clone(terms),
-            problem,
-            order,
-            most_terms: *most_terms,
+            most_terms: order::most_free_terms(&problem, *most_terms),
             prunes: options.prunes,
+            dearness: options.dearness,
+            press: (options.criterion == Criterion::Press).then(|| Press::new(terms, &problem)),
             counts: Counts::new(terms.count(), *most_terms)?,
             binomials: Binomials::table(terms.count(), BINOMIAL_SIZES),
+            problem,
         };
         Ok(Self { plan, board, pending: Vec::new(), visited: 0.0, cost: 0.0 })
     }
 
-    /// Takes the first `included` terms of the order, and puts first guesses on the board.
-    pub fn start(&mut self, included: usize) {
+    /// Makes the whole tree pending, and puts first guesses on the board.
+    pub fn start(&mut self, included: &[usize]) {
         let plan = &self.plan;
-        let root = Node::root(&plan.problem, &plan.order);
-        let Some(root) = (0..included).try_fold(root, |node, _| node.take(&plan.order)) else {
-            return;
-        };
-        let strongest = |size: usize| plan.order[plan.order.len() - size..].to_vec();
-        let nested = (included.max(1)..=plan.most_terms).map(strongest);
+        let order = order::strongest_first(&plan.problem, included, plan.most_terms);
+        let undecided: Vec<usize> = order[included.len()..].iter().rev().copied().collect();
+        let Some(root) = Node::new(&plan.problem, included, &undecided) else { return };
+        let nested = (included.len().max(1)..=plan.most_terms).map(|size| order[..size].to_vec());
         self.offer_all(nested.chain(self.scout(&root)).collect());
-        self.visited = f64::from(included > 0);
+        self.visited = f64::from(!included.is_empty());
         self.pending.push(root);
     }
 
     fn scout(&self, root: &Node) -> Vec<Vec<usize>> {
         let (plan, room) = (&self.plan, self.plan.room(root));
-        let each = (room * entries(root.left) * plan.width()) as f64;
+        let each = (room * entries(root.left()) * plan.width()) as f64;
         let affordable = (SCOUT_SHARE * plan.subsets(root) * plan.width() as f64).min(SCOUT_COST);
         if room < 2 || affordable < each {
             return Vec::new();
@@ -96,7 +94,7 @@ impl State {
         let guesses = with_width!(plan.width(), N => {
             dispatch!(Level::new(), _ => scout::<N>(&task, room, breadth as usize))
         });
-        guesses.into_iter().map(|indices| plan.subset(root, indices.into_iter())).collect()
+        guesses.into_iter().map(|indices| root.subset(indices)).collect()
     }
 
     pub fn offer_all(&mut self, subsets: Vec<Vec<usize>>) {
@@ -135,7 +133,7 @@ impl State {
     ) -> Result<()> {
         let (mut numbers, width) = (0, self.plan.width());
         let fits = |node: &&Node| {
-            numbers += 4 * node.size() + width * entries(node.left);
+            numbers += 4 * node.size() + width * entries(node.left());
             numbers <= WAVE_NUMBERS
         };
         let count = self.pending.iter().rev().take(WORKERS).take_while(fits).count().max(1);
@@ -196,7 +194,7 @@ impl State {
             .collect();
         let score = |(node, hits)| {
             let mut worker = Worker::new(&self.plan, &self.board);
-            worker.offer_hits(node, hits);
+            worker.offer_hits(node, hits, false);
             worker.turn
         };
         let turns = batches.into_par_iter().map(score).collect();

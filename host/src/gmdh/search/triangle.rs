@@ -58,9 +58,7 @@ impl Triangle {
         for row in 1..self.height {
             let (len, carried) = (self.width - row, &mut carried[row - 1..]);
             let (above, below) = self.numbers.split_at_mut(from);
-            let length = (carried[0] * carried[0] + below[0] * below[0]).sqrt();
-            let (cos, sin) =
-                if length > 1e-150 { (carried[0] / length, below[0] / length) } else { (1.0, 0.0) };
+            let (cos, sin) = rotation(carried[0], below[0]);
             for ((new, carried), old) in
                 above[to..to + len].iter_mut().zip(carried).zip(&below[..len])
             {
@@ -72,6 +70,33 @@ impl Triangle {
         self.numbers.extend(&carried[self.height - 1..]);
         self.width -= 1;
         self.height = self.height.min(self.width);
+    }
+
+    /// Moves a column forward, past the others from `to` on.
+    pub fn advance(&mut self, column: usize, to: usize) {
+        (to..column).rev().for_each(|left| self.swap_with_next(left));
+    }
+
+    fn swap_with_next(&mut self, left: usize) {
+        for row in 0..self.height.min(left + 1) {
+            let at = self.start(row) + left - row;
+            self.numbers.swap(at, at + 1);
+        }
+        if left + 1 < self.height {
+            let (start, len) = (self.start(left), self.width - left);
+            let (above, below) = self.numbers[start..].split_at_mut(len);
+            // The swap has put the lower row's diagonal under the upper row's.
+            let stray = std::mem::take(&mut below[0]);
+            let (cos, sin) = rotation(above[0], stray);
+            above[0] = cos * above[0] + sin * stray;
+            for (upper, lower) in above[1..].iter_mut().zip(below) {
+                (*upper, *lower) = (cos * *upper + sin * *lower, cos * *lower - sin * *upper);
+            }
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     /// From every `stride`th column after `source`, takes a multiple of that one.
@@ -143,4 +168,11 @@ impl Triangle {
             }
         }
     }
+}
+
+/// The cosine and sine that turn (a, b) onto the first axis.
+#[inline(always)]
+fn rotation(a: f64, b: f64) -> (f64, f64) {
+    let length = (a * a + b * b).sqrt();
+    if length > 1e-150 { (a / length, b / length) } else { (1.0, 0.0) }
 }

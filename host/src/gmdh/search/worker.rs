@@ -7,14 +7,16 @@ use ferrowarp_kernels::gmdh::runs::Hit;
 use super::node::Node;
 use super::plan::{Plan, Step};
 use super::press::Rows;
-use crate::gmdh::Criterion;
+
 use crate::gmdh::board::{Board, Scored};
 use crate::gmdh::score::{is_collinear, score};
-use crate::gmdh::screen::{Screened, Shape, Task, cpu, indices, widened};
+use crate::gmdh::screen::{Shape, Task, cpu, indices, widened};
 
 /// The hits of a task that is screened at once. With more it is split, which makes its screens
 /// more accurate, and lets them start from what the first hits gained.
-const SLOTS: usize = 32;
+const SLOTS: usize = 16;
+/// The same for PRESS, whose hits each take a pass over the rows.
+const ROW_SLOTS: usize = 3;
 /// What a deferred task counts against a budget, as a share of its cost, on a GPU.
 const GPU_SHARE: f64 = 1.0 / 30.0;
 
@@ -58,14 +60,21 @@ impl<'a> Worker<'a> {
         self.turn
     }
 
-    fn visit(&mut self, node: Node, on_gpu: bool) {
-        let (plan, limits) = (self.plan, self.limits(&node));
-        let Some(size) = limits.iter().rposition(Option::is_some) else { return };
+    fn visit(&mut self, mut node: Node, on_gpu: bool) {
+        let (plan, mut limits) = (self.plan, self.limits(&node));
+        if let Some(press) = &plan.press {
+            let sizes = limits.iter_mut().zip(node.taken.len()..);
+            sizes.for_each(|(limit, size)| *limit = limit.map(|it| press.rss_limit(size, it)));
+        }
+        let dearest = if plan.prunes { self.prune(&node, &mut limits) } else { 0 };
+        let Some(size) = largest_wanted(&limits) else { return };
         match plan.step(&node, size, on_gpu) {
-            Step::Split => self.split(node),
+            Step::Split => {
+                node.hasten(dearest);
+                self.split(node);
+            }
             Step::ScoreEach => {
-                (1..=node.left)
-                    .for_each(|index| self.offer(plan.subset(&node, [index].into_iter())));
+                (1..=node.left()).for_each(|index| _ = self.offer(node.subset([index])));
                 self.count(&node, Shape::Few(1));
             }
             Step::Defer { shape, cost } => {
@@ -76,57 +85,82 @@ impl<'a> Worker<'a> {
             }
             Step::Screen { shape, cost } => {
                 self.turn.cost += plan.task_cost(&node) + cost;
-                let task = node.task(shape, plan.width(), &limits);
-                let screened = match cpu::screen(&task, plan.binomials(), SLOTS) {
-                    screened if screened.overflowed && self.is_press() => {
-                        self.screen_weighted(&node, shape, &limits)
+                let screened =
+                    cpu::screen(&node.task(shape, plan.width(), &limits), plan.binomials(), SLOTS);
+                match &plan.press {
+                    Some(press) if screened.overflowed => {
+                        self.count(&node, shape);
+                        self.spend_on_rows(node.taken.len(), node.taken.len() + node.left());
+                        self.screen_rows(Rows::new(press, &node, |_| true), node, size);
                     }
-                    screened => {
-                        self.offer_hits(&node, &screened.hits);
-                        screened
+                    _ => {
+                        self.offer_hits(&node, &screened.hits, screened.overflowed);
+                        self.conclude(node, shape, screened.overflowed);
                     }
-                };
-                self.conclude(node, shape, screened.overflowed);
+                }
             }
         }
     }
 
     /// The limit of each count of further terms, from 0. There is none where no subset can be of use.
     fn limits(&self, node: &Node) -> Vec<Option<f64>> {
-        let bound = if self.plan.prunes { node.bound() } else { 0.0 };
         let earliest = |more: usize| {
-            let mut undecided = self.plan.order[..node.left].to_vec();
+            let mut undecided = node.undecided.clone();
             undecided.sort_unstable();
             let mut subset = [&node.taken, &undecided[..more]].concat();
             subset.sort_unstable();
             subset
         };
-        let limit = |more: usize| {
-            let limit = self.board.limit(node.taken.len() + more, || earliest(more));
-            limit.filter(|&limit| bound <= limit)
-        };
+        let limit = |more: usize| self.board.limit(node.taken.len() + more, || earliest(more));
         [None].into_iter().chain((1..=self.plan.room(node)).map(limit)).collect()
+    }
+
+    /// Takes away the limits that the bounds rule out, and returns [`Bounds::dearest`](super::bounds::Bounds).
+    fn prune(&mut self, node: &Node, limits: &mut [Option<f64>]) -> usize {
+        let mut apply = |by_size: bool| {
+            let bounds = node.bounds(by_size);
+            for (more, limit) in limits.iter_mut().enumerate() {
+                limit.take_if(|limit| !bounds.allow(node.left() - more, *limit));
+            }
+            (bounds.dearest, largest_wanted(limits))
+        };
+        match apply(false) {
+            (_, Some(size)) if self.plan.is_worth_bounding(node, size) => {
+                self.turn.cost += self.plan.bounding_cost(node);
+                apply(true).0
+            }
+            _ => 0,
+        }
     }
 
     fn split(&mut self, mut node: Node) {
         self.turn.cost += 500.0 + 3.0 * node.size() as f64;
-        let child = node.take(&self.plan.order);
+        let child = self.child_of(&node);
         self.turn.visited += f64::from(!node.is_counted);
         node.leave();
         self.turn.pending.push(node);
         if let Some(child) = child {
             let limit = self.board.limit(child.taken.len(), Vec::new);
-            if limit.is_some_and(|limit| child.may_be_within(limit)) {
-                self.offer_hits(&child, &[Hit::default()]);
+            let of_rss = |limit| {
+                self.plan.press.as_ref().map_or(limit, |it| it.rss_limit(child.taken.len(), limit))
+            };
+            if limit.is_some_and(|limit| child.may_be_within(of_rss(limit))) {
+                self.offer_hits(&child, &[Hit::default()], false);
             }
             self.turn.pending.push(child);
         }
     }
 
+    /// The child that takes the next term, unless all of its subsets are refused.
+    fn child_of(&self, node: &Node) -> Option<Node> {
+        node.take()
+            .filter(|it| !(it.may_be_collinear() && is_collinear(&self.plan.problem, &it.taken)))
+    }
+
     /// Ends a node whose hits have been offered. If some were not listed, its children find them.
     pub fn conclude(&mut self, mut node: Node, shape: Shape, overflowed: bool) {
         self.count(&node, shape);
-        if overflowed && !is_collinear(&self.plan.problem, &node.taken) {
+        if overflowed {
             node.is_counted = true;
             self.split(node);
         }
@@ -135,62 +169,86 @@ impl<'a> Worker<'a> {
     fn count(&mut self, node: &Node, shape: Shape) {
         let size = if let Shape::Few(size) = shape { size } else { self.plan.room(node) };
         if !node.is_counted {
-            self.turn.visited += self.plan.counts.within(node.left, size);
+            self.turn.visited += self.plan.counts.within(node.left(), size);
         }
     }
 
-    fn is_press(&self) -> bool {
-        self.plan.problem.criterion == Criterion::Press
-    }
-
-    /// A second and closer screen for PRESS. It offers its hits.
-    fn screen_weighted(&mut self, node: &Node, shape: Shape, limits: &[Option<f64>]) -> Screened {
-        self.turn.cost += Rows::cost(self.plan, node, 3 * node.left);
-        let rows = Rows::new(self.plan, node, |_| true);
-        let screened = cpu::screen(&rows.task(node, shape, limits), self.plan.binomials(), SLOTS);
-        self.sift(node, &rows, &screened.hits);
-        screened
-    }
-
-    pub fn offer_hits(&mut self, node: &Node, hits: &[Hit]) {
-        if !self.is_press() {
-            hits.iter().for_each(|hit| self.offer(self.plan.subset(node, indices(hit))));
-        } else if !hits.is_empty() {
-            let mut is_used = vec![false; node.left + 1];
-            hits.iter().flat_map(indices).for_each(|index| is_used[index] = true);
-            self.turn.cost += Rows::cost(self.plan, node, hits.len());
-            self.sift(node, &Rows::new(self.plan, node, |index| is_used[index]), hits);
-        }
-    }
-
-    /// Offers the hits whose PRESS, and not only their RSS, may be within the limit.
-    fn sift(&mut self, node: &Node, rows: &Rows, hits: &[Hit]) {
-        /// Far more than the rounding of a residual, as a share of the exact fits' floor.
-        const ERROR: f64 = 0.1;
-        for hit in hits {
-            let subset = self.plan.subset(node, indices(hit));
-            self.turn.cost +=
-                (self.plan.problem.rows() * (2 + indices(hit).count()).pow(2)) as f64 / 2.0;
-            let (limit, error) =
-                (self.board.limit(subset.len(), Vec::new), ERROR * self.plan.problem.floor.sqrt());
-            if limit.is_some_and(|it| {
-                rows.press_with(indices(hit)) <= widened(it, error) * (1.0 + 1e-6)
-            }) {
-                self.offer(subset);
+    /// `will_recur` says that they will be found again, so that they only serve to lower the limits.
+    pub fn offer_hits(&mut self, node: &Node, hits: &[Hit], will_recur: bool) {
+        match &self.plan.press {
+            Some(press) if !hits.is_empty() => {
+                let mut is_used = vec![false; node.left() + 1];
+                hits.iter().flat_map(indices).for_each(|index| is_used[index] = true);
+                self.spend_on_rows(node.taken.len(), node.taken.len() + hits.len());
+                self.sift(node, &Rows::new(press, node, |index| is_used[index]), hits);
+            }
+            _ => {
+                let failures = hits.iter().filter(|hit| !self.offer(node.subset(indices(hit))));
+                failures.take(if will_recur { 2 } else { hits.len() }).count();
             }
         }
     }
 
     /// Scores a subset by QR, and keeps it if it belongs on the board.
-    pub fn offer(&mut self, subset: Vec<usize>) {
-        let Plan { terms, problem, .. } = self.plan;
-        let rows = if self.is_press() { 2 * problem.rows() } else { problem.whole.nrows() };
+    pub fn offer(&mut self, subset: Vec<usize>) -> bool {
+        let Plan { terms, problem, press, .. } = self.plan;
+        let rows = if press.is_some() { 2 * problem.rows() } else { problem.whole.nrows() };
         self.turn.cost += 2e3 + (rows * subset.len().pow(2)) as f64;
-        if let Ok(scored) = score(terms, problem, subset)
-            && self.board.admits(&scored)
-        {
-            self.board.to_mut().offer(scored.clone());
-            self.turn.found.push(scored);
+        let Some(scored) = score(terms, problem, subset).ok().filter(|it| self.board.admits(it))
+        else {
+            return false;
+        };
+        self.board.to_mut().offer(scored.clone());
+        self.turn.found.push(scored);
+        true
+    }
+}
+
+/// The steps that only PRESS takes.
+impl Worker<'_> {
+    /// Ends a small node's subsets of up to `size` more terms. Each term taken makes the screen closer.
+    fn screen_rows(&mut self, mut rows: Rows, mut node: Node, size: usize) {
+        self.spend_on_rows(node.left() / 2, node.left());
+        loop {
+            let mut limits = self.limits(&node);
+            limits.truncate(size + 1);
+            let Some(size) = largest_wanted(&limits) else { return };
+            let (shape, cost) = self.plan.cheapest(node.left(), size);
+            self.turn.cost += self.plan.task_cost(&node) + 2.0 * cost;
+            let screened =
+                cpu::screen(&rows.task(&node, shape, &limits), self.plan.binomials(), ROW_SLOTS);
+            if !screened.overflowed {
+                return self.sift(&node, &rows, &screened.hits);
+            }
+            if let Some(child) = self.child_of(&node) {
+                let child_rows = rows.take(node.left());
+                self.sift(&child, &child_rows, &[Hit::default()]);
+                self.screen_rows(child_rows, child, size - 1);
+            }
+            node.leave();
         }
     }
+
+    /// Offers the hits whose PRESS, and not only their RSS, may be within the limit.
+    fn sift(&mut self, node: &Node, rows: &Rows, hits: &[Hit]) {
+        // These are far more than the rounding of Gram-Schmidt.
+        let (error, share) = (0.1 * self.plan.problem.floor.sqrt(), 1.0 + 1e-6);
+        for hit in hits {
+            let more: Vec<usize> = indices(hit).collect();
+            self.spend_on_rows(more.len() / 2, more.len() + 1);
+            let limit = self.board.limit(node.taken.len() + more.len(), Vec::new);
+            if limit.is_some_and(|it| rows.press_with(&more) <= widened(it, error) * share) {
+                self.offer(node.subset(more));
+            }
+        }
+    }
+
+    fn spend_on_rows(&mut self, passes: usize, columns: usize) {
+        self.turn.cost += ((passes + 2) * columns * self.plan.problem.rows()) as f64 / 4.0;
+    }
+}
+
+/// The greatest count of further terms that has a limit.
+fn largest_wanted(limits: &[Option<f64>]) -> Option<usize> {
+    limits.iter().rposition(Option::is_some)
 }

@@ -241,7 +241,7 @@ fn progress_is_reported_and_can_cancel(device: &Device) {
     assert_eq!(*furthest.lock().unwrap(), 1.0);
     idw.on_progress(|_| ControlFlow::Break(()));
     assert!(matches!(idw.map(&grid), Err(Error::Cancelled)));
-    assert_eq!(idw.at(&[]).unwrap(), []);
+    assert!(idw.at(&[]).unwrap().is_empty());
 }
 
 on_every_device!(

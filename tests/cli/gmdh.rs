@@ -1,0 +1,130 @@
+//! `gmdh` and `predict`.
+
+use serde_json::json;
+
+use super::*;
+
+/// `height` is 3 + 2 `=sun` − `water` · `=sun` exactly, and one row lacks a cell.
+const PLANTS: &str = "plot;water;=sun;soil;height\n\
+    a;1;2;7;5\nb;2;5;1;3\nc;3;1;4;2\nd;0,5;4;2;9\ne;4;3;9;-3\nf;;3;1;0\ng;5;2;3;-3\nh;1,5;6;8;6\ni;0;1;5;5\n";
+
+/// Columns of numbers from a fixed recurrence, and last a `y` of the same kind.
+fn noise(rows: usize, features: usize) -> String {
+    let mut state = 1_u64;
+    let mut cell = |_| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 44).to_string()
+    };
+    let header: String = (0..features).map(|it| format!("x{it},")).collect();
+    let rows =
+        (0..rows).map(|_| (0..=features).map(&mut cell).collect::<Vec<_>>().join(",") + "\n");
+    header + "y\n" + &rows.collect::<String>()
+}
+
+#[test]
+fn a_model_is_found_saved_drawn_and_applied() {
+    let folder = Folder::new();
+    folder.write("plants.csv", PLANTS);
+    let search = "gmdh plants.csv --target Height --degree 2 --criterion aic --max-terms 3";
+    let found = folder.json(&format!("{search} --top 2 -o model.json --plot fit.png"));
+    assert_eq!(found["best"]["terms"], json!(["=sun", "water*=sun"]));
+    assert_close(&numbers(&found["best"]["coefficients"]), &[2.0, -1.0], 1e-12);
+    let counts = ["rows_used", "rows_dropped", "models_evaluated"].map(|key| found[key].clone());
+    assert_eq!((json!(counts), &found["ignored_columns"]), (json!([8, 1, 129]), &json!(["plot"])));
+    assert!(found["proven"] == true && found["models_per_second"].is_null());
+    folder.assert_drawn_in_color("fit.png");
+    assert!(folder.stdout_of(BINARY, search).contains("\nheight = 3 + 2 =sun - 1 water*=sun\n"));
+    let forced = folder.json(&format!("{search} --include soil --no-pruning"));
+    assert_eq!(forced["best"]["terms"], json!(["=sun", "soil", "water*=sun"]));
+    assert!(forced["models_per_second"].is_f64());
+
+    folder.write("new.csv", "=SUN,note,water\n10,@home,1\n\n?,,2\n");
+    let applied = folder.json("predict model.json new.csv -o out.csv");
+    assert_close(&numbers(&applied["predictions"]), &[13.0, f64::NAN], 1e-12);
+    let table = folder.read("out.csv");
+    assert!(
+        table.starts_with("'=SUN,note,water,predicted_height\n10,'@home,1,1")
+            && table.ends_with("?,,2,\n")
+    );
+}
+
+#[test]
+fn bad_questions_are_refused_and_sound_ones_may_have_no_answer() {
+    let folder = Folder::new();
+    folder.write("plants.csv", PLANTS);
+    folder.write("wide.csv", noise(90, 51));
+    folder.write("notes.json", "{}");
+    for (arguments, words) in [
+        ("gmdh plants.csv --target plot -o m.json", "line 2: column \"plot\" is text"),
+        ("gmdh plants.csv --target height --degree 3", "1 or 2"),
+        ("gmdh plants.csv --target height --criterion bic --test-every 2", "no test rows"),
+        ("gmdh plants.csv --target height --checkpoint plants.csv", "also an input"),
+        ("gmdh plants.csv --target height --checkpoint notes.json", "not a checkpoint"),
+        ("gmdh wide.csv --target y", "--max-terms"),
+        ("predict notes.json plants.csv -o out.csv", "not a model"),
+    ] {
+        folder.refuses(arguments, words);
+    }
+    assert_eq!(folder.read("notes.json"), "{}");
+
+    let output = folder
+        .command(BINARY, "gmdh square.csv --target x --test-every 2 --json")
+        .output()
+        .unwrap();
+    let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), &printed["status"]), (Some(3), &json!("too_few_rows")));
+}
+
+#[test]
+fn a_checkpoint_gives_the_same_answer_again() {
+    let folder = Folder::new();
+    folder.write("noise.csv", noise(40, 15));
+    let search = "gmdh noise.csv --target y --top 3 --checkpoint saved";
+    let [first, again] = [search; 2].map(|it| folder.json(it));
+    assert!(["top", "by_size", "models_visited"].iter().all(|&key| first[key] == again[key]));
+    folder.refuses(&format!("{search} --criterion bias"), "other data or options");
+    folder.write("saved", folder.read("saved").replacen("[\n    [", "[[99,", 1));
+    folder.refuses(search, "damaged");
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_shows_the_best_so_far_and_the_search_goes_on_later() {
+    use std::process::Stdio;
+
+    let folder = Folder::new();
+    folder.write("noise.csv", noise(90, 48));
+    folder.write("model.json", "old");
+    let interrupt = || {
+        let saved = || fs::read(folder.path("saved")).ok();
+        let search =
+            "gmdh noise.csv --target y --no-pruning --checkpoint saved -o model.json --json";
+        let (before, mut endless) = (saved(), folder.command(BINARY, search));
+        let mut child = endless.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        while saved() == before {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::yield_now();
+        }
+        let kill = format!("kill -INT {}", child.id());
+        assert!(folder.command("sh", "-c").arg(kill).status().unwrap().success());
+        let output = child.wait_with_output().unwrap();
+        let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!((output.status.code(), &printed["status"]), (Some(1), &json!("interrupted")));
+        assert!(printed["proven"] == false && printed["best"]["size"].is_u64());
+        printed["models_visited"].as_u64().unwrap()
+    };
+    assert!(interrupt() < interrupt());
+    assert_eq!(folder.read("model.json"), "old");
+    assert_eq!(folder.names(), ["model.json", "noise.csv", "saved", "square.csv"]);
+}
+
+#[test]
+fn the_even_split_is_even_and_a_counter_is_not() {
+    let folder = Folder::new();
+    let study = folder.json("experiment gmdh-balance --quick --only m16 -o out");
+    let [counter, even] = ["binary_counter", "even_split"].map(|it| numbers(&study["loads"][it]));
+    let mean = even.iter().sum::<f64>() / even.len() as f64;
+    assert_eq!(counter.iter().sum::<f64>(), even.iter().sum::<f64>());
+    assert!(even.iter().all(|it| (it / mean - 1.0).abs() < 0.05) && counter[127] > 2.0 * mean);
+    folder.assert_drawn_in_color("out/gmdh-balance_loads.png");
+}
