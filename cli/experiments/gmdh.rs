@@ -22,10 +22,10 @@ pub fn workloads() -> Vec<Job> {
     vec![
         job("gmdh-m24", 24, every.clone(), Some(319.191_540_230)),
         job("gmdh-m30", 30, every.clone(), Some(321.844_977_306)),
-        job("gmdh-m36", 36, every, None),
-        job("gmdh-m30-bic", 30, bic.clone(), None),
-        job("gmdh-m36-bic", 36, bic.clone(), None),
-        job("gmdh-m40-bic", 40, bic, None),
+        job("gmdh-m36", 36, every, Some(322.557_241_306)),
+        job("gmdh-m30-bic", 30, bic.clone(), Some(86.880_736_345_5)),
+        job("gmdh-m36-bic", 36, bic.clone(), Some(103.208_913_982)),
+        job("gmdh-m40-bic", 40, bic, Some(95.757_237_928)),
     ]
 }
 

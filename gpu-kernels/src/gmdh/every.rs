@@ -49,13 +49,11 @@ impl<const N: usize> Shape<N> {
     const ROUND: usize = Self::NODE + DOUBLINGS;
     const BLOCK: usize = block_terms(N);
 
-    /// The nodes' matrices. At first it holds the whole task.
+    /// The matrices of the block, of its rounds and of their nodes. At first it holds the whole task.
     const MATRICES: Shared<Entry<f64, N>> = Shared::first(Self::start_of(NODES));
-    /// The matrix of the block's own terms, from which each round starts.
-    const KEPT: Shared<Entry<f64, N>> = Self::MATRICES.then(entries(Self::BLOCK));
     /// The i and j of each place in a matrix, in the upper and the lower half.
-    const INDICES: Shared<u32> = Self::KEPT.then(entries(MOST_TERMS));
-    /// Where each node's matrix starts.
+    const INDICES: Shared<u32> = Self::MATRICES.then(entries(MOST_TERMS));
+    /// Where each node's matrix starts. That of node 0 is the round's own.
     const STARTS: Shared<u32> = Self::INDICES.then(NODES);
     const LIMITS: Shared<f64> = Self::STARTS.then(MOST_TERMS + 1);
     const IS_GIVEN_UP: Shared<u32> = Self::LIMITS.then(1);
@@ -64,10 +62,19 @@ impl<const N: usize> Shape<N> {
         Self::IS_GIVEN_UP.end()
     };
 
+    /// A round is an earlier one with the term of its lowest bit taken. It is needed until that bit
+    /// is cleared, so one place for each bit is enough. Round 0 is the block's own matrix.
+    const fn start_of_round(round: u32) -> usize {
+        match round {
+            0 => 0,
+            _ => entries(Self::BLOCK) + round.trailing_zeros() as usize * entries(Self::BLOCK - 1),
+        }
+    }
+
     /// Node n + 2ᵈ is node n with the term of doubling d taken. Node n stays as it is, with that term
     /// left out. Odd sizes spread the nodes over the banks.
     const fn start_of(node: usize) -> usize {
-        let (mut start, mut doubling) = (if node > 0 { entries(Self::ROUND) | 1 } else { 0 }, 0);
+        let (mut start, mut doubling) = (Self::start_of_round(1 << ROUND_TERMS), 0);
         while doubling < DOUBLINGS {
             let (made, before) = (1 << doubling, node.saturating_sub(1 << doubling));
             let size = entries(Self::ROUND - 1 - doubling) | 1;
@@ -93,78 +100,78 @@ impl<const N: usize> Shape<N> {
             if me == 0 {
                 Self::IS_GIVEN_UP.set(0, part.is_given_up().into());
             }
-            Self::for_each_place(entries(terms), |at| Self::MATRICES.set(at, part.entry(at)));
+            let copy = |at| Self::MATRICES.set(at, part.entry(at));
+            Self::for_each_place(Self::THREADS, entries(terms), copy);
             thread::sync_threads();
         }
     }
 
+    /// Shares some places among each team of so many threads.
     #[inline(always)]
-    fn for_each_place(count: usize, visit: impl Fn(usize)) {
-        let mut at = thread::fresh_thread_idx();
-        while at < count as u32 {
-            visit(at as usize);
-            at += Self::THREADS as u32;
+    fn for_each_place(team: usize, count: usize, visit: impl Fn(usize)) {
+        let first = thread::fresh_thread_idx() % team as u32;
+        // A count of steps that is the same for all threads lets the compiler unroll the doublings.
+        for step in 0..count.div_ceil(team) as u32 {
+            let at = first + step * team as u32;
+            if at < count as u32 {
+                visit(at as usize);
+            }
         }
     }
 
-    /// One entry of the matrix at `start`, once its last term is taken.
+    /// Each team makes a matrix from another, or from itself, by taking its last term.
+    ///
+    /// # Safety
+    /// The whole block is here. No other team writes either matrix, and no thread still reads the new one.
     #[inline(always)]
-    unsafe fn reduced(start: usize, term: usize, at: usize, slack: f64) -> Entry<f64, N> {
-        // SAFETY: the caller has the matrix written, and only itself writing this entry.
+    unsafe fn take(team: usize, (from, to): (usize, usize), term: usize, slack: f64) {
+        // SAFETY: each entry has one writer, and the term's own row is only read.
         unsafe {
-            let (indices, row) = (Self::INDICES.get(at) as usize, start + place(term, 0));
-            let in_row = |index: usize| Self::MATRICES.get(row + index);
-            let (pivot, entry) = (Pivot::new(in_row(term)), Self::MATRICES.get(start + at));
-            let entry = pivot.reduce(entry, in_row(indices >> 16), in_row(indices & 0xffff));
-            if at == 0 { pivot.with_slack(entry, slack) } else { entry }
+            let in_row = |index: usize| Self::MATRICES.get(from + place(term, index));
+            let pivot = Pivot::new(in_row(term));
+            Self::for_each_place(team, entries(term - 1), |at| {
+                let (indices, old) =
+                    (Self::INDICES.get(at) as usize, Self::MATRICES.get(from + at));
+                let new = pivot.reduce(old, in_row(indices >> 16), in_row(indices & 0xffff));
+                let new = if at == 0 { pivot.with_slack(new, slack) } else { new };
+                Self::MATRICES.set(to + at, new);
+            });
+            thread::sync_threads();
         }
     }
 
-    /// Takes some terms of the first matrix, in place. Bit t − 1 is term t.
+    /// Where a node of a round starts.
     #[inline(always)]
-    unsafe fn take_all(mut terms: u32, slack: f64) {
-        while terms != 0 {
-            let term = terms.ilog2() as usize + 1;
-            // SAFETY: the whole block is here, and the term's own row is only read.
-            unsafe {
-                Self::for_each_place(entries(term - 1), |at| {
-                    Self::MATRICES.set(at, Self::reduced(0, term, at, slack));
-                });
-                thread::sync_threads();
-            }
-            terms ^= 1 << (term - 1);
-        }
+    unsafe fn start_in(round: u32, node: u32) -> usize {
+        // SAFETY: the caller has the table written.
+        let start = unsafe { Self::STARTS.get(node as usize) };
+        if node == 0 { Self::start_of_round(round) } else { start as usize }
     }
 
-    /// Makes all the nodes from the first.
+    /// Makes all the nodes of a round from its own matrix.
     #[inline(always)]
-    unsafe fn double(slack: f64) {
+    unsafe fn double(round: u32, slack: f64) {
         unroll!(doubling in [0, 1, 2, 3, 4] {
-            let (term, first) = (Self::ROUND - doubling, Self::start_of(1 << doubling));
-            let size = entries(term - 1) as u32;
-            // SAFETY: the whole block is here, and it reads old nodes and writes new ones.
-            unsafe {
-                Self::for_each_place((size as usize) << doubling, |index| {
-                    let (node, at) = ((index as u32 / size) as usize, (index as u32 % size) as usize);
-                    let entry = Self::reduced(Self::STARTS.get(node) as usize, term, at, slack);
-                    Self::MATRICES.set(first + node * (size as usize | 1) + at, entry);
-                });
-                thread::sync_threads();
-            }
+            let (term, team) = (Self::ROUND - doubling, Self::THREADS >> doubling);
+            let node = thread::fresh_thread_idx() / team as u32;
+            let to = Self::start_of(1 << doubling) + node as usize * (entries(term - 1) | 1);
+            // SAFETY: the whole block is here, and a team reads an old node and writes a new one.
+            unsafe { Self::take(team, (Self::start_in(round, node), to), term, slack) };
         });
     }
 
-    /// Walks this thread's leaf. `taken` has the bits of the block and the round.
+    /// Walks this thread's leaf.
     #[inline(always)]
-    unsafe fn finish(part: &Part, taken: u32, slack: f64) {
+    unsafe fn finish(part: &Part, round: u32, slack: f64) {
         let me = thread::fresh_thread_idx();
         let (node, own) = (me >> thread_terms(N), me % (1 << thread_terms(N)));
-        let taken = taken | node.reverse_bits() >> (32 - Self::ROUND) | own << Self::LEAF;
+        let of_round = part.worker << Self::BLOCK | round << Self::ROUND;
+        let taken = of_round | node.reverse_bits() >> (32 - Self::ROUND) | own << Self::LEAF;
         let mut matrix: Leaf<f64, N> = [[0.0; N]; _];
         let mut within = Within { limits: [0.0; _], subsets: 0 };
         // SAFETY: the nodes and the limits are written, and only read until the next barrier.
         unsafe {
-            let start = Self::STARTS.get(node as usize) as usize;
+            let start = Self::start_in(round, node);
             unroll!(i in [7, 6, 5, 4, 3, 2, 1, 0] {
                 unroll!(j in [7, 6, 5, 4, 3, 2, 1, 0] {
                     if i <= Self::NODE && j <= i {
@@ -221,25 +228,27 @@ impl Visitor<f64> for Within {
 
 #[inline(always)]
 unsafe fn screen<const N: usize>(part: Part) {
-    let (matrices, kept, slack) = (Shape::<N>::MATRICES, Shape::<N>::KEPT, part.slack());
-    let of_block = part.worker << Shape::<N>::BLOCK;
-    // SAFETY: the whole block takes one path, and a barrier ends each stage.
+    let (all, slack) = (Shape::<N>::THREADS, part.slack());
+    // SAFETY: the whole block takes one path. A round's place is never that of the round before,
+    // whose leaves may still be walked.
     unsafe {
         Shape::<N>::load(&part);
         if Shape::<N>::IS_GIVEN_UP.get(0) != 0 {
             return;
         }
-        Shape::<N>::take_all(of_block, slack);
-        let block_entries = entries(Shape::<N>::BLOCK);
-        Shape::<N>::for_each_place(block_entries, |at| kept.set(at, matrices.get(at)));
-        for round in 0..1 << ROUND_TERMS {
-            thread::sync_threads();
-            Shape::<N>::for_each_place(block_entries, |at| matrices.set(at, kept.get(at)));
-            thread::sync_threads();
-            let of_round = round << Shape::<N>::ROUND;
-            Shape::<N>::take_all(of_round, slack);
-            Shape::<N>::double(slack);
-            Shape::<N>::finish(&part, of_block | of_round, slack);
+        let mut bits = part.worker;
+        while bits != 0 {
+            Shape::<N>::take(all, (0, 0), Shape::<N>::BLOCK + 1 + bits.ilog2() as usize, slack);
+            bits ^= 1 << bits.ilog2();
+        }
+        for round in 0..1_u32 << ROUND_TERMS {
+            if round > 0 {
+                let [from, to] = [round & (round - 1), round].map(Shape::<N>::start_of_round);
+                let term = Shape::<N>::ROUND + 1 + round.trailing_zeros() as usize;
+                Shape::<N>::take(all, (from, to), term, slack);
+            }
+            Shape::<N>::double(round, slack);
+            Shape::<N>::finish(&part, round, slack);
         }
     }
 }

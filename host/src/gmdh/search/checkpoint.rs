@@ -22,7 +22,6 @@ struct Checkpoint {
     /// A hash of the data and of the options that decide the answer.
     problem: String,
     visited: f64,
-
     best: Vec<Vec<usize>>,
     pending: Vec<Pending>,
 }
@@ -43,7 +42,6 @@ pub fn save(setup: &Setup, state: &State, file: OutputFile) -> Result<()> {
     let checkpoint = Checkpoint {
         problem: fingerprint(setup),
         visited: state.visited,
-
         best: state.board.entries().map(|it| it.terms.to_vec()).collect(),
         pending: state.pending.iter().map(pending).collect(),
     };

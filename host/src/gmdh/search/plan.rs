@@ -24,7 +24,7 @@ const PREFIX_COST: f64 = 20.0;
 /// The terms of the largest whole tree that is screened at once, with and without pruning. Smaller
 /// tasks prune more, and larger ones spend less on their matrices. Those of PRESS are always small.
 const CPU_TERMS: [usize; 2] = [12, 20];
-const GPU_TERMS: [usize; 2] = [21, every::MOST_TERMS];
+const GPU_TERMS: [usize; 2] = [22, every::MOST_TERMS];
 
 /// A dearer task is shared among all threads, and a cheaper one is not worth sending to a GPU.
 const CPU_SHARED_COST: f64 = 4e6;

@@ -1,22 +1,20 @@
 //! One thread's turn at the tree: it prunes, splits and screens until its budget is spent.
 
+mod press;
+
 use std::borrow::Cow;
 
 use ferrowarp_kernels::gmdh::runs::Hit;
 
 use super::node::Node;
 use super::plan::{Plan, Step};
-use super::press::Rows;
-
 use crate::gmdh::board::{Board, Scored};
 use crate::gmdh::score::{is_collinear, score};
-use crate::gmdh::screen::{Shape, Task, cpu, indices, widened};
+use crate::gmdh::screen::{Shape, Task, cpu, indices};
 
 /// The hits of a task that is screened at once. With more it is split, which makes its screens
 /// more accurate, and lets them start from what the first hits gained.
 const SLOTS: usize = 16;
-/// The same for PRESS, whose hits each take a pass over the rows.
-const ROW_SLOTS: usize = 3;
 /// What a deferred task counts against a budget, as a share of its cost, on a GPU.
 const GPU_SHARE: f64 = 1.0 / 30.0;
 
@@ -90,8 +88,7 @@ impl<'a> Worker<'a> {
                 match &plan.press {
                     Some(press) if screened.overflowed => {
                         self.count(&node, shape);
-                        self.spend_on_rows(node.taken.len(), node.taken.len() + node.left());
-                        self.screen_rows(Rows::new(press, &node, |_| true), node, size);
+                        self.end_by_rows(press, node, size);
                     }
                     _ => {
                         self.offer_hits(&node, &screened.hits, screened.overflowed);
@@ -176,12 +173,7 @@ impl<'a> Worker<'a> {
     /// `will_recur` says that they will be found again, so that they only serve to lower the limits.
     pub fn offer_hits(&mut self, node: &Node, hits: &[Hit], will_recur: bool) {
         match &self.plan.press {
-            Some(press) if !hits.is_empty() => {
-                let mut is_used = vec![false; node.left() + 1];
-                hits.iter().flat_map(indices).for_each(|index| is_used[index] = true);
-                self.spend_on_rows(node.taken.len(), node.taken.len() + hits.len());
-                self.sift(node, &Rows::new(press, node, |index| is_used[index]), hits);
-            }
+            Some(press) if !hits.is_empty() => self.offer_by_rows(press, node, hits),
             _ => {
                 let failures = hits.iter().filter(|hit| !self.offer(node.subset(indices(hit))));
                 failures.take(if will_recur { 2 } else { hits.len() }).count();
@@ -201,50 +193,6 @@ impl<'a> Worker<'a> {
         self.board.to_mut().offer(scored.clone());
         self.turn.found.push(scored);
         true
-    }
-}
-
-/// The steps that only PRESS takes.
-impl Worker<'_> {
-    /// Ends a small node's subsets of up to `size` more terms. Each term taken makes the screen closer.
-    fn screen_rows(&mut self, mut rows: Rows, mut node: Node, size: usize) {
-        self.spend_on_rows(node.left() / 2, node.left());
-        loop {
-            let mut limits = self.limits(&node);
-            limits.truncate(size + 1);
-            let Some(size) = largest_wanted(&limits) else { return };
-            let (shape, cost) = self.plan.cheapest(node.left(), size);
-            self.turn.cost += self.plan.task_cost(&node) + 2.0 * cost;
-            let screened =
-                cpu::screen(&rows.task(&node, shape, &limits), self.plan.binomials(), ROW_SLOTS);
-            if !screened.overflowed {
-                return self.sift(&node, &rows, &screened.hits);
-            }
-            if let Some(child) = self.child_of(&node) {
-                let child_rows = rows.take(node.left());
-                self.sift(&child, &child_rows, &[Hit::default()]);
-                self.screen_rows(child_rows, child, size - 1);
-            }
-            node.leave();
-        }
-    }
-
-    /// Offers the hits whose PRESS, and not only their RSS, may be within the limit.
-    fn sift(&mut self, node: &Node, rows: &Rows, hits: &[Hit]) {
-        // These are far more than the rounding of Gram-Schmidt.
-        let (error, share) = (0.1 * self.plan.problem.floor.sqrt(), 1.0 + 1e-6);
-        for hit in hits {
-            let more: Vec<usize> = indices(hit).collect();
-            self.spend_on_rows(more.len() / 2, more.len() + 1);
-            let limit = self.board.limit(node.taken.len() + more.len(), Vec::new);
-            if limit.is_some_and(|it| rows.press_with(&more) <= widened(it, error) * share) {
-                self.offer(node.subset(more));
-            }
-        }
-    }
-
-    fn spend_on_rows(&mut self, passes: usize, columns: usize) {
-        self.turn.cost += ((passes + 2) * columns * self.plan.problem.rows()) as f64 / 4.0;
     }
 }
 
