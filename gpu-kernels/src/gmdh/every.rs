@@ -10,7 +10,7 @@
 //! Cost: about 27 `f64` instructions a subset for regularity, 18 of them in the leaf. A block reads
 //! 6 kB for 65,536 subsets, so the `f64` units and shared memory set the limit.
 
-use super::leaf::{self, Leaf, Visitor};
+use super::leaf::{self, Visitor};
 use super::recurrence::{Entry, Pivot, entries, place};
 use super::runs::{Hit, Part};
 use crate::simt::shared::Shared;
@@ -167,7 +167,7 @@ impl<const N: usize> Shape<N> {
         let (node, own) = (me >> thread_terms(N), me % (1 << thread_terms(N)));
         let of_round = part.worker << Self::BLOCK | round << Self::ROUND;
         let taken = of_round | node.reverse_bits() >> (32 - Self::ROUND) | own << Self::LEAF;
-        let mut matrix: Leaf<f64, N> = [[0.0; N]; _];
+        let mut matrix = [[0.0; N]; entries(7)];
         let mut within = Within { limits: [0.0; _], subsets: 0 };
         // SAFETY: the nodes and the limits are written, and only read until the next barrier.
         unsafe {
@@ -179,21 +179,27 @@ impl<const N: usize> Shape<N> {
                     }
                 });
             });
-            match N {
-                1 | 2 => {
-                    decide::<N, 7>(&mut matrix, taken, slack);
-                    decide::<N, 6>(&mut matrix, taken, slack);
-                }
-                4 => decide::<N, 5>(&mut matrix, taken, slack),
-                _ => decide::<N, 4>(&mut matrix, taken, slack),
-            }
             unroll!(size in [0, 1, 2, 3, 4, 5] {
                 if size <= Self::LEAF {
                     within.limits[size] = Self::LIMITS.get(taken.count_ones() as usize + size);
                 }
             });
         }
-        leaf::walk(&matrix, Self::LEAF, slack, &mut within);
+        match Self::LEAF {
+            5 => {
+                let matrix = decide::<N, 7, { entries(6) }>(&matrix, taken, slack);
+                let matrix = decide::<N, 6, { entries(5) }>(&matrix, taken, slack);
+                leaf::walk_5(&matrix, 0, slack, &mut within);
+            }
+            4 => {
+                let matrix = decide::<N, 5, { entries(4) }>(&matrix, taken, slack);
+                leaf::walk_4(&matrix, 0, slack, &mut within);
+            }
+            _ => {
+                let matrix = decide::<N, 4, { entries(3) }>(&matrix, taken, slack);
+                leaf::walk_3(&matrix, 0, slack, &mut within);
+            }
+        }
         while within.subsets != 0 && !part.is_given_up() {
             part.report(Hit { bits: taken | within.subsets.trailing_zeros(), ..Hit::default() });
             within.subsets &= within.subsets - 1;
@@ -203,12 +209,16 @@ impl<const N: usize> Shape<N> {
 
 /// Takes the last term or leaves it out, with no branch.
 #[inline(always)]
-fn decide<const N: usize, const TERM: usize>(matrix: &mut Leaf<f64, N>, taken: u32, slack: f64) {
+fn decide<const N: usize, const TERM: usize, const ENTRIES: usize>(
+    matrix: &[Entry<f64, N>],
+    taken: u32,
+    slack: f64,
+) -> [Entry<f64, N>; ENTRIES] {
     let mut pivot = Pivot::new(matrix[place(TERM, TERM)]);
     if taken >> (TERM - 1) & 1 == 0 {
         pivot.inverses = [0.0; 2];
     }
-    *matrix = leaf::take::<f64, N, TERM>(matrix, pivot, slack);
+    leaf::take::<f64, N, TERM, ENTRIES>(matrix, pivot, slack)
 }
 
 /// Marks the subsets of a leaf that are within their limits.

@@ -6,30 +6,29 @@
 use super::recurrence::{Entry, Lanes, Pivot, entries, place, value};
 use crate::simt::unroll;
 
-/// The most terms in a [`Leaf`].
-pub const MOST_TERMS: usize = 7;
-
-/// A small matrix. Every index into it is a constant, so only the entries in use take registers.
-pub type Leaf<L, const N: usize> = [Entry<L, N>; entries(MOST_TERMS)];
-
 /// Hears of each subset.
 pub trait Visitor<L> {
     /// Bit t − 1 of `subset` is term t. It is a constant wherever this is inlined.
     fn visit(&mut self, subset: u32, value: L);
 }
 
-/// The matrix of the terms before `TERM`, once that one is taken by `pivot`.
+/// The matrix of the terms before `TERM`, once that one is taken by `pivot`. It has `ENTRIES`.
+///
+/// Every index is a constant, so only the entries in use take registers. The compiler's time grows
+/// steeply with the code that it has to throw away, hence the exact size and the `const` test.
 #[inline(always)]
-pub fn take<L: Lanes, const N: usize, const TERM: usize>(
-    matrix: &Leaf<L, N>,
+pub fn take<L: Lanes, const N: usize, const TERM: usize, const ENTRIES: usize>(
+    matrix: &[Entry<L, N>],
     pivot: Pivot<L, N>,
     slack: L,
-) -> Leaf<L, N> {
-    let (mut child, row) = (*matrix, place(TERM, 0));
+) -> [Entry<L, N>; ENTRIES] {
+    const { assert!(TERM <= 7 && ENTRIES == entries(TERM - 1)) };
+    let row = place(TERM, 0);
+    let mut child = *matrix.first_chunk().expect("the matrix has the term");
     child[0] = pivot.reduce_target(matrix[0], matrix[row], slack);
     unroll!(i in [1, 2, 3, 4, 5, 6] {
         unroll!(j in [0, 1, 2, 3, 4, 5, 6] {
-            if i < TERM && j <= i {
+            if const { i < TERM && j <= i } {
                 let at = place(i, j);
                 child[at] = pivot.reduce(matrix[at], matrix[row + i], matrix[row + j]);
             }
@@ -38,24 +37,9 @@ pub fn take<L: Lanes, const N: usize, const TERM: usize>(
     child
 }
 
-/// Visits every subset of the first `terms` terms, the empty one too. `terms` is a constant, 3 to 5.
-#[inline(always)]
-pub fn walk<L: Lanes, const N: usize>(
-    matrix: &Leaf<L, N>,
-    terms: usize,
-    slack: L,
-    visitor: &mut impl Visitor<L>,
-) {
-    match terms {
-        3 => walk_3(matrix, 0, slack, visitor),
-        4 => walk_4(matrix, 0, slack, visitor),
-        _ => walk_5(matrix, 0, slack, visitor),
-    }
-}
-
 #[inline(always)]
 fn walk_0<L: Lanes, const N: usize>(
-    matrix: &Leaf<L, N>,
+    matrix: &[Entry<L, N>],
     taken: u32,
     _slack: L,
     visitor: &mut impl Visitor<L>,
@@ -66,16 +50,17 @@ fn walk_0<L: Lanes, const N: usize>(
 /// A const parameter cannot count down, so each level of the recursion is a function of its own.
 macro_rules! levels {
     ($($name:ident($term:literal, $below:ident)),*) => {$(
+        /// Visits `taken` with every subset of this many first terms, the empty one too.
         #[inline(always)]
-        fn $name<L: Lanes, const N: usize>(
-            matrix: &Leaf<L, N>,
+        pub fn $name<L: Lanes, const N: usize>(
+            matrix: &[Entry<L, N>],
             taken: u32,
             slack: L,
             visitor: &mut impl Visitor<L>,
         ) {
             $below(matrix, taken, slack, visitor);
             let pivot = Pivot::new(matrix[place($term, $term)]);
-            let child = take::<L, N, $term>(matrix, pivot, slack);
+            let child = take::<L, N, $term, { entries($term - 1) }>(matrix, pivot, slack);
             $below(&child, taken | 1 << ($term - 1), slack, visitor);
         }
     )*};

@@ -62,18 +62,18 @@ impl<L: Lanes, const N: usize> Prefix<L, N> {
     fn take(&self, len: usize, mut new: Column<L, N>) -> Taken<L, N> {
         let mut target = self.target;
         unroll!(depth in [0, 1, 2, 3] {
-            let Taken { column, pivot, target: after } = self.taken[depth];
-            if depth < most_terms(N) && depth < len {
+            if const { depth < most_terms(N) } && depth < len {
+                let Taken { column, pivot, target: after } = &self.taken[depth];
                 let link = new.with_prefix[depth];
                 unroll!(later in [1, 2, 3] {
-                    if depth < later && later < most_terms(N) && later < len {
+                    if const { depth < later && later < most_terms(N) } && later < len {
                         let between = self.taken[later].column.with_prefix[depth];
                         new.with_prefix[later] = pivot.reduce(new.with_prefix[later], between, link);
                     }
                 });
                 new.own = pivot.reduce(new.own, link, link);
                 new.with_target = pivot.reduce(new.with_target, link, column.with_target);
-                target = after;
+                target = *after;
             }
         });
         let pivot = Pivot::new(new.own);

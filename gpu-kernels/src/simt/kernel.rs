@@ -75,11 +75,13 @@ pub(crate) use kernel;
 /// Repeats a block for each listed value.
 ///
 /// An array stays in registers only while every index into it is a constant, and the compiler gives
-/// up unrolling a `for` loop with a long body.
+/// up unrolling a `for` loop with a long body. The index is a `const`, so `if const { … }` can drop a
+/// copy before any code is made for it.
 macro_rules! unroll {
     ($index:ident in [$($value:expr),*] $body:block) => {
         $({
-            let $index: usize = $value;
+            #[allow(non_upper_case_globals)]
+            const $index: usize = $value;
             $body
         })*
     };

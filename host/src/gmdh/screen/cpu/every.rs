@@ -38,7 +38,7 @@ pub fn screen<S: Simd, const N: usize>(simd: S, task: &Task, slots: usize, found
     let zero = [Vector::splat(simd, 0.0); N];
     let start_of =
         |term: usize| entries(task.terms) + term * (term + 1) * (term + 2) / 6 - entries(term - 1);
-    let mut stack = vec![zero; start_of(terms + 1) + entries(leaf::MOST_TERMS)];
+    let mut stack = vec![zero; start_of(terms + 1)];
     for (at, entry) in stack[..entries(task.terms)].iter_mut().enumerate() {
         *entry = Vector::entry(
             #[inline(always)]
@@ -69,10 +69,14 @@ pub fn screen<S: Simd, const N: usize>(simd: S, task: &Task, slots: usize, found
             let row = &parent[place(term, 0)..];
             take(Some(parent), &row[..term], Pivot::new(row[term]), slack, child);
         }
-        let matrix = stack[matrix_of(taken)..].first_chunk().expect("the stack is padded");
+        let matrix = &stack[matrix_of(taken)..][..entries(leaf_terms)];
         let limits = &limits[taken.count_ones() as usize..][..=leaf_terms];
         let mut within = Within { limits, lanes: [0; _], any: 0 };
-        leaf::walk(matrix, leaf_terms, slack, &mut within);
+        if const { N > 2 } {
+            leaf::walk_4(matrix, 0, slack, &mut within);
+        } else {
+            leaf::walk_5(matrix, 0, slack, &mut within);
+        }
         if within.any != 0 && !add_leaf(taken, terms, &within.lanes, slots, found) {
             return;
         }

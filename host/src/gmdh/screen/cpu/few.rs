@@ -73,8 +73,8 @@ impl Share<'_> {
                 0 => sweep.run(0, slots, found),
                 1 => sweep.run(1, slots, found),
                 2 => sweep.run(2, slots, found),
-                3 => sweep.run(3, slots, found),
-                _ => sweep.run(4, slots, found),
+                4 if const { prefix::most_terms(N) == 4 } => sweep.run(4, slots, found),
+                _ => sweep.run(3, slots, found),
             };
             if !had_slots {
                 return;
