@@ -3,7 +3,7 @@
 //! Every subtree of one depth costs the same, so the terms are simply dealt out from the last down:
 //!
 //! 1. The bits of a block's number decide all but about 16.
-//! 2. The block goes through 16 *rounds*, whose bits decide four more.
+//! 2. The block goes through 8 or 16 *rounds*, whose bits decide three or four more.
 //! 3. In shared memory it doubles one matrix five times, into 32 *nodes*.
 //! 4. The threads of a node decide a term or two by their own bits, and each walks a leaf.
 //!
@@ -18,13 +18,17 @@ use crate::simt::{thread, unroll};
 
 /// The most terms in a task.
 pub const MOST_TERMS: usize = 28;
-const ROUND_TERMS: usize = 4;
 const DOUBLINGS: usize = 5;
 const NODES: usize = 1 << DOUBLINGS;
 
 /// The terms that a block decides for itself, with entries of this width. A task has no fewer.
 pub const fn block_terms(width: usize) -> usize {
-    leaf_terms(width) + thread_terms(width) + DOUBLINGS + ROUND_TERMS
+    leaf_terms(width) + thread_terms(width) + DOUBLINGS + round_terms(width)
+}
+
+/// As many as fit a block's shared memory.
+const fn round_terms(width: usize) -> usize {
+    if width > 4 { 3 } else { 4 }
 }
 
 /// As many as fit a thread's registers.
@@ -44,6 +48,7 @@ struct Shape<const N: usize>;
 
 impl<const N: usize> Shape<N> {
     const THREADS: usize = NODES << thread_terms(N);
+    const ROUNDS: u32 = 1 << round_terms(N);
     const LEAF: usize = leaf_terms(N);
     const NODE: usize = Self::LEAF + thread_terms(N);
     const ROUND: usize = Self::NODE + DOUBLINGS;
@@ -74,7 +79,7 @@ impl<const N: usize> Shape<N> {
     /// Node n + 2ᵈ is node n with the term of doubling d taken. Node n stays as it is, with that term
     /// left out. Odd sizes spread the nodes over the banks.
     const fn start_of(node: usize) -> usize {
-        let (mut start, mut doubling) = (Self::start_of_round(1 << ROUND_TERMS), 0);
+        let (mut start, mut doubling) = (Self::start_of_round(Self::ROUNDS), 0);
         while doubling < DOUBLINGS {
             let (made, before) = (1 << doubling, node.saturating_sub(1 << doubling));
             let size = entries(Self::ROUND - 1 - doubling) | 1;
@@ -251,7 +256,7 @@ unsafe fn screen<const N: usize>(part: Part) {
             Shape::<N>::take(all, (0, 0), Shape::<N>::BLOCK + 1 + bits.ilog2() as usize, slack);
             bits ^= 1 << bits.ilog2();
         }
-        for round in 0..1_u32 << ROUND_TERMS {
+        for round in 0..Shape::<N>::ROUNDS {
             if round > 0 {
                 let [from, to] = [round & (round - 1), round].map(Shape::<N>::start_of_round);
                 let term = Shape::<N>::ROUND + 1 + round.trailing_zeros() as usize;

@@ -23,7 +23,7 @@ pub struct Kernel<Args> {
     pub module: &'static str,
     /// Threads in each block: a whole number of warps, and at most 256.
     pub threads: u32,
-    /// Shared memory that each block needs.
+    /// Shared memory that each block needs: at most 48 KiB.
     pub shared_bytes: u32,
     /// The address of each argument, as the driver wants them.
     pub addresses: fn(&Args) -> Vec<*mut core::ffi::c_void>,
@@ -58,6 +58,8 @@ macro_rules! kernel {
             assert!(($threads as usize).is_multiple_of($crate::simt::warp::WARP_SIZE));
             // A larger block fails to launch if the driver gives each thread all its 255 registers.
             assert!($threads <= 256);
+            // The driver refuses a launch that asks for more.
+            assert!($shared as usize <= 48 * 1024);
             $crate::simt::Kernel {
                 name: stringify!($name),
                 module: $module,
