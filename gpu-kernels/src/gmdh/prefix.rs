@@ -62,8 +62,10 @@ impl<L: Lanes, const N: usize> Prefix<L, N> {
     fn take(&self, len: usize, mut new: Column<L, N>) -> Taken<L, N> {
         let mut target = self.target;
         unroll!(depth in [0, 1, 2, 3] {
+            // Read on every path, or the choice of a target becomes an index into local memory.
+            let after = self.taken[depth].target;
             if const { depth < most_terms(N) } && depth < len {
-                let Taken { column, pivot, target: after } = &self.taken[depth];
+                let Taken { column, pivot, .. } = &self.taken[depth];
                 let link = new.with_prefix[depth];
                 unroll!(later in [1, 2, 3] {
                     if const { depth < later && later < most_terms(N) } && later < len {
@@ -73,7 +75,7 @@ impl<L: Lanes, const N: usize> Prefix<L, N> {
                 });
                 new.own = pivot.reduce(new.own, link, link);
                 new.with_target = pivot.reduce(new.with_target, link, column.with_target);
-                target = *after;
+                target = after;
             }
         });
         let pivot = Pivot::new(new.own);
