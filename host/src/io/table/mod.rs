@@ -58,8 +58,8 @@ pub struct Table {
     decimal_comma: bool,
     header: StringRecord,
     header_cells: Vec<Range<usize>>,
-    /// For each column, once it matters: whether it has a number with a decimal comma.
-    uses_comma: Vec<OnceLock<bool>>,
+    /// For each column, once it matters: whether its `1.234` may be over a thousand.
+    doubtful_points: OnceLock<Vec<bool>>,
 }
 
 impl Table {
@@ -73,7 +73,6 @@ impl Table {
             layout::find(&text).ok_or_else(|| Error::in_file(file, "the file is empty"))?;
         let decimal_comma = format.decimal_comma || separator == b';';
         let header_cells = records::cells_of(&header).collect();
-        let uses_comma = vec![OnceLock::new(); header.len()];
         Ok(Self {
             file: file.into(),
             text,
@@ -81,7 +80,7 @@ impl Table {
             decimal_comma,
             header,
             header_cells,
-            uses_comma,
+            doubtful_points: OnceLock::new(),
         })
     }
 
@@ -219,13 +218,23 @@ impl Table {
         }
     }
 
-    fn uses_comma(&self, column: usize) -> bool {
-        *self.uses_comma[column].get_or_init(|| {
-            let is_comma_number =
-                |cell: &str| cell.contains(',') && parse_number(cell, true).is_some();
-            let mut rows = layout::reader(&self.text, self.separator).into_records().flatten();
-            rows.any(|row| row.get(column).is_some_and(|cell| is_comma_number(cell.trim())))
-        })
+    /// Decimal commas cast doubt on a column's points. Those of other columns do not if one of its own
+    /// points is surely decimal, as in coordinates that were pasted in.
+    fn has_doubtful_points(&self, column: usize) -> bool {
+        self.doubtful_points.get_or_init(|| {
+            let (mut commas, mut points) = (vec![false; self.width()], vec![false; self.width()]);
+            let body = &self.text[self.body_start()..];
+            for row in layout::reader(body, self.separator).into_records().flatten() {
+                for (column, cell) in (0..self.width()).zip(row.iter().map(trim)) {
+                    if parse_number(cell, true).is_some() {
+                        commas[column] |= cell.contains(',');
+                        points[column] |= cell.contains('.') && !has_thousands_dot(cell);
+                    }
+                }
+            }
+            let has_commas = commas.contains(&true);
+            commas.iter().zip(points).map(|(&comma, point)| comma || has_commas && !point).collect()
+        })[column]
     }
 }
 
@@ -289,9 +298,11 @@ impl<'a> Row<'a> {
         let (table, cell) = (self.table, self.cell(column));
         let fault = match parse_number(cell, table.decimal_comma) {
             Some(_)
-                if table.decimal_comma && has_thousands_dot(cell) && table.uses_comma(column) =>
+                if table.decimal_comma
+                    && has_thousands_dot(cell)
+                    && table.has_doubtful_points(column) =>
             {
-                "may have a thousands separator, since other rows have decimal commas; save the \
+                "may have a thousands separator, since other cells have decimal commas; save the \
                  file without such separators"
             }
             Some(number) => return Ok(Some(number)),

@@ -53,6 +53,14 @@ fn a_comma_is_a_decimal_mark_only_between_semicolons_or_by_request() {
 }
 
 #[test]
+fn a_point_is_decimal_where_nothing_casts_doubt_on_it() {
+    for text in ["x;y\n1.072;7.5\n965;2\n", "x;y\n1.072;7,5\n1.25;2\n"] {
+        let rows = columns(text, TableFormat::default()).unwrap();
+        assert_eq!(rows[0], [Some(1.072), Some(7.5)], "{text:?}");
+    }
+}
+
+#[test]
 fn errors_name_the_physical_line_and_the_cause() {
     for (text, want) in [
         ("x,y\n1,2\n3,<0.5\n", "t.csv, line 3: \"<0.5\" in column \"y\" is not a finite"),
@@ -63,6 +71,7 @@ fn errors_name_the_physical_line_and_the_cause() {
         ("x,y\n1,2\n1,2\n3,4,5\n", "line 4: the cell \"5\" lies beyond"),
         ("x,y,n\n1,2,a\n3,4,\"b\n5,6,c\n", "line 3: a quote opens"),
         ("x;y\n1.234;1\n12,5;2\n", "line 2: \"1.234\" in column \"x\" may have a thousands"),
+        ("x;y\n965;5,8\n1.072;7,5\n", "line 3: \"1.072\" in column \"x\" may have a thousands"),
         ("x,y\n1,2\u{fffd}\n", "--encoding"),
         ("\nx,z\n1,2\n", "line 2: no column is called \"y\"; the columns are \"x\", \"z\""),
         ("n,x,y\nTotal,1,2\nb,3,4\nTOTAL,4,6\n,,\n", "line 4: the last row"),
