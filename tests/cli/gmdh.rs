@@ -54,9 +54,13 @@ fn bad_questions_are_refused_and_sound_ones_may_have_no_answer() {
     folder.write("plants.csv", PLANTS);
     folder.write("wide.csv", noise(90, 51));
     folder.write("notes.json", "{}");
+    folder.write("tiny.csv", "a,y\n1e-250,1e90\n2e-250,3e90\n4e-250,4e90\n");
     for (arguments, words) in [
         ("gmdh plants.csv --target plot -o m.json", "line 2: column \"plot\" is text"),
         ("gmdh plants.csv --target height --degree 3", "1 or 2"),
+        ("gmdh plants.csv --target height --include height", "not among the features"),
+        ("gmdh plants.csv --target height --include soil^2", "needs --degree 2"),
+        ("gmdh tiny.csv --target y --criterion aic -o m.json", "too large to store"),
         ("gmdh plants.csv --target height --criterion bic --test-every 2", "no test rows"),
         ("gmdh plants.csv --target height --checkpoint plants.csv", "also an input"),
         ("gmdh plants.csv --target height --checkpoint notes.json", "not a checkpoint"),
@@ -73,6 +77,18 @@ fn bad_questions_are_refused_and_sound_ones_may_have_no_answer() {
         .unwrap();
     let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!((output.status.code(), &printed["status"]), (Some(3), &json!("too_few_rows")));
+}
+
+#[test]
+fn a_name_may_hold_a_comma_and_columns_with_gaps_are_named() {
+    let folder = Folder::new();
+    folder.write("t.csv", "\"w,kg\",b,c,y\n1,5,,2\n2,3,,5\n3,,,5\n4,1,7,9\n5,4,,9\n");
+    let search = r#"gmdh t.csv --target y --criterion aic --features "w,kg",b --include "w,kg""#;
+    let found = folder.json(search);
+    assert_eq!(found["candidates"], json!(["w,kg", "b"]));
+    assert_eq!(found["by_size"][0]["terms"], json!(["w,kg"]));
+    let output = folder.command(BINARY, "gmdh t.csv --target y").output().unwrap();
+    assert!(String::from_utf8(output.stdout).unwrap().contains("4 rows (c lacks 4, b lacks 1)"));
 }
 
 #[test]
@@ -95,15 +111,19 @@ fn ctrl_c_shows_the_best_so_far_and_the_search_goes_on_later() {
     let folder = Folder::new();
     folder.write("noise.csv", noise(90, 48));
     folder.write("model.json", "old");
-    let interrupt = || {
-        let saved = || fs::read(folder.path("saved")).ok();
+    fs::create_dir(folder.path("disk")).unwrap();
+    let interrupt = |loses_disk: bool| {
+        let saved = || fs::read(folder.path("disk/saved")).ok();
         let search =
-            "gmdh noise.csv --target y --no-pruning --checkpoint saved -o model.json --json";
+            "gmdh noise.csv --target y --no-pruning --checkpoint disk/saved -o model.json --json";
         let (before, mut endless) = (saved(), folder.command(BINARY, search));
         let mut child = endless.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         while saved() == before {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::yield_now();
+        }
+        if loses_disk {
+            fs::remove_dir_all(folder.path("disk")).unwrap();
         }
         let kill = format!("kill -INT {}", child.id());
         assert!(folder.command("sh", "-c").arg(kill).status().unwrap().success());
@@ -111,11 +131,12 @@ fn ctrl_c_shows_the_best_so_far_and_the_search_goes_on_later() {
         let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!((output.status.code(), &printed["status"]), (Some(1), &json!("interrupted")));
         assert!(printed["proven"] == false && printed["best"]["size"].is_u64());
+        assert_eq!(printed["notes"].to_string().contains("out of date"), loses_disk);
         printed["models_visited"].as_u64().unwrap()
     };
-    assert!(interrupt() < interrupt());
+    assert!(interrupt(false) < interrupt(true));
     assert_eq!(folder.read("model.json"), "old");
-    assert_eq!(folder.names(), ["model.json", "noise.csv", "saved", "square.csv"]);
+    assert_eq!(folder.names(), ["model.json", "noise.csv", "square.csv"]);
 }
 
 #[test]

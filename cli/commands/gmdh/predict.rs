@@ -39,7 +39,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     report.say(match missing {
         0 => count(values.len(), "row"),
         _ => format!(
-            "{}, of which {missing} lack a cell that the model needs",
+            "{}, {missing} of them without a cell that the model needs",
             count(values.len(), "row")
         ),
     });

@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
+use csv::StringRecord;
 use ferrowarp::Error;
 use ferrowarp::gmdh::{Criterion, Dataset, NoModel, Options, Search, Split};
 
@@ -42,8 +43,8 @@ pub struct Flags {
     #[arg(long, value_name = "COLUMN")]
     target: String,
     /// The columns to predict it from [default: all others that hold numbers]
-    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
-    features: Vec<String>,
+    #[arg(long, value_name = "A,B,...", value_parser = names)]
+    features: Vec<StringRecord>,
     #[command(flatten)]
     text: TextFlags,
 
@@ -54,8 +55,8 @@ pub struct Flags {
     #[arg(long, value_name = "K", help_heading = "Models")]
     max_terms: Option<usize>,
     /// Terms that every model must have, such as age or age*dose
-    #[arg(long, value_name = "A,B,...", value_delimiter = ',', help_heading = "Models")]
-    include: Vec<String>,
+    #[arg(long, value_name = "A,B,...", value_parser = names, help_heading = "Models")]
+    include: Vec<StringRecord>,
     /// How a model is judged; lower is better
     #[arg(
         long,
@@ -93,6 +94,12 @@ pub struct Flags {
     plot: Option<PathBuf>,
 }
 
+/// A list is a row of CSV, so that a name with a comma can be quoted.
+fn names(list: &str) -> Result<StringRecord> {
+    let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(list.as_bytes());
+    Ok(reader.records().next().context("the list is empty")??)
+}
+
 impl Flags {
     fn options(&self) -> Options {
         let criterion = match self.criterion {
@@ -108,7 +115,10 @@ impl Flags {
             .pruning(!self.no_pruning)
             .force(self.force);
         let split = self.test_every.map(Split::Every).or(self.test_fraction.map(Split::Last));
-        self.include.iter().fold(split.into_iter().fold(options, Options::split), Options::include)
+        self.include
+            .iter()
+            .flatten()
+            .fold(split.into_iter().fold(options, Options::split), Options::include)
     }
 
     fn criterion_name(&self) -> String {
@@ -122,7 +132,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         (files.optional(&flags.output, &["json"])?, files.optional(&flags.plot, &["png"])?);
     flags.checkpoint.as_deref().map(|path| files.output_of_any_name(path)).transpose()?;
     let (format, criterion) = (flags.text.format()?, flags.criterion_name());
-    let features: Vec<&str> = flags.features.iter().map(String::as_str).collect();
+    let features: Vec<&str> = flags.features.iter().flatten().collect();
     let (device, data) = open_and_read(open_device, false, || {
         Dataset::read(&flags.data, format, &flags.target, &features)
     })?;
@@ -137,7 +147,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         report.say(format!("Going on from {}", path.display()));
     }
     let searching = Instant::now();
-    search_until_stopped(&mut search, flags.checkpoint.as_deref())?;
+    let stop = search_until_stopped(&mut search, flags.checkpoint.as_deref(), &mut report)?;
     let seconds = searching.elapsed().as_secs_f64();
 
     match search.selection() {
@@ -146,7 +156,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
             let timed = (flags.no_pruning && resumed.is_none()).then_some(seconds);
             summary::describe_effort(&mut report, &selection, search.subsets(), timed);
             if !selection.is_proven {
-                report.set_unsolved(interrupted(flags.checkpoint.is_some()));
+                report.set_unsolved(interrupted(stop.is_saved));
             } else {
                 let model = &selection.best().model;
                 output.map(|file| model.save(file)).transpose()?;
@@ -162,38 +172,53 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
                 report.say_wrote(flags.output.iter().chain(&flags.plot));
             }
         }
+        Err(_) if !stop.has_ended => report.set_unsolved(interrupted(stop.is_saved)),
         Err(reason) => report.set_unsolved(unsolved(reason)),
     }
     Ok(report.signed(&search.device(), start))
 }
 
+struct Stop {
+    has_ended: bool,
+    is_saved: bool,
+}
+
 /// Runs to the end or to the first Ctrl-C, and saves the checkpoint on the way and at either.
-fn search_until_stopped(search: &mut Search, checkpoint: Option<&Path>) -> Result<()> {
+fn search_until_stopped(
+    search: &mut Search,
+    checkpoint: Option<&Path>,
+    report: &mut Report,
+) -> Result<Stop> {
     let (_gentle, bar) = (GentleStop::begin(), progress::listener());
     search.on_progress(
         move |done| if GentleStop::is_asked() { ControlFlow::Break(()) } else { bar(done) },
     );
-    // The first save comes at once, so that a disk that fails is found early.
-    let mut time = Duration::ZERO;
+    let (checkpoint, mut time) = (checkpoint.filter(|_| search.subsets() > 0.0), Duration::ZERO);
     loop {
-        let has_stopped = match search.run_for(time) {
-            Err(Error::Cancelled) => true,
-            has_ended => has_ended?,
+        let (has_ended, is_cancelled) = match search.run_for(time) {
+            Err(Error::Cancelled) => (false, true),
+            has_ended => (has_ended?, false),
         };
-        if let Some(path) = checkpoint.filter(|_| search.subsets() > 0.0) {
-            search.save(outputs::start(path)?)?;
-        }
-        if has_stopped {
+        let mut save = |path| -> Result<()> { Ok(search.save(outputs::start(path)?)?) };
+        let saved = match checkpoint.map(&mut save) {
+            // The first save comes at once, to find a disk that fails. Later, the work is worth more.
+            Some(Err(error)) if time.is_zero() => return Err(error),
+            saved => saved,
+        };
+        if has_ended || is_cancelled {
             // This clears the bar away.
             search.on_progress(|_| ControlFlow::Continue(()));
-            return Ok(());
+            if let Some(Err(error)) = &saved {
+                report.note(&format!("the checkpoint is out of date: {error:#}"));
+            }
+            return Ok(Stop { has_ended, is_saved: matches!(saved, Some(Ok(()))) });
         }
         time = SAVE_EVERY;
     }
 }
 
-fn interrupted(has_checkpoint: bool) -> Unsolved {
-    let advice = match has_checkpoint {
+fn interrupted(is_saved: bool) -> Unsolved {
+    let advice = match is_saved {
         true => {
             "stopped early, so the models are not proven the best; the same command goes on from the checkpoint"
         }
@@ -208,12 +233,12 @@ fn unsolved(reason: NoModel) -> Unsolved {
     let (status, advice) = match reason {
         NoModel::TooFewRows => (
             "too_few_rows",
-            "too few rows: each set that is fitted on needs three, and a split needs a test row",
+            "too few rows: each set that is fitted on needs three, and a split needs a test row; --features can leave out a column with many gaps",
         ),
         NoModel::ConstantTarget => ("constant_target", "the target is the same in every row"),
         _ => (
             "no_model",
-            "no model can be fitted: there is no term, or every subset is constant or collinear",
+            "no model can be fitted: there is no term, or every subset is collinear, or under press rests on a single row",
         ),
     };
     Unsolved { status, advice }

@@ -26,7 +26,10 @@ pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, crite
     let terms = count(search.candidates().len(), "candidate term");
     report.say(format!("{}{tested} and {terms}", count(data.rows(), "row")));
     if data.rows_dropped() > 0 {
-        report.say(format!("Left out for a missing cell: {}", count(data.rows_dropped(), "row")));
+        let gaps: Vec<String> =
+            data.gaps().iter().map(|(name, cells)| format!("{name} lacks {cells}")).collect();
+        let rows = count(data.rows_dropped(), "row");
+        report.say(format!("Left out for a missing cell: {rows} ({})", listed(&gaps)));
     }
     for (reason, names) in
         [("as text", data.ignored_columns()), ("as adding nothing", search.dropped_terms())]

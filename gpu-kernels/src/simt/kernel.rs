@@ -81,7 +81,10 @@ pub(crate) use kernel;
 /// copy before any code is made for it.
 macro_rules! unroll {
     ($index:ident in [$($value:expr),*] $body:block) => {
-        $({
+        $(
+        // The first or the last copy often has a test or a range that is trivial.
+        #[allow(clippy::absurd_extreme_comparisons, clippy::reversed_empty_ranges)]
+        {
             #[allow(non_upper_case_globals)]
             const $index: usize = $value;
             $body

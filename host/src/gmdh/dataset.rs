@@ -1,5 +1,6 @@
 //! A target and its features, on the rows that have them all.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use crate::{Error, Result, limits};
 pub(super) struct Column {
     pub name: String,
     pub values: Arc<[f64]>,
+    missing: usize,
 }
 
 /// A target and its features. It is cheap to clone.
@@ -42,6 +44,7 @@ impl Dataset {
         let keep = |&(name, values): &(&str, &[f64])| Column {
             name: name.into(),
             values: kept.iter().map(|&row| values[row]).collect(),
+            missing: values.iter().filter(|it| it.is_nan()).count(),
         };
         Ok(Self {
             target: keep(&target),
@@ -98,6 +101,14 @@ impl Dataset {
     /// The rows that lacked the target or a feature.
     pub fn rows_dropped(&self) -> usize {
         self.rows_dropped
+    }
+
+    /// The columns that lacked cells, and how many, from the most to the fewest.
+    pub fn gaps(&self) -> Vec<(&str, usize)> {
+        let lacking = [&self.target].into_iter().chain(&self.features).filter(|it| it.missing > 0);
+        let mut gaps: Vec<_> = lacking.map(|it| (&*it.name, it.missing)).collect();
+        gaps.sort_by_key(|it| Reverse(it.1));
+        gaps
     }
 
     /// The columns of text that [`read`](Self::read) left out.

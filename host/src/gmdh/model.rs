@@ -62,6 +62,10 @@ impl Model {
 
     /// Writes it as JSON, with all its digits.
     pub fn save(&self, file: OutputFile) -> Result<()> {
+        require!(
+            self.terms.iter().map(|it| it.coefficient).chain([self.intercept]).all(f64::is_finite),
+            "the model has a coefficient too large to store; give the columns units that are closer"
+        );
         json::write(file, self, FORMAT_VERSION)
     }
 

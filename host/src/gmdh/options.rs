@@ -27,6 +27,10 @@ impl Criterion {
         matches!(self, Self::Regularity | Self::SymmetricRegularity | Self::Bias)
     }
 
+    pub(super) fn fits_both_sets(self) -> bool {
+        matches!(self, Self::SymmetricRegularity | Self::Bias)
+    }
+
     /// What each term adds to a criterion that is a logarithm.
     pub(super) fn penalty(self, rows: usize) -> Option<f64> {
         match self {

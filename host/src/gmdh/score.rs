@@ -11,7 +11,7 @@ use super::{Criterion, Fit, Model};
 /// A term is collinear with the others if its 1 − R² is below this. So is a row's 1 − leverage, for PRESS.
 const LEAST_FREEDOM: f64 = 1e-10;
 
-/// Why a subset has no value.
+/// A subset has no value, and neither has any that contains it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Refused;
 

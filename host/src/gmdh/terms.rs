@@ -83,7 +83,10 @@ impl Terms {
                     true => {
                         "is dropped, since it is constant or the square of a two-valued feature"
                     }
-                    false => "is no candidate term; a square or a product needs --degree 2",
+                    false if name.contains(['*', '^']) => {
+                        "is no candidate term; a square or a product of features needs --degree 2"
+                    }
+                    false => "is not among the features",
                 };
                 Error::Invalid(format!("--include names {}, which {cause}", quote(name)))
             })

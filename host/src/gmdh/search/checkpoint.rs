@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Setup;
 use super::node::Node;
 use super::state::State;
+use crate::gmdh::Criterion;
 use crate::io::{OutputFile, json};
 use crate::{Error, Result};
 
@@ -84,7 +85,15 @@ pub fn read(setup: &Setup, file: &Path) -> Result<State> {
 
 /// Stored checkpoints depend on each step of this.
 fn fingerprint(Setup { terms, options, included, most_terms, .. }: &Setup) -> String {
-    let (data, criterion) = (&terms.data, options.criterion as usize);
+    let data = &terms.data;
+    let criterion = match options.criterion {
+        Criterion::Regularity => 0,
+        Criterion::SymmetricRegularity => 1,
+        Criterion::Bias => 2,
+        Criterion::Press => 3,
+        Criterion::Aic => 4,
+        Criterion::Bic => 5,
+    };
     let [_, test_rows] = options.partition(data.rows());
     let sizes =
         [data.rows(), options.degree as usize, criterion, *most_terms, options.top, included.len()];

@@ -52,7 +52,8 @@ impl Setup {
         options.check()?;
         let (terms, criterion) = (Terms::new(data, options)?, options.criterion);
         let [training, test_rows] = options.partition(data.rows()).map(|it| it.len());
-        let fewest_rows = if criterion.width() > 2 { training.min(test_rows) } else { training };
+        let fewest_rows =
+            if criterion.fits_both_sets() { training.min(test_rows) } else { training };
         let no_model = match terms.count() {
             _ if fewest_rows < 3 || criterion.has_test_rows() && test_rows == 0 => {
                 Some(NoModel::TooFewRows)
@@ -195,7 +196,7 @@ impl Search {
         }
     }
 
-    /// The best models so far. Before the first run there are none.
+    /// The best models so far. Until the search has ended, `NoSubset` means only that none is known yet.
     pub fn selection(&self) -> Result<Selection, NoModel> {
         let state = self.state.as_ref().filter(|it| !it.board.top.is_empty());
         let State { plan, board, pending, visited, .. } =

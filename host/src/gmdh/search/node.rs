@@ -9,6 +9,7 @@ use nalgebra::DMatrix;
 
 use super::bounds::Bounds;
 use super::triangle::Triangle;
+use crate::gmdh::Criterion;
 use crate::gmdh::problem::Problem;
 use crate::gmdh::screen::{Quality, Shape, Task, widened};
 
@@ -225,7 +226,7 @@ impl Node {
                 };
                 products.insert(1, part(0, 0));
                 products.push(part(1, 1));
-                if width == 6 {
+                if width == Criterion::Bias.width() {
                     products.extend([part(0, 1), part(1, 0)]);
                 }
             }

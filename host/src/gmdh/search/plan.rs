@@ -12,6 +12,7 @@ use ferrowarp_kernels::gmdh::runs::BINOMIAL_SIZES;
 use super::counts::Counts;
 use super::node::Node;
 use super::press::Press;
+use crate::gmdh::Criterion;
 use crate::gmdh::problem::Problem;
 use crate::gmdh::screen::{Shape, gpu};
 use crate::gmdh::terms::Terms;
@@ -107,13 +108,13 @@ impl Plan {
 
     /// The cost of a node's bounds for each size.
     pub fn bounding_cost(&self, node: &Node) -> f64 {
-        1e3 + (node.left() as f64 * if self.width() > 2 { 2.0 } else { 1.0 }).powi(3) / 8.0
+        1e3 + ((node.left() * self.problem.fits().len()) as f64).powi(3) / 8.0
     }
 
     /// Whether those bounds are cheap beside the screen that they may save. Bias gains nothing by them.
     pub fn is_worth_bounding(&self, node: &Node, size: usize) -> bool {
         let cost = self.cheapest(node.left(), size).1;
-        self.width() < 6 && cost > 2.0 * self.bounding_cost(node)
+        self.problem.criterion != Criterion::Bias && cost > 2.0 * self.bounding_cost(node)
     }
 
     /// For a node whose subsets of up to `size` more terms are wanted.

@@ -4,7 +4,7 @@
 //! screens the large tasks that they deferred. Between waves, the pending nodes and the board are
 //! all that there is to keep. The tree is walked depth first, so they stay few.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::gmdh::ranks::Binomials;
@@ -24,6 +24,7 @@ use crate::device::Gpu;
 use crate::gmdh::Criterion;
 use crate::gmdh::board::Board;
 use crate::gmdh::problem::Problem;
+use crate::gmdh::score::score;
 use crate::gmdh::screen::gpu::OnGpu;
 use crate::gmdh::screen::{Screened, Shape, Task, cpu, with_width};
 use crate::progress::{Listener, Meter};
@@ -73,6 +74,9 @@ impl State {
     /// Makes the whole tree pending, and puts first guesses on the board.
     pub fn start(&mut self, included: &[usize]) {
         let plan = &self.plan;
+        if !included.is_empty() && score(&plan.terms, &plan.problem, included.into()).is_err() {
+            return;
+        }
         let order = order::strongest_first(&plan.problem, included, plan.most_terms);
         let undecided: Vec<usize> = order[included.len()..].iter().rev().copied().collect();
         let Some(root) = Node::new(&plan.problem, included, &undecided) else { return };
@@ -138,8 +142,18 @@ impl State {
         };
         let count = self.pending.iter().rev().take(WORKERS).take_while(fits).count().max(1);
         let budget = if count < WORKERS / 4 { SPREADING_BUDGET } else { BUDGET };
+        let so_far = Meter::new(listener, 1).spanning(0.0, 1.0 - self.subsets_left() / total);
         let (nodes, on_gpu) = (self.pending.split_off(self.pending.len() - count), card.is_some());
-        let explore = |node| Worker::new(&self.plan, &self.board).explore(node, budget, on_gpu);
+        // Once the listener cancels, the workers that have not started leave their nodes pending.
+        let cancelled = OnceLock::new();
+        let explore = |node| {
+            let budget = if cancelled.get().is_some() { 0.0 } else { budget };
+            let turn = Worker::new(&self.plan, &self.board).explore(node, budget, on_gpu);
+            if let Err(error) = so_far.advance(1) {
+                cancelled.get_or_init(|| error);
+            }
+            turn
+        };
         let turns = nodes.into_par_iter().with_max_len(1).map(explore).collect();
         let deferred = self.absorb(turns);
 
@@ -155,7 +169,8 @@ impl State {
                 }
             }
         }
-        Meter::new(listener, 1).spanning(0.0, 1.0 - self.subsets_left() / total).advance(1)
+        Meter::new(listener, 1).spanning(0.0, 1.0 - self.subsets_left() / total).advance(1)?;
+        cancelled.into_inner().map_or(Ok(()), Err)
     }
 
     fn screen(

@@ -272,6 +272,23 @@ fn exact_fits_do_not_flood_a_large_search() {
 }
 
 #[test]
+fn press_cuts_off_a_term_that_marks_one_row() {
+    let (mut table, press) =
+        (make_table(Kind::Weak, 300, 22, 7), Options::default().criterion(Criterion::Press));
+    table.target[3] += 20.0;
+    let without = select(&Device::cpu(), &table, &press);
+    table.columns.push((0..300).map(|row| f64::from(row == 3)).collect());
+    let with = select(&Device::cpu(), &table, &press);
+    let subsets = |it: &Selection| it.by_size.iter().map(terms_of).collect::<Vec<_>>();
+    assert_eq!(subsets(&with), subsets(&without));
+    // Half of all subsets have the term, and RSS rules out few of those.
+    assert!(with.models_visited <= 1 << 22, "{}", with.models_visited);
+
+    let mut forced = Search::new(&Device::cpu(), &dataset(&table), &press.include("22")).unwrap();
+    assert!(forced.run_for(std::time::Duration::ZERO).unwrap() && forced.selection().is_err());
+}
+
+#[test]
 fn a_refit_uses_all_rows_in_their_own_units() {
     let table = make_table(Kind::Weak, 700, 5, 6);
     let data = dataset(&table);

@@ -24,6 +24,7 @@ pub struct Press {
     /// Σ h f² is at least this, for each size from 0. It is empty if that is not known.
     least_sums: Vec<f64>,
     least_rss: f64,
+    /// No subset gives a row more.
     most_leverage: f64,
 }
 
@@ -33,7 +34,7 @@ impl Press {
         let values = (0..=count).flat_map(|column| set.centered(terms, column, &set.rows));
         let columns = DMatrix::from_iterator(rows, count + 1, values);
         let mut press =
-            Self { columns, least_sums: Vec::new(), least_rss: 0.0, most_leverage: 0.0 };
+            Self { columns, least_sums: Vec::new(), least_rss: 0.0, most_leverage: 1.0 };
         if rows >= ROWS_A_TERM * count {
             press.find_least_sums(problem.floor);
         }
@@ -61,6 +62,11 @@ impl Press {
             };
             self.least_sums = values.iter().scan(0.0, add).collect();
         }
+    }
+
+    /// Whether some subset may be refused for a row's leverage.
+    pub fn may_refuse(&self) -> bool {
+        self.most_leverage > TRUSTED_SHARE
     }
 
     /// The most RSS that a subset of a size can have, if its PRESS is within a limit.

@@ -62,6 +62,11 @@ impl Rows {
         self
     }
 
+    /// Whether a row's leverage is so near 1 that the taken terms may be refused.
+    pub fn may_be_refused(&self) -> bool {
+        self.freedoms.iter().any(|&it| it < 3.0 * LEVERAGE_ERROR)
+    }
+
     /// A close lower bound on the PRESS of the taken terms and these.
     pub fn press_with(&self, indices: &[usize]) -> f64 {
         let errors = self.child(indices.iter().copied(), indices.len()).weighted(0);

@@ -132,7 +132,7 @@ impl<'a> Worker<'a> {
 
     fn split(&mut self, mut node: Node) {
         self.turn.cost += 500.0 + 3.0 * node.size() as f64;
-        let child = self.child_of(&node);
+        let child = self.child_of(&node).filter(|it| !self.is_refused_by_rows(it));
         self.turn.visited += f64::from(!node.is_counted);
         node.leave();
         self.turn.pending.push(node);
@@ -148,7 +148,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// The child that takes the next term, unless all of its subsets are refused.
+    /// The child that takes the next term, unless its terms are collinear.
     fn child_of(&self, node: &Node) -> Option<Node> {
         node.take()
             .filter(|it| !(it.may_be_collinear() && is_collinear(&self.plan.problem, &it.taken)))
@@ -175,8 +175,13 @@ impl<'a> Worker<'a> {
         match &self.plan.press {
             Some(press) if !hits.is_empty() => self.offer_by_rows(press, node, hits),
             _ => {
-                let failures = hits.iter().filter(|hit| !self.offer(node.subset(indices(hit))));
-                failures.take(if will_recur { 2 } else { hits.len() }).count();
+                let mut failures = 0;
+                for hit in hits {
+                    failures += usize::from(!self.offer(node.subset(indices(hit))));
+                    if will_recur && failures == 2 {
+                        break;
+                    }
+                }
             }
         }
     }

@@ -3,12 +3,15 @@
 use ferrowarp_kernels::gmdh::runs::Hit;
 
 use super::{Worker, largest_wanted};
+use crate::gmdh::score::score;
 use crate::gmdh::screen::{cpu, indices, widened};
 use crate::gmdh::search::node::Node;
 use crate::gmdh::search::press::{Press, Rows};
 
 /// The hits of a screen here are few, since each takes a pass over the rows.
 const SLOTS: usize = 3;
+/// Past this cost a turn leaves the rest of a node pending, so that the search can be stopped.
+const LONGEST_TURN: f64 = 3e7;
 
 impl Worker<'_> {
     /// Ends a small node's subsets of up to `size` more terms, of which RSS lets too many through.
@@ -23,6 +26,20 @@ impl Worker<'_> {
         hits.iter().flat_map(indices).for_each(|index| is_used[index] = true);
         self.spend_on_rows(node.taken.len(), node.taken.len() + hits.len());
         self.sift(node, &Rows::new(press, node, |index| is_used[index]), hits);
+    }
+
+    /// Whether a row's leverage refuses all of a node's subsets, as a category of one member does.
+    pub(super) fn is_refused_by_rows(&mut self, node: &Node) -> bool {
+        let Some(press) = self.plan.press.as_ref().filter(|it| it.may_refuse()) else {
+            return false;
+        };
+        self.spend_on_rows(node.taken.len() / 2, node.taken.len());
+        self.is_refused(node, &Rows::new(press, node, |_| false))
+    }
+
+    fn is_refused(&self, node: &Node, rows: &Rows) -> bool {
+        rows.may_be_refused()
+            && score(&self.plan.terms, &self.plan.problem, node.taken.clone()).is_err()
     }
 
     /// Each term taken makes the screen closer.
@@ -41,10 +58,16 @@ impl Worker<'_> {
             }
             if let Some(child) = self.child_of(&node) {
                 let child_rows = rows.take(node.left());
-                self.sift(&child, &child_rows, &[Hit::default()]);
-                self.screen_rows(child_rows, child, size - 1);
+                if !self.is_refused(&child, &child_rows) {
+                    self.sift(&child, &child_rows, &[Hit::default()]);
+                    self.screen_rows(child_rows, child, size - 1);
+                }
             }
             node.leave();
+            if self.turn.cost > LONGEST_TURN {
+                node.is_counted = true;
+                return self.turn.pending.push(node);
+            }
         }
     }
 
