@@ -12,7 +12,6 @@ use ferrowarp_kernels::gmdh::runs::BINOMIAL_SIZES;
 use super::counts::Counts;
 use super::node::Node;
 use super::press::Press;
-use crate::gmdh::Criterion;
 use crate::gmdh::problem::Problem;
 use crate::gmdh::screen::{Shape, gpu};
 use crate::gmdh::terms::Terms;
@@ -111,10 +110,9 @@ impl Plan {
         1e3 + ((node.left() * self.problem.fits().len()) as f64).powi(3) / 8.0
     }
 
-    /// Whether those bounds are cheap beside the screen that they may save. Bias gains nothing by them.
+    /// Whether those bounds are cheap beside the screen that they may save.
     pub fn is_worth_bounding(&self, node: &Node, size: usize) -> bool {
-        let cost = self.cheapest(node.left(), size).1;
-        self.problem.criterion != Criterion::Bias && cost > 2.0 * self.bounding_cost(node)
+        self.cheapest(node.left(), size).1 > 2.0 * self.bounding_cost(node)
     }
 
     /// For a node whose subsets of up to `size` more terms are wanted.

@@ -61,7 +61,8 @@ impl State {
         let plan = Plan {
             terms: Arc::clone(terms),
             most_terms: order::most_free_terms(&problem, *most_terms),
-            prunes: options.prunes,
+            // Two fits can always agree, so the bounds on bias are next to 0, and only cost time.
+            prunes: options.prunes && options.criterion != Criterion::Bias,
             dearness: options.dearness,
             press: (options.criterion == Criterion::Press).then(|| Press::new(terms, &problem)),
             counts: Counts::new(terms.count(), *most_terms)?,

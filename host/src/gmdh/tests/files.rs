@@ -68,7 +68,7 @@ fn terms_come_in_order_and_idle_ones_are_dropped() {
     assert_eq!(collinear.run().unwrap(), Err(NoModel::NoSubset));
     for (options, words) in [
         (options().include("on^2"), "is dropped"),
-        (options().include("b"), "no candidate"),
+        (options().include("b"), "not among the features"),
         (options().include("a").include("on").max_terms(1), "allow only 1"),
         (options().split(Split::Every(2)), "no test rows"),
         (Options::default().split(Split::Last(f64::NAN)), "between 0 and 1"),
