@@ -3,14 +3,14 @@
 mod harness;
 
 use criterion::Throughput;
-use ferrowarp::networks::{Algorithm, Generator, PathFinder, PathOptions};
-use ferrowarp::unstable::workloads::{self, PATHS};
+use ferrowarp::networks::{Algorithm, FlowSolver, Generator, MaxFlow, PathFinder, PathOptions};
+use ferrowarp::unstable::workloads::{self, FLOW_2000_DELIVERED, PATHS};
 use ferrowarp::unstable::{GeneratorVariants, PathVariants};
 use ferrowarp::{Device, Result};
 use harness::{Group, measure};
 
 fn main() -> Result<()> {
-    harness::run(&[("generate", generate), ("paths", paths)])
+    harness::run(&[("generate", generate), ("paths", paths), ("flow", flow)])
 }
 
 /// The rate is that of arcs made.
@@ -55,4 +55,13 @@ fn paths(group: &mut Group, device: &Device) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The rate is the network's arcs over the time: on a GPU that of the searches, and else of the whole.
+fn flow(group: &mut Group, device: &Device) -> Result<()> {
+    let mut solver = FlowSolver::new(device, workloads::flow_2000()?)?;
+    let MaxFlow::Found(flow) = solver.solve(0, 1999)? else { panic!("every arc has a limit") };
+    assert!((flow.delivered() - FLOW_2000_DELIVERED).abs() < 1e-6, "the flow is wrong");
+    group.throughput(Throughput::Elements(solver.network().arc_count() as u64));
+    measure(group, "2000", &mut solver, &["raise_prices"], |it| it.solve(0, 1999).map(drop))
 }

@@ -28,7 +28,7 @@ enum Bulk {
     /// For the JSON alone. Each is made as it is written.
     Objects {
         count: usize,
-        object: Box<dyn Fn(usize) -> Map<String, Value>>,
+        object: Box<dyn Fn(usize) -> Value>,
     },
 }
 
@@ -139,7 +139,7 @@ impl Report {
         &mut self,
         key: &'static str,
         count: usize,
-        object: impl Fn(usize) -> Map<String, Value> + 'static,
+        object: impl Fn(usize) -> Value + 'static,
     ) {
         self.bulk.push((key, Bulk::Objects { count, object: Box::new(object) }));
     }

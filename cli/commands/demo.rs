@@ -32,7 +32,7 @@ const INPUTS: [(&str, &[u8]); 10] = [
 ];
 
 /// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
-const STEPS: [(&str, &str, &str); 17] = [
+const STEPS: [(&str, &str, &str); 18] = [
     (
         "generate",
         "A small random network",
@@ -47,6 +47,11 @@ const STEPS: [(&str, &str, &str); 17] = [
         "path_loss",
         "The way on which the least seeps away",
         "path @canals.csv --from Reservoir --to Orchard --objective loss",
+    ),
+    (
+        "flow",
+        "The most that all the canals can bring to the orchard, and which of them hold it back",
+        "flow @canals.csv --from Reservoir --to Orchard -o @flows.csv",
     ),
     (
         "idw_map",

@@ -46,6 +46,11 @@ pub const EXPERIMENTS: &[Experiment] = &[
         run: |settings, report| networks::min_loss_bellman_ford(settings)?.run(settings, report),
     },
     Experiment {
+        name: "generalized-flow",
+        question: "How long does the greatest flow through a dense network with losses take?",
+        run: |settings, report| networks::generalized_flow(settings)?.run(settings, report),
+    },
+    Experiment {
         name: "route-lattice",
         question: "What does a GPU gain on a long, thin network, such as a city's roads?",
         run: |settings, report| networks::route_lattice(settings)?.run(settings, report),

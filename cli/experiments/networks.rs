@@ -5,9 +5,10 @@
 use anyhow::Result;
 use ferrowarp::Device;
 use ferrowarp::networks::{
-    Algorithm, Generator, Objective, PathFinder, PathOptions, Recipe, Search,
+    Algorithm, FlowSolver, Generator, MaxFlow, Network, Objective, PathFinder, PathOptions, Recipe,
+    Search,
 };
-use ferrowarp::unstable::workloads::{self, GENERATE_24M};
+use ferrowarp::unstable::workloads::{self, FLOW_2000, FLOW_2000_DELIVERED, GENERATE_24M};
 use ferrowarp::unstable::{GeneratorVariants, PathVariants};
 
 use super::Settings;
@@ -18,6 +19,8 @@ use super::timing::{Job, Run, Setup};
 /// nodes for Dijkstra, and 24 million among 10,000 for Bellman-Ford.
 const DIJKSTRA_DENSITY: f64 = 0.204;
 const BELLMAN_FORD_DENSITY: f64 = 0.24;
+/// The thesis gives none for its flows. This is that of the workload `flow-2000`.
+const FLOW_DENSITY: f64 = 0.05;
 /// The most nodes of a dense network under `--quick`.
 const QUICK_NODES: usize = 2_000;
 
@@ -30,9 +33,11 @@ pub fn workloads() -> Vec<Job> {
         };
         Job { checksum: Some(workload.checksum), ..search_job(workload.name.into(), finder) }
     };
+    let flow = flow_job(FLOW_2000.into(), workloads::flow_2000);
     [generate_job(GENERATE_24M.into(), workloads::recipe_24m())]
         .into_iter()
         .chain(workloads::PATHS.map(search))
+        .chain([Job { checksum: Some(FLOW_2000_DELIVERED), ..flow }])
         .collect()
 }
 
@@ -110,6 +115,29 @@ pub fn min_loss_bellman_ford(settings: &Settings) -> Result<Study> {
         size_unit: "arcs",
         measures: &[],
         cases: by_size.chain(by_density).collect(),
+    })
+}
+
+pub fn generalized_flow(settings: &Settings) -> Result<Study> {
+    let case = |nodes: usize| {
+        let recipe = Recipe::new(nodes).paths(1).probability(FLOW_DENSITY).seed(1);
+        let recipe = recipe.gains(0.8, 1.0).capacities(1, 100);
+        let network = move || Generator::new(&Device::cpu()).generate(&recipe);
+        case(flow_job(nodes.to_string(), network), "flow", nodes as f64, None)
+    };
+    Ok(Study {
+        title: "Generalized maximum flow in dense networks: time against size",
+        paper: "Spridon's thesis, section 4.3, on a Core i7-10750H and a GeForce RTX 2060. It states \
+                speed-ups of 2.7 to 5.7 up to 10,000 nodes, and of 2.98 to 4.45 from 15,000",
+        input: format!(
+            "generated networks, with gains from 0.8 to 1 and capacities from 1 to 100; from the \
+             first node to the last. Each pair is an arc with probability {FLOW_DENSITY}"
+        ),
+        size_unit: "nodes",
+        measures: &[],
+        cases: sizes(settings, &[2_000, 5_000, 10_000, 15_000, 20_000, 25_000])?
+            .map(case)
+            .collect(),
     })
 }
 
@@ -195,6 +223,23 @@ fn search_job(
             }
             let Search::Found(tree) = finder.tree(0)? else { return Ok(f64::NAN) };
             Ok(tree.distances().iter().filter(|distance| distance.is_finite()).sum())
+        }))
+    };
+    Job { name, checksum: None, prepare: Box::new(prepare) }
+}
+
+/// The checksum is what the last node gets from the first. Like a search, it always runs to its end.
+/// Its transfers are a part of its method, so it has them in either column.
+fn flow_job(
+    name: String,
+    network: impl Fn() -> ferrowarp::Result<Network> + Send + Sync + 'static,
+) -> Job {
+    let prepare = move |Setup { device, .. }: Setup| -> ferrowarp::Result<Run> {
+        let mut solver = FlowSolver::new(device, network()?)?;
+        let sink = solver.network().node_count() as u32 - 1;
+        Ok(Box::new(move || match solver.solve(0, sink)? {
+            MaxFlow::Found(flow) => Ok(flow.delivered()),
+            MaxFlow::Unbounded(_) => Ok(f64::NAN),
         }))
     };
     Job { name, checksum: None, prepare: Box::new(prepare) }

@@ -1,10 +1,11 @@
-//! Finds the path that loses least: in a file of arcs with gains, and in a large random network.
+//! Finds the path that loses least and the greatest flow in a file of arcs with gains and capacities,
+//! and then paths in a large random network.
 //!
 //!     cargo run --release -p ferrowarp --example networks -- data/canals.csv Reservoir Orchard
 
 use ferrowarp::Device;
 use ferrowarp::networks::{
-    Network, Objective, PathFinder, PathOptions, ReadOptions, Recipe, Search,
+    FlowSolver, MaxFlow, Network, Objective, PathFinder, PathOptions, ReadOptions, Recipe, Search,
 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -14,17 +15,33 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let (device, options) = (Device::auto(), PathOptions::default().objective(Objective::Loss));
 
-    let network = Network::read(file, &ReadOptions::default().for_paths(options))?;
+    let network = Network::read(file, &ReadOptions::default().for_flow())?;
+    let (source, sink) = (network.node(from)?, network.node(to)?);
     let labels = |nodes: &[u32]| {
         nodes.iter().filter_map(|&it| network.label(it)).collect::<Vec<_>>().join(", ")
     };
     let mut finder = PathFinder::new(&device, &network, options)?;
-    match finder.path(network.node(from)?, network.node(to)?)? {
+    match finder.path(source, sink)? {
         Search::Found(path) => {
             println!("{:.4} arrives, by {}", (-path.cost()).exp(), labels(path.nodes()))
         }
         Search::Unreachable => println!("nothing arrives"),
         Search::NegativeCycle(cycle) => println!("each turn of {} gains", labels(cycle.nodes())),
+    }
+
+    match FlowSolver::new(&device, network.clone())?.solve(source, sink)? {
+        MaxFlow::Found(flow) => {
+            println!("at most {:.4} arrives, of {:.4} sent", flow.delivered(), flow.sent());
+            for bottleneck in flow.bottlenecks() {
+                let ends = [network.tails(), network.heads()].map(|it| it[bottleneck.arc as usize]);
+                println!(
+                    "a unit of capacity at {} is worth {:.4}",
+                    labels(&ends),
+                    bottleneck.worth
+                );
+            }
+        }
+        MaxFlow::Unbounded(walk) => println!("{} arcs can deliver any amount", walk.len()),
     }
 
     // This network is made on the device that searches it, and is never copied.

@@ -35,6 +35,9 @@ pub enum Error {
     /// The GPU that was asked for is missing, or failed.
     #[error("{0}")]
     Gpu(String),
+    /// An answer failed the check against its own proof, and so is not given.
+    #[error("{0}")]
+    Unproved(String),
     /// A progress callback asked to stop.
     #[error("cancelled")]
     Cancelled,

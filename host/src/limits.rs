@@ -33,6 +33,9 @@ pub const NODES: usize = 1_000_000_000;
 /// Arcs in a network, so that their numbers fit 32 bits with room to spare.
 pub const ARCS: usize = 4_000_000_000;
 
+/// Arcs in the network of a flow, so that they and their reverses fit 32 bits.
+pub const FLOW_ARCS: usize = 2_000_000_000;
+
 /// The greatest size of a generated cost or capacity. Each whole number up to it is equally likely to 1e-7.
 pub const GENERATED_VALUE: i64 = 1_000_000_000_000;
 

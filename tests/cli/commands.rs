@@ -30,6 +30,8 @@ fn the_demo_runs_and_then_so_does_every_example_in_the_help() {
 
     for command in [
         "devices",
+        "path",
+        "flow",
         "idw",
         "variogram",
         "krige",

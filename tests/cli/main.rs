@@ -2,6 +2,7 @@
 
 mod commands;
 mod faults;
+mod flow;
 mod gdal;
 mod gmdh;
 mod gstat;
@@ -83,6 +84,14 @@ impl Folder {
     #[track_caller]
     fn json(&self, arguments: &str) -> Value {
         serde_json::from_str(&self.stdout_of(BINARY, &format!("{arguments} --json"))).unwrap()
+    }
+
+    /// The JSON of a command that finds no solution.
+    #[track_caller]
+    fn unsolved(&self, arguments: &str) -> Value {
+        let output = self.command(BINARY, &format!("{arguments} --json")).output().unwrap();
+        assert!(output.status.code() == Some(3) && !output.stderr.is_empty(), "{arguments}");
+        serde_json::from_slice(&output.stdout).unwrap()
     }
 
     #[track_caller]

@@ -13,13 +13,6 @@ fn with_canals() -> Folder {
     folder
 }
 
-/// The JSON of a command that finds no solution.
-fn unsolved(folder: &Folder, arguments: &str) -> Value {
-    let output = folder.command(BINARY, &format!("{arguments} --json")).output().unwrap();
-    assert!(output.status.code() == Some(3) && !output.stderr.is_empty(), "{arguments}");
-    serde_json::from_slice(&output.stdout).unwrap()
-}
-
 #[test]
 fn every_algorithm_finds_the_best_path_by_cost_and_by_loss() {
     let folder = with_canals();
@@ -87,17 +80,15 @@ fn coordinates_give_geojson() {
 #[test]
 fn no_solution_is_exit_3_and_a_cycle_is_shown() {
     let folder = with_canals();
-    let answer = unsolved(&folder, "path canals.csv --from a --to z -o none.csv");
+    let answer = folder.unsolved("path canals.csv --from a --to z -o none.csv");
     assert_eq!((&answer["status"], &answer["cost"]), (&json!("unreachable"), &Value::Null));
     assert!(!folder.path("none.csv").exists());
     assert_eq!(answer["notes"], json!(["none.csv is not written"]));
 
     folder.write("rates.csv", "from,to,gain\nEUR,USD,1.25\nUSD,GBP,0.5\nGBP,EUR,2\n");
     for flags in ["--to GBP", "--to USD", ""] {
-        let answer = unsolved(
-            &folder,
-            &format!("path rates.csv --objective loss --from USD {flags} -o cycle.csv"),
-        );
+        let answer = folder
+            .unsolved(&format!("path rates.csv --objective loss --from USD {flags} -o cycle.csv"));
         assert_eq!(
             (&answer["status"], &answer["cycle"]),
             (&json!("negative_cycle"), &json!(["USD", "GBP", "EUR", "USD"]))

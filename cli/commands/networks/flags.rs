@@ -11,13 +11,13 @@ use crate::commands::input::TextFlags;
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkFlags {
-    /// A table of arcs (.csv, .tsv), DIMACS (.gr), Matrix Market (.mtx), GraphML or OSM (.pbf), perhaps gzipped
+    /// A table of arcs (.csv, .tsv), DIMACS (.gr, .max), Matrix Market (.mtx), GraphML or OSM (.pbf), perhaps gzipped
     #[arg(help_heading = None)]
     network: PathBuf,
     /// Give each arc an opposite twin
     #[arg(long)]
     pub undirected: bool,
-    /// Name the columns, or GraphML's edge keys, for the roles from, to, cost and gain
+    /// Name the columns, or GraphML's edge keys, for the roles from, to, cost, gain and capacity
     #[arg(long, value_name = "ROLE=NAME,...", value_delimiter = ',', value_parser = parse_column)]
     columns: Vec<(Role, String)>,
     /// Take GraphML's labels from this node key, such as igraph's name [default: the nodes' ids]

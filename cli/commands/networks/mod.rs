@@ -1,9 +1,12 @@
 //! The commands of the networks field.
 
+mod arcs_file;
 mod flags;
+mod flow;
 mod generate;
 mod nodes_file;
 mod path;
+mod table_or_map;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -22,6 +25,10 @@ pub enum NetworkCommand {
     #[command(after_help = "Example, on the file that `ferrowarp demo` writes:\n  \
         ferrowarp path ferrowarp-demo/canals.csv --from Reservoir --to Orchard --objective loss")]
     Path(path::Flags),
+    /// Find the most that can reach one node from another, along arcs that lose or gain
+    #[command(after_help = "Example, on the file that `ferrowarp demo` writes:\n  \
+        ferrowarp flow ferrowarp-demo/canals.csv --from Reservoir --to Orchard -o flows.csv")]
+    Flow(flow::Flags),
 }
 
 impl NetworkCommand {
@@ -29,6 +36,7 @@ impl NetworkCommand {
         match self {
             Self::Generate(flags) => generate::run(flags, open_device),
             Self::Path(flags) => path::run(flags, open_device),
+            Self::Flow(flags) => flow::run(flags, open_device),
         }
     }
 }
@@ -50,4 +58,17 @@ fn label(network: &Network, node: u32) -> String {
 /// What arrives for each unit that is sent along a walk with this loss.
 fn delivery_rate(loss: f64) -> f64 {
     (-loss).exp()
+}
+
+/// A walk's labels, without the middle of a long one.
+fn abridged(labels: &[String]) -> String {
+    const SHOWN: usize = 8;
+    const ARROW: &str = " -> ";
+    match labels.len().checked_sub(2 * SHOWN) {
+        Some(hidden @ 2..) => {
+            let (first, last) = (labels[..SHOWN].join(ARROW), labels[SHOWN + hidden..].join(ARROW));
+            format!("{first}{ARROW}({hidden} more; -o or --json gives all){ARROW}{last}")
+        }
+        _ => labels.join(ARROW),
+    }
 }

@@ -1,50 +1,28 @@
 //! Paths and distances, as a table or as GeoJSON.
 
-use std::io::{self, Write};
-
-use anyhow::{Context, Result};
-use ferrowarp::Error;
-use ferrowarp::io::OutputFile;
+use anyhow::Result;
 use ferrowarp::networks::{Network, Path, PathTree};
 use ferrowarp::unstable::Cell;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::table_or_map::{TableOrMap, feature};
 use super::{delivery_rate, label};
-use crate::outputs;
 
 pub struct NodesFile<'a> {
-    file: OutputFile,
+    output: TableOrMap<'a>,
     network: &'a Network,
     /// Whether distances are losses, and come with their delivery rates.
     is_loss: bool,
-    /// The places, if the file is GeoJSON.
-    geometry: Option<&'a [[f64; 2]]>,
 }
 
 impl<'a> NodesFile<'a> {
-    pub fn new(file: OutputFile, network: &'a Network, is_loss: bool) -> Result<Self, Error> {
-        let is_table = file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
-        if !is_table && network.places().is_none() {
-            return Err(Error::Invalid(format!(
-                "cannot write {}: the nodes have no coordinates; give --coordinates, or write a .csv",
-                file.path().display()
-            )));
-        }
-        Ok(Self { file, network, is_loss, geometry: network.places().filter(|_| !is_table) })
-    }
-
-    pub fn path(&self) -> &std::path::Path {
-        self.file.path()
-    }
-
-    pub fn doubt(&self) -> Option<&'static str> {
-        (self.geometry.is_some() && !self.network.is_lon_lat())
-            .then_some("the GeoJSON has the network's own x and y; unless those are degrees, tell your GIS their system")
+    pub fn new(output: TableOrMap<'a>, network: &'a Network, is_loss: bool) -> Self {
+        Self { output, network, is_loss }
     }
 
     /// A row for each node of the walk, or one line.
     pub fn write_walk(self, walk: &Path) -> Result<()> {
-        let Some(places) = self.geometry else {
+        let Some(places) = self.output.geometry else {
             return self.write_table(
                 walk.nodes().iter().copied().zip(walk.distances().iter().copied()),
                 None,
@@ -60,13 +38,13 @@ impl<'a> NodesFile<'a> {
             properties["delivery_rate"] = delivery_rate(walk.cost()).into();
         }
         properties["path"] = labels.into();
-        self.write_features([feature("LineString", json!(line), properties)].into_iter())
+        self.output.write_features([feature("LineString", json!(line), properties)].into_iter())
     }
 
     /// A row for each node, or a point for each that is reached.
     pub fn write_tree(self, tree: &PathTree) -> Result<()> {
         let nodes = (0..).zip(tree.distances().iter().copied());
-        let Some(places) = self.geometry else { return self.write_table(nodes, Some(tree)) };
+        let Some(places) = self.output.geometry else { return self.write_table(nodes, Some(tree)) };
         let (network, is_loss) = (self.network, self.is_loss);
         let point = |(node, distance): (u32, f64)| {
             let before = tree.predecessor(node).map(|it| label(network, it));
@@ -76,7 +54,7 @@ impl<'a> NodesFile<'a> {
             }
             feature("Point", json!(places[node as usize]), properties)
         };
-        self.write_features(nodes.filter(|(_, distance)| distance.is_finite()).map(point))
+        self.output.write_features(nodes.filter(|(_, distance)| distance.is_finite()).map(point))
     }
 
     fn write_table(
@@ -84,7 +62,7 @@ impl<'a> NodesFile<'a> {
         nodes: impl Iterator<Item = (u32, f64)>,
         tree: Option<&PathTree>,
     ) -> Result<()> {
-        let Self { file, network, is_loss, .. } = self;
+        let Self { output, network, is_loss } = self;
         let mut header = vec!["node", "distance"];
         header.extend(tree.map(|_| "predecessor"));
         header.extend(is_loss.then_some("delivery_rate"));
@@ -103,25 +81,6 @@ impl<'a> NodesFile<'a> {
             );
             row
         };
-        let header = header.into_iter().map(Cell::from).collect();
-        Ok(outputs::write_csv(file, [header].into_iter().chain(nodes.map(row)))?)
+        output.write_rows(&header, nodes.map(row))
     }
-
-    /// One at a time, since there may be millions.
-    fn write_features(self, features: impl Iterator<Item = Value>) -> Result<()> {
-        let mut file = self.file;
-        let write = |file: &mut OutputFile| -> io::Result<()> {
-            write!(file, r#"{{"type":"FeatureCollection","features":["#)?;
-            for (index, feature) in features.enumerate() {
-                write!(file, "{}\n{feature}", if index == 0 { "" } else { "," })?;
-            }
-            writeln!(file, "\n]}}")
-        };
-        write(&mut file).with_context(|| format!("cannot write {}", file.path().display()))?;
-        Ok(file.commit()?)
-    }
-}
-
-fn feature(kind: &str, coordinates: Value, properties: Value) -> Value {
-    json!({ "type": "Feature", "geometry": { "type": kind, "coordinates": coordinates }, "properties": properties })
 }

@@ -5,13 +5,15 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use ferrowarp::io::OutputFile;
 use ferrowarp::networks::{
     Algorithm, Network, Objective, Path, PathFinder, PathOptions, PathTree, ReadOptions, Search,
 };
 
 use super::flags::NetworkFlags;
 use super::nodes_file::NodesFile;
-use super::{delivery_rate, label, report_on};
+use super::table_or_map::{EXTENSIONS, TableOrMap, abandon};
+use super::{abridged, delivery_rate, label, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
 use crate::outputs::Files;
 use crate::progress;
@@ -90,14 +92,14 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, input, options) = (Instant::now(), &flags.input, flags.options());
-    let output = Files::reading(input.files()).optional(&flags.output, &["csv", "geojson"])?;
+    let output = Files::reading(input.files()).optional(&flags.output, &EXTENSIONS)?;
     let (device, network) = &open_and_read(open_device, false, || {
         input.read(ReadOptions::default().for_paths(options))
     })?;
     let source = input.node(network, "--from", &flags.from)?;
     let target = flags.to.as_ref().map(|label| input.node(network, "--to", label)).transpose()?;
     let is_loss = flags.objective == ObjectiveFlag::Loss;
-    let output = output.map(|file| NodesFile::new(file, network, is_loss)).transpose()?;
+    output.iter().try_for_each(|file| TableOrMap::check(file, network))?;
 
     let mut finder = PathFinder::new(device, network, options)?;
     finder.on_progress(progress::listener());
@@ -119,7 +121,7 @@ struct Answer<'a> {
     network: &'a Network,
     is_loss: bool,
     unreachable: Unsolved,
-    output: Option<NodesFile<'a>>,
+    output: Option<OutputFile>,
     report: Report,
 }
 
@@ -128,9 +130,7 @@ impl<'a> Answer<'a> {
         let unsolved = match search {
             Search::Found(it) => return found(self, &it),
             Search::Unreachable => {
-                if let Some(file) = self.output.take() {
-                    self.report.note(&format!("{} is not written", file.path().display()));
-                }
+                abandon(self.output.take(), &mut self.report);
                 self.unreachable
             }
             Search::NegativeCycle(cycle) => {
@@ -191,23 +191,7 @@ impl<'a> Answer<'a> {
 
     fn write(&mut self, write: impl FnOnce(NodesFile<'a>) -> Result<()>) -> Result<()> {
         let Some(file) = self.output.take() else { return Ok(()) };
-        if let Some(doubt) = file.doubt() {
-            self.report.note(doubt);
-        }
-        self.report.say_wrote([file.path()]);
-        write(file)
-    }
-}
-
-/// A walk's labels, without the middle of a long one.
-fn abridged(labels: &[String]) -> String {
-    const SHOWN: usize = 8;
-    const ARROW: &str = " -> ";
-    match labels.len().checked_sub(2 * SHOWN) {
-        Some(hidden @ 2..) => {
-            let (first, last) = (labels[..SHOWN].join(ARROW), labels[SHOWN + hidden..].join(ARROW));
-            format!("{first}{ARROW}({hidden} more; -o or --json gives all){ARROW}{last}")
-        }
-        _ => labels.join(ARROW),
+        let output = TableOrMap::new(file, self.network, &mut self.report);
+        write(NodesFile::new(output, self.network, self.is_loss))
     }
 }

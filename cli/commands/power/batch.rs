@@ -159,7 +159,7 @@ impl Job<'_> {
         }
         report.say_wrote(paths.voltages.iter().chain(paths.plot));
         report.add_objects(entries.members.words()[1], entries.outcomes.len(), move |it| {
-            entries.entry(it)
+            entries.entry(it).into()
         });
         Ok(())
     }

@@ -51,7 +51,7 @@ impl<W: Copy + Default + Send> Graph<W> {
 }
 
 /// Where each node's arcs start once they are sorted, and where the last node's end.
-fn starts_of(nodes: usize, tails: &[u32]) -> Vec<u32> {
+pub fn starts_of(nodes: usize, tails: &[u32]) -> Vec<u32> {
     let mut starts = vec![0; nodes + 1];
     for run in tails.chunk_by(|a, b| a == b) {
         starts[run[0] as usize + 1] += run.len() as u32;
@@ -60,7 +60,7 @@ fn starts_of(nodes: usize, tails: &[u32]) -> Vec<u32> {
     starts
 }
 
-fn sorted_by_tail<T: Copy + Default>(
+pub fn sorted_by_tail<T: Copy + Default>(
     starts: &[u32],
     tails: &[u32],
     item: impl Fn(usize) -> T,

@@ -1,4 +1,5 @@
-//! Networks: reading them, making random ones, and finding shortest and minimum-loss paths.
+//! Networks: reading them, making random ones, and finding shortest paths, minimum-loss paths and
+//! the greatest flow.
 //!
 //! ```
 //! use ferrowarp::Device;
@@ -12,6 +13,7 @@
 //! # Ok::<(), ferrowarp::Error>(())
 //! ```
 
+mod flow;
 mod format;
 mod generate;
 mod graph;
@@ -23,6 +25,7 @@ mod read;
 mod weight;
 mod write;
 
+pub use flow::{Bottleneck, Flow, FlowSolver, MaxFlow};
 pub use generate::{Generator, Recipe};
 pub use network::{Network, Role};
 pub use paths::{Algorithm, Objective, Path, PathFinder, PathOptions, PathTree, Search};

@@ -12,7 +12,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use super::format::Format;
-use super::{Network, Objective, PathOptions, Role};
+use super::{Network, Objective, PathOptions, Role, flow};
 use crate::io::TableFormat;
 use crate::{Error, Result};
 
@@ -23,7 +23,15 @@ pub struct ReadOptions {
     columns: Vec<(Role, String)>,
     label_key: Option<String>,
     coordinates: Option<PathBuf>,
-    paths: Option<PathOptions>,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+enum Purpose {
+    #[default]
+    Any,
+    Paths(PathOptions),
+    Flow,
 }
 
 impl ReadOptions {
@@ -51,7 +59,12 @@ impl ReadOptions {
 
     /// Reads only the values that such a search uses, and refuses at its line any that it cannot.
     pub fn for_paths(self, options: PathOptions) -> Self {
-        Self { paths: Some(options), ..self }
+        Self { purpose: Purpose::Paths(options), ..self }
+    }
+
+    /// The same for a flow, which needs capacities and may have gains.
+    pub fn for_flow(self) -> Self {
+        Self { purpose: Purpose::Flow, ..self }
     }
 
     fn named(&self, role: Role) -> Option<&str> {
@@ -65,24 +78,43 @@ impl ReadOptions {
 
     /// The values to read if they are there.
     fn wanted(&self) -> Vec<Role> {
-        self.paths.map_or(Role::VALUES.into(), |it| vec![it.objective.role()])
+        match self.purpose {
+            Purpose::Any => Role::VALUES.into(),
+            Purpose::Paths(options) => vec![options.objective.role()],
+            Purpose::Flow => vec![Role::Capacity, Role::Gain],
+        }
+    }
+
+    /// The value without which the purpose cannot be served.
+    fn essential(&self) -> Option<Role> {
+        match self.purpose {
+            Purpose::Any => None,
+            Purpose::Paths(options) => Some(options.objective.role()),
+            Purpose::Flow => Some(Role::Capacity),
+        }
     }
 
     /// Whether a role that is wanted has to be there.
     fn needs(&self, role: Role) -> bool {
-        self.paths.is_some() || self.named(role).is_some() || !Role::VALUES.contains(&role)
+        self.essential() == Some(role)
+            || self.named(role).is_some()
+            || !Role::VALUES.contains(&role)
     }
 
     /// Why a value is refused. The words complete "the number".
     fn fault(&self, role: Role, value: f64) -> Option<&'static str> {
-        role.fault(value).or_else(|| self.paths?.fault(value))
+        role.fault(value).or_else(|| match self.purpose {
+            Purpose::Paths(options) => options.fault(value),
+            Purpose::Flow if role == Role::Gain => flow::gain_fault(value),
+            _ => None,
+        })
     }
 
     /// What is said of a role that is needed, and has no column or key.
     fn missing(&self, role: Role, kind: &str) -> String {
         let names: Vec<String> = self.names(role).iter().map(|name| format!("{name:?}")).collect();
-        let other_objective = match self.paths {
-            Some(paths) if role == Role::Cost && paths.objective == Objective::Cost => {
+        let other_objective = match self.purpose {
+            Purpose::Paths(paths) if role == Role::Cost && paths.objective == Objective::Cost => {
                 ", or for gains give --objective loss"
             }
             _ => "",
@@ -95,9 +127,9 @@ impl ReadOptions {
 
     /// Checks that these options suit a format with one value and no names for it.
     fn check_fixed(&self, file: &Path, role: Role) -> Result<()> {
-        let cause = match self.wanted()[..] {
+        let cause = match self.essential() {
             _ if !self.columns.is_empty() => "--columns is only for tables and GraphML".into(),
-            [wanted] if wanted != role => {
+            Some(wanted) if wanted != role => {
                 format!("this format gives each arc a {role}, but no {wanted}")
             }
             _ => return Ok(()),

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::hash;
 use crate::Result;
-use crate::networks::{Network, Recipe};
+use crate::networks::{Network, Recipe, Role};
 
 /// A search from node 0 to all nodes.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +36,21 @@ pub fn recipe_24m() -> Recipe {
     Recipe::new(10_000).paths(100).cycles(100).probability(0.24).seed(1)
 }
 
+/// The name of the workload that sends a flow from the first node of [`flow_2000`] to its last.
+pub const FLOW_2000: &str = "flow-2000";
+
+/// What that flow delivers.
+pub const FLOW_2000_DELIVERED: f64 = 4027.043996;
+
+/// A dense network that loses up to a fifth on each arc.
+pub fn flow_2000() -> Result<Network> {
+    let network = dense(2000, 5, |low| low)?;
+    let drawn = network.values(Role::Cost).unwrap_or_default().iter().map(|&it| it as u32);
+    let values = |low: u32| (f64::from(800 + low % 200) / 1000.0, f64::from(1 + low / 200 % 100));
+    let (gains, capacities): (Vec<f64>, Vec<f64>) = drawn.map(values).unzip();
+    network.with_gains(&gains)?.with_capacities(&capacities)
+}
+
 /// A square of nodes, row by row, each with arcs to its four neighbours that cost 1 to 1,000.
 pub fn lattice(side: u32) -> Result<Network> {
     from_rule(side * side, |node| {
@@ -61,11 +76,15 @@ fn uniform22() -> Result<Network> {
 }
 
 fn dense10k() -> Result<Network> {
-    const NODES: u32 = 10_000;
-    from_rule(NODES, |node| {
-        (0..NODES).filter_map(move |head| {
+    dense(10_000, 24, |low| 1 + low % 1000)
+}
+
+/// So many of each 100 pairs are arcs. `cost` has the low half of an arc's hash.
+fn dense(nodes: u32, percent: u32, cost: fn(u32) -> u32) -> Result<Network> {
+    from_rule(nodes, |node| {
+        (0..nodes).filter_map(move |head| {
             let (high, low) = halves(node, head);
-            (head != node && high % 100 < 24).then_some((head, 1 + low % 1000))
+            (head != node && high % 100 < percent).then(|| (head, cost(low)))
         })
     })
 }
