@@ -79,6 +79,8 @@ pub struct Claim {
     pub flows: Vec<f64>,
     pub delivered: f64,
     pub sent: f64,
+    /// Whether its sums had more digits than an `f64`, so that large flows hid no small ones.
+    pub has_spare_digits: bool,
 }
 
 /// Why a method stopped short.

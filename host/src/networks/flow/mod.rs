@@ -170,7 +170,7 @@ impl FlowSolver {
                 Err(Halt::Unbounded(walk)) => {
                     proof::prove_unbounded(problem, &walk).map(|()| MaxFlow::Unbounded(walk))
                 }
-                Err(Halt::Imprecise) => Err("was lost in rounding"),
+                Err(Halt::Imprecise) => Err(proof::LOST_IN_ROUNDING),
                 Err(Halt::Failed(error)) => return Err(error),
             };
             match verdict {

@@ -20,13 +20,15 @@ const NEGLIGIBLE: f64 = 1e-300;
 /// What a claim got wrong. The words complete "the flow that was found".
 pub type Flaw = &'static str;
 
+pub const LOST_IN_ROUNDING: Flaw = "was lost in rounding";
+
 fn require(holds: bool, flaw: Flaw) -> Result<(), Flaw> {
     if holds { Ok(()) } else { Err(flaw) }
 }
 
 /// The claim as a result, if the prices prove it.
 pub fn prove(problem: Problem, claim: Claim, prices: &[Price]) -> Result<Flow, Flaw> {
-    let Claim { flows, delivered, sent } = &claim;
+    let Claim { flows, delivered, sent, has_spare_digits } = &claim;
     let at = |node: u32| prices[node as usize];
     let ends = |arc: Arc| (at(arc.tail), at(arc.head).times(arc.gain));
     // An arc that is empty, and on which the price does not rise, has no part in any check.
@@ -60,8 +62,9 @@ pub fn prove(problem: Problem, claim: Claim, prices: &[Price]) -> Result<Flow, F
             bound += if flow == arc.capacity { after - before } else { 0.0 };
             turnover += before + after;
         }
-        let allowed = TOLERANCE * total.abs() + 4.0 * f64::EPSILON * turnover + NEGLIGIBLE;
-        require((bound - total).abs() <= allowed, "does not meet the bound of its prices")?;
+        let (allowed, rounding) = (TOLERANCE * total.abs() + NEGLIGIBLE, 4.0 * f64::EPSILON * turnover);
+        require((bound - total).abs() <= allowed + rounding, "does not meet the bound of its prices")?;
+        require(rounding <= allowed || *has_spare_digits, LOST_IN_ROUNDING)?;
     }
 
     let bottleneck = |&arc: &u32| {

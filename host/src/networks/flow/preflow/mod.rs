@@ -159,6 +159,7 @@ impl Method for Preflow<'_> {
             let capacity = self.problem.capacities[number as usize];
             flows[number as usize] = self.amount(self.residual.rooms(index)[1]).min(capacity);
         }
-        Claim { flows, delivered: self.amount(delivered), sent: self.amount(delivered) }
+        let delivered = self.amount(delivered);
+        Claim { flows, delivered, sent: delivered, has_spare_digits: true }
     }
 }

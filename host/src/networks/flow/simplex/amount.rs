@@ -14,6 +14,9 @@ pub trait Amount:
     + for<'a> Mul<&'a Self, Output = Self>
     + for<'a> Div<&'a Self, Output = Self>
 {
+    /// Whether it has more digits than an `f64`.
+    const HAS_SPARE_DIGITS: bool;
+
     /// A number with this one's precision. Infinity stands for no limit.
     fn like(&self, value: f64) -> Self;
 
@@ -29,6 +32,8 @@ pub trait Amount:
 }
 
 impl Amount for f64 {
+    const HAS_SPARE_DIGITS: bool = false;
+
     fn like(&self, value: f64) -> Self {
         value
     }
@@ -59,6 +64,8 @@ pub fn wide_one(bits: usize) -> Wide {
 }
 
 impl Amount for Wide {
+    const HAS_SPARE_DIGITS: bool = true;
+
     fn like(&self, value: f64) -> Self {
         // This type has no arithmetic on infinity. No product of gains comes near its stand-in.
         let exact = match value {

@@ -186,6 +186,7 @@ impl<A: Amount> Method for Simplex<'_, A> {
         for (&number, &flow) in self.numbers.iter().zip(&own_flows).skip(1) {
             flows[number as usize] = flow;
         }
-        Claim { flows, delivered, sent: own_flows[SUPPLY_ARC as usize] }
+        let sent = own_flows[SUPPLY_ARC as usize];
+        Claim { flows, delivered, sent, has_spare_digits: A::HAS_SPARE_DIGITS }
     }
 }

@@ -118,6 +118,12 @@ fn known_flows_are_found(device: &Device) {
     known(&[(0, 2, 1e-6, NO_LIMIT), (2, 1, 1e-6, NO_LIMIT)], None);
     known(&[(0, 2, 1.0, NO_LIMIT), (2, 1, 1.0, NO_LIMIT)], None);
 
+    // A cycle makes 2⁴⁰ and 2⁻¹⁵ more, which spares the source that much.
+    let huge = 2_f64.powi(40);
+    let beside_huge =
+        [(2, 2, 2.0, huge), (2, 2, 2.0, 2_f64.powi(-15)), (2, 1, 1.0, huge + 1.0), (0, 2, 1.0, 9.0)];
+    known(&beside_huge, Some([huge + 1.0, 1.0 - 2_f64.powi(-15)]));
+
     let with_cycle = |gain: f64, exit: f64| {
         [(0, 2, 1.0, 7.0), (2, 3, gain, NO_LIMIT), (3, 2, 1.0 / 49.0, NO_LIMIT), (2, 1, 1.0, exit)]
     };
@@ -238,7 +244,7 @@ fn a_wrong_answer_has_no_proof() {
     let network = network_of(3, &[(0, 2, 0.25, 99.0), (0, 2, 0.5, 99.0), (2, 1, 0.75, 4.0)]);
     let problem = Problem::new(&network, 0, 1);
     let flaw = |flows: [f64; 3], [delivered, sent]: [f64; 2], prices: [Price; 3]| {
-        proof::prove(problem, Claim { flows: flows.into(), delivered, sent }, &prices).err()
+        proof::prove(problem, Claim { flows: flows.into(), delivered, sent, has_spare_digits: false }, &prices).err()
     };
     let prices = [Price::SOURCE, Price::SINK, Price::SOURCE.times(2.0)];
     assert_eq!(flaw([0.0, 8.0, 4.0], [3.0, 8.0], prices), None);
@@ -261,7 +267,7 @@ fn a_wrong_answer_has_no_proof() {
 
     // Node 2 is out of balance by little against the flow round its loop, but not against the answer.
     let network = network_of(3, &[(0, 2, 1.0, 1.0), (2, 2, 1.0, 1e9), (2, 1, 1.0, 9.0)]);
-    let claim = Claim { flows: vec![1.0, 1e9, 1.5], delivered: 1.5, sent: 1.0 };
+    let claim = Claim { flows: vec![1.0, 1e9, 1.5], delivered: 1.5, sent: 1.0, has_spare_digits: false };
     let prices = [Price::SOURCE, Price::SINK, Price::SINK];
     let verdict = proof::prove(Problem::new(&network, 0, 1), claim, &prices);
     assert_eq!(verdict.err(), Some("does not meet the bound of its prices"));
