@@ -48,6 +48,24 @@ fn no_way_to_the_sink_is_an_answer_and_a_twin_has_its_own_capacity() {
 }
 
 #[test]
+fn what_a_file_implies_is_said() {
+    let folder = with_canals();
+    let flow = folder.json("flow canals.csv --from s --to t --undirected");
+    assert_eq!((&flow["has_gains"], &flow["unlimited_arcs"]), (&json!(true), &json!(2)));
+    assert!(flow["notes"].is_null());
+    for (rows, flags, words) in [
+        ("s,t,1,3\nt,s,1,3\n", "--undirected", "had an opposite already"),
+        ("s,t,1.5,3\n", "--undirected", "a cycle that makes flow"),
+        ("s,a,1,3\nb,t,1,0\n", "", "no walk leads"),
+        ("s,t,1,123456789012\n", "", "t gets 123456789012,"),
+    ] {
+        folder.write("arcs.csv", format!("from,to,gain,capacity\n{rows}"));
+        let summary = folder.stdout_of(BINARY, &format!("flow arcs.csv --from s --to t {flags}"));
+        assert!(summary.contains(words), "{summary}");
+    }
+}
+
+#[test]
 fn dimacs_names_the_ends_and_coordinates_give_geojson() {
     let folder = Folder::new();
     folder.write("pipes.max", "p max 3 3\nn 1 s\nn 3 t\na 1 2 7\na 2 3 5000000000\na 3 1 2\n");
@@ -86,6 +104,7 @@ fn faults_are_named() {
     folder.write("roads.gr", "p sp 2 1\na 1 2 7\n");
     for (name, text, words) in [
         ("none.csv", "from,to,gain\ns,t,1\n", "no column is called \"capacity\""),
+        ("two.max", "p max 3 0\nn 1 s\nn 2 s\n", "line 3"),
         ("below.csv", "from,to,capacity\ns,t,1\ns,t,-1\n", "line 3"),
         ("blank.csv", "from,to,gain,capacity\ns,t,,1\n", "line 2"),
         ("tiny.csv", "from,to,gain,capacity\ns,t,1e-310,1\n", "line 2"),

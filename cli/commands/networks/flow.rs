@@ -1,5 +1,6 @@
 //! `ferrowarp flow`.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
@@ -8,6 +9,7 @@ use anyhow::Result;
 use clap::Args;
 use ferrowarp::Error;
 use ferrowarp::networks::{Bottleneck, Flow, FlowSolver, MaxFlow, Network, ReadOptions, Role};
+use rayon::prelude::*;
 use serde_json::json;
 
 use super::flags::NetworkFlags;
@@ -22,9 +24,6 @@ const UNBOUNDED: Unsolved = Unsolved {
     status: "unbounded",
     advice: "there is no greatest flow; give one of the walk's arcs a capacity, since a blank means none",
 };
-
-/// Amounts may be large whole numbers, which people expect in full.
-const DIGITS: usize = 10;
 
 #[derive(Args)]
 pub struct Flags {
@@ -70,9 +69,10 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let [from, to] = [source, sink].map(|node| label(&network, node));
     report.set("from", &*from);
     report.set("to", &*to);
+    say_assumptions(&mut report, &network, input.undirected);
     match answer {
         MaxFlow::Found(flow) => {
-            say_totals(&mut report, &network, &flow, [&from, &to]);
+            say_totals(&mut report, &flow, [&from, &to]);
             say_bottlenecks(&mut report, &network, &flow);
             if let Some(file) = output {
                 arcs_file::write(TableOrMap::new(file, &network, &mut report), &network, &flow)?;
@@ -87,21 +87,54 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     Ok(report.signed(&used, start))
 }
 
-fn say_totals(report: &mut Report, network: &Network, flow: &Flow, [from, to]: [&str; 2]) {
+/// What a file can imply without its author's meaning it.
+fn say_assumptions(report: &mut Report, network: &Network, is_twinned: bool) {
+    let [gains, capacities] = [Role::Gain, Role::Capacity].map(|role| network.values(role));
+    let unlimited = capacities.unwrap_or_default().iter().filter(|it| it.is_infinite()).count();
+    report.set("has_gains", gains.is_some());
+    report.set("unlimited_arcs", unlimited);
+    if gains.is_none() {
+        report.say("The network has no gains, so each is 1");
+    }
+    if unlimited > 0 {
+        report.say(format!("There is no limit on {}", count(unlimited, "arc")));
+    }
+    if is_twinned && gains.unwrap_or_default().iter().any(|&gain| gain > 1.0) {
+        report.note(
+            "a twin has its arc's gain, so with one above 1 the two are a cycle that makes flow",
+        );
+    }
+    if is_twinned && was_two_way(network) {
+        report.note("each arc had an opposite already, so --undirected adds to every capacity");
+    }
+}
+
+/// Whether the arcs before the twins join the same pairs of nodes as the twins do.
+fn was_two_way(network: &Network) -> bool {
+    let pairs = |arcs: Range<usize>| {
+        let mut pairs: Vec<_> =
+            arcs.map(|arc| (network.tails()[arc], network.heads()[arc])).collect();
+        pairs.par_sort_unstable();
+        pairs
+    };
+    let half = network.arc_count() / 2;
+    half > 0 && pairs(0..half) == pairs(half..2 * half)
+}
+
+fn say_totals(report: &mut Report, flow: &Flow, [from, to]: [&str; 2]) {
     let used = flow.flows().iter().filter(|&&it| it > 0.0).count();
     report.set("delivered", flow.delivered());
     report.set("sent", flow.sent());
     report.set("arcs_used", used);
-    let [delivered, sent] = [flow.delivered(), flow.sent()].map(|it| rounded(it, DIGITS));
+    let [delivered, sent] = [flow.delivered(), flow.sent()].map(amount);
     report.say(format!(
         "{to} gets {delivered}, and {from} sends {sent}, along {}",
         count(used, "arc")
     ));
-    if network.values(Role::Gain).is_none() {
-        report.say("The network has no gains, so each is 1");
-    }
     if flow.delivered() == 0.0 && flow.bottlenecks().is_empty() {
-        report.note("no walk leads from --from to --to; check the arcs' directions");
+        report.note(
+            "no walk leads from --from to --to; check the arcs' directions, and capacities of 0",
+        );
     } else if flow.sent() == 0.0 && flow.delivered() > 0.0 {
         report.note("cycles whose gains multiply to more than 1 make all of it");
     }
@@ -120,12 +153,12 @@ fn say_bottlenecks(report: &mut Report, network: &Network, flow: &Flow) {
         count(bottlenecks.len(), "full arc")
     ));
     let row = |it: &Bottleneck| {
-        let capacity = rounded(flow.flows()[it.arc as usize], DIGITS);
+        let capacity = amount(flow.flows()[it.arc as usize]);
         vec![
             ends_of(network, it.arc).join(" -> "),
             capacity,
             number(it.worth),
-            number(delivers(it)),
+            amount(delivers(it)),
         ]
     };
     let header = ["arc", "capacity", "worth", "delivers"].map(String::from).to_vec();
@@ -165,4 +198,9 @@ fn say_unbounded(report: &mut Report, network: &Network, walk: &[u32], source: u
 
 fn ends_of(network: &Network, arc: u32) -> [String; 2] {
     [network.tails(), network.heads()].map(|ends| label(network, ends[arc as usize]))
+}
+
+/// People expect a large whole number in full.
+fn amount(value: f64) -> String {
+    rounded(value, if value.fract() == 0.0 { 16 } else { 10 })
 }

@@ -26,6 +26,8 @@ pub enum NetworkCommand {
         ferrowarp path ferrowarp-demo/canals.csv --from Reservoir --to Orchard --objective loss")]
     Path(path::Flags),
     /// Find the most that can reach one node from another, along arcs that lose or gain
+    ///
+    /// The arcs need capacities, so the network is a table, GraphML or a DIMACS .max file.
     #[command(after_help = "Example, on the file that `ferrowarp demo` writes:\n  \
         ferrowarp flow ferrowarp-demo/canals.csv --from Reservoir --to Orchard -o flows.csv")]
     Flow(flow::Flags),

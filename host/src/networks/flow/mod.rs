@@ -3,10 +3,11 @@
 //! A [`method`] augments the flow on a set of working arcs. A search, on the CPU or the GPU, adds
 //! arcs from the [`reserve`] until none would help. Then the [`proof`] is checked.
 
+mod forest;
 mod gpu;
 mod method;
-mod preflow;
 mod proof;
+mod pseudoflow;
 mod reserve;
 mod results;
 mod simplex;
@@ -19,7 +20,7 @@ use rayon::prelude::*;
 
 use self::gpu::OnCard;
 use self::method::{Halt, Method, Problem, Pulse};
-use self::preflow::Preflow;
+use self::pseudoflow::Pseudoflow;
 use self::reserve::{Catalog, Reserve};
 pub use self::results::{Bottleneck, Flow, MaxFlow};
 use self::simplex::{Simplex, wide_one};
@@ -67,7 +68,7 @@ pub struct FlowSolver {
 /// The ways to an answer. Each is tried only if those before it found none that could be proved.
 #[derive(Clone, Copy)]
 enum Attempt {
-    Preflow,
+    Pseudoflow,
     Simplex,
     /// With numbers of so many bits. Gains such as 1e6 put flows of very different sizes on one arc,
     /// and the greater hides the lesser. The last spans the whole range of an `f64`.
@@ -75,7 +76,7 @@ enum Attempt {
 }
 
 const ATTEMPTS: [Attempt; 4] =
-    [Attempt::Preflow, Attempt::Simplex, Attempt::WideSimplex(256), Attempt::WideSimplex(2304)];
+    [Attempt::Pseudoflow, Attempt::Simplex, Attempt::WideSimplex(256), Attempt::WideSimplex(2304)];
 
 impl FlowSolver {
     /// Takes a network with capacities. Without gains, each is 1.
@@ -151,7 +152,7 @@ impl FlowSolver {
         let mut flaw = "";
         for attempt in attempts {
             let mut method: Box<dyn Method> = match *attempt {
-                Attempt::Preflow => Box::new(Preflow::new(problem)),
+                Attempt::Pseudoflow => Box::new(Pseudoflow::new(problem)),
                 Attempt::Simplex => Box::new(Simplex::new(problem, 1.0)),
                 Attempt::WideSimplex(bits) => Box::new(Simplex::new(problem, wide_one(bits))),
             };
@@ -177,9 +178,14 @@ impl FlowSolver {
                 Ok(answer) => return Ok(answer),
                 Err(cause) => flaw = cause,
             }
+            // More bits would only find the same amounts.
+            if flaw == proof::TOO_LARGE && matches!(attempt, Attempt::WideSimplex(_)) {
+                break;
+            }
         }
         Err(Error::Unproved(format!(
-            "the flow that was found {flaw}, so it is not given; look for extreme gains and capacities"
+            "the flow that was found {flaw}, so it is not given; look for extreme gains, and \
+             leave an unlimited capacity blank"
         )))
     }
 }

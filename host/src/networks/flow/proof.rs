@@ -20,6 +20,7 @@ const NEGLIGIBLE: f64 = 1e-300;
 /// What a claim got wrong. The words complete "the flow that was found".
 pub type Flaw = &'static str;
 
+pub const TOO_LARGE: Flaw = "has amounts beyond 1e308";
 pub const LOST_IN_ROUNDING: Flaw = "was lost in rounding";
 
 fn require(holds: bool, flaw: Flaw) -> Result<(), Flaw> {
@@ -31,16 +32,17 @@ pub fn prove(problem: Problem, claim: Claim, prices: &[Price]) -> Result<Flow, F
     let Claim { flows, delivered, sent, has_spare_digits } = &claim;
     let at = |node: u32| prices[node as usize];
     let ends = |arc: Arc| (at(arc.tail), at(arc.head).times(arc.gain));
-    // An arc that is empty, and on which the price does not rise, has no part in any check.
+    // An empty arc has no part in any check, unless it is open and the price rises on it.
     let matters = |&number: &u32| {
-        let (before, after) = ends(problem.arc(number));
-        flows[number as usize] != 0.0 || after.beats(before)
+        let arc = problem.arc(number);
+        let (before, after) = ends(arc);
+        flows[number as usize] != 0.0 || (after.beats(before) && arc.capacity > 0.0)
     };
     let numbers: Vec<u32> = (0..problem.arcs() as u32).into_par_iter().filter(matters).collect();
     let arcs = || numbers.iter().map(|&number| (problem.arc(number), flows[number as usize]));
 
-    let amounts = arcs().map(|(arc, flow)| arc.gain * flow).chain([*delivered, *sent]);
-    require(amounts.map(f64::abs).sum::<f64>().is_finite(), "has amounts beyond 1e308")?;
+    let mut amounts = arcs().map(|(arc, flow)| arc.gain * flow).chain([*delivered, *sent]);
+    require(amounts.all(f64::is_finite), TOO_LARGE)?;
     require(arcs().all(|(arc, flow)| (0.0..=arc.capacity).contains(&flow)), "breaks a capacity")?;
     check_balances(problem, &claim, arcs())?;
 
@@ -56,14 +58,17 @@ pub fn prove(problem: Problem, claim: Claim, prices: &[Price]) -> Result<Flow, F
     require(at(problem.sink) == Price::SINK, "has the wrong price at the sink")?;
 
     for (tier, total) in [(Tier::Sink, *delivered), (Tier::Source, -sent)] {
-        let (mut bound, mut turnover) = (0.0, 0.0);
+        let (mut bound, mut rounding) = (0.0, 0.0);
         for (arc, flow) in arcs() {
             let [before, after] = <[_; 2]>::from(ends(arc)).map(|price| price.worth(flow, tier));
             bound += if flow == arc.capacity { after - before } else { 0.0 };
-            turnover += before + after;
+            rounding += 8.0 * f64::EPSILON * before.max(after);
         }
-        let (allowed, rounding) = (TOLERANCE * total.abs() + NEGLIGIBLE, 4.0 * f64::EPSILON * turnover);
-        require((bound - total).abs() <= allowed + rounding, "does not meet the bound of its prices")?;
+        let allowed = TOLERANCE * total.abs() + NEGLIGIBLE;
+        require(
+            (bound - total).abs() <= allowed + rounding,
+            "does not meet the bound of its prices",
+        )?;
         require(rounding <= allowed || *has_spare_digits, LOST_IN_ROUNDING)?;
     }
 

@@ -46,13 +46,13 @@ impl Flow {
         &self.flows
     }
 
-    /// For each node, the share of a little more there that could reach the sink. It is 1 at the sink
+    /// For each node, what each unit of a little more there would deliver. It is 1 at the sink
     /// and 0 at the source.
     pub fn prices(&self) -> &[f64] {
         &self.prices
     }
 
-    /// The arcs on which a unit rises in price, in the network's order. No flow can deliver more than
+    /// The open arcs on which a unit rises in price, in the network's order. No flow can deliver more than
     /// the sum of their capacities times their worths, and this one delivers that. With gains of 1, they
     /// are the minimum cut that is nearest to the sink.
     pub fn bottlenecks(&self) -> &[Bottleneck] {

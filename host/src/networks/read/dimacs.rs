@@ -13,8 +13,8 @@ use crate::{Error, Result};
 #[derive(Default)]
 struct Piece {
     arcs: Arcs,
-    /// The source and the sink.
-    ends: [Option<u32>; 2],
+    /// Each node that is named as the source and as the sink, and where its line starts.
+    ends: [Vec<(u32, usize)>; 2],
 }
 
 /// `problem` is the word that the header has to have.
@@ -39,8 +39,8 @@ pub fn read(file: &Path, options: &ReadOptions, problem: &str, role: Role) -> Re
                 piece.arcs.push_value(role, line.value(value, role, options)?);
             }
             "n" if role == Role::Capacity => match line.rest("n NODE s|t")? {
-                [node, "s"] => piece.ends[0] = Some(line.node(node, size.nodes)?),
-                [node, "t"] => piece.ends[1] = Some(line.node(node, size.nodes)?),
+                [node, "s"] => piece.ends[0].push((line.node(node, size.nodes)?, line.start())),
+                [node, "t"] => piece.ends[1].push((line.node(node, size.nodes)?, line.start())),
                 _ => return Err(line.unlike("n NODE s|t")),
             },
             _ => return Err(line.unlike(&arc_form)),
@@ -50,11 +50,17 @@ pub fn read(file: &Path, options: &ReadOptions, problem: &str, role: Role) -> Re
     let mut whole = Piece::default();
     lines.fold_after(&header, &mut whole, add_line, |whole, piece| {
         whole.arcs.append(&piece.arcs);
-        whole.ends = [0, 1].map(|end| piece.ends[end].or(whole.ends[end]));
+        whole.ends.iter_mut().zip(piece.ends).for_each(|(named, more)| named.extend(more));
         Ok(())
     })?;
     size.check(&header, whole.arcs.len())?;
-    let ends = whole.ends[0].zip(whole.ends[1]).map(<[u32; 2]>::from);
+    let only =
+        |named: &[(u32, usize)], name: &str| match named.iter().find(|it| it.0 != named[0].0) {
+            Some(&(_, start)) => Err(lines
+                .error_at(start, format!("this is a second {name}; join them by one more node"))),
+            None => Ok(named.first().map(|it| it.0)),
+        };
+    let ends = only(&whole.ends[0], "source")?.zip(only(&whole.ends[1], "sink")?).map(Into::into);
     Ok(Network { ends, ..size.network(whole.arcs, role)? })
 }
 

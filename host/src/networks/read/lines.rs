@@ -30,6 +30,11 @@ impl<'a> Lines<'a> {
         first.ok_or_else(|| Error::in_file(self.file, "the file is empty"))
     }
 
+    /// An error in the line that has this [`Line::start`].
+    pub fn error_at(&self, start: usize, cause: impl ToString) -> Error {
+        text::error_at(self.file, &self.text, start, cause)
+    }
+
     /// The lines that are neither blank nor comments.
     pub fn iter(&self) -> impl Iterator<Item = Line<'_>> {
         self.within(0..self.text.len())
@@ -83,8 +88,12 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
+    pub fn start(&self) -> usize {
+        self.span.start
+    }
+
     pub fn error(&self, cause: impl ToString) -> Error {
-        text::error_at(self.lines.file, &self.lines.text, self.span.start, cause)
+        self.lines.error_at(self.start(), cause)
     }
 
     /// An error that shows the line, and the form that it should have.

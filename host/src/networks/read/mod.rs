@@ -130,7 +130,9 @@ impl ReadOptions {
         let cause = match self.essential() {
             _ if !self.columns.is_empty() => "--columns is only for tables and GraphML".into(),
             Some(wanted) if wanted != role => {
-                format!("this format gives each arc a {role}, but no {wanted}")
+                format!(
+                    "this format gives each arc a {role}, but no {wanted}; use a table or GraphML"
+                )
             }
             _ => return Ok(()),
         };

@@ -10,7 +10,6 @@
 
 mod amount;
 mod flows;
-mod forest;
 mod pivot;
 mod pricing;
 
@@ -20,9 +19,9 @@ use rayon::prelude::*;
 
 use self::amount::Amount;
 pub use self::amount::wide_one;
-use self::forest::Forest;
 use self::pivot::Step;
 use self::pricing::Pricing;
+use super::forest::Forest;
 use super::method::{Arc, Claim, Halt, Method, Problem, Pulse};
 
 /// The first arc leads from a node of its own to the source, and carries what is sent.

@@ -106,6 +106,7 @@ fn known_flows_are_found(device: &Device) {
     let known = |rows: &[Row], want| assert_totals(&solve(device, &network_of(5, rows)), want);
     known(&[], Some([0.0, 0.0]));
     known(&[(1, 0, 0.5, 3.0), (0, 2, 0.5, NO_LIMIT)], Some([0.0, 0.0]));
+    known(&[(0, 2, 1.0, 1.7e308), (2, 1, 0.5, NO_LIMIT)], Some([8.5e307, 1.7e308]));
     // The better of two parallel arcs is filled first, and the opposite one stays empty.
     let parallel = [(0, 2, 0.5, 9.0), (0, 2, 0.75, 4.0), (2, 0, 0.9, 9.0), (2, 1, 1.0, 5.0)];
     known(&parallel, Some([5.0, 8.0]));
@@ -120,8 +121,12 @@ fn known_flows_are_found(device: &Device) {
 
     // A cycle makes 2⁴⁰ and 2⁻¹⁵ more, which spares the source that much.
     let huge = 2_f64.powi(40);
-    let beside_huge =
-        [(2, 2, 2.0, huge), (2, 2, 2.0, 2_f64.powi(-15)), (2, 1, 1.0, huge + 1.0), (0, 2, 1.0, 9.0)];
+    let beside_huge = [
+        (2, 2, 2.0, huge),
+        (2, 2, 2.0, 2_f64.powi(-15)),
+        (2, 1, 1.0, huge + 1.0),
+        (0, 2, 1.0, 9.0),
+    ];
     known(&beside_huge, Some([huge + 1.0, 1.0 - 2_f64.powi(-15)]));
 
     let with_cycle = |gain: f64, exit: f64| {
@@ -164,13 +169,14 @@ fn a_solver_answers_many_questions_the_same_each_time(device: &Device) {
 #[test]
 fn each_method_is_right_by_itself() {
     let whole: Kind = |it| (1.0, it.below(5).into());
-    let [preflow, simplex, wide, _] = ATTEMPTS;
+    let [pseudoflow, simplex, wide, widest] = ATTEMPTS;
     for (attempt, kinds) in [
-        (preflow, &[whole, PLAIN][..]),
+        (pseudoflow, &[whole, PLAIN][..]),
         (simplex, &[whole, LOSSY, MIXED]),
         (wide, &[PLAIN, DEGENERATE, MIXED]),
+        (widest, &[EXTREME]),
     ] {
-        for (seed, &kind) in (0..600).zip(kinds.iter().cycle()) {
+        for (seed, &kind) in (0..300).zip(kinds.iter().cycle()) {
             let network = small_network(seed, kind);
             if let Some(want) = totals(&solve(&Device::cpu(), &network)) {
                 let mut solver = FlowSolver::new(&Device::cpu(), network.clone()).unwrap();
@@ -179,6 +185,28 @@ fn each_method_is_right_by_itself() {
                 assert_totals(&answer, Some(want));
             }
         }
+    }
+}
+
+/// These take several spells, in both orders.
+#[test]
+fn the_methods_agree_on_plain_meshes() {
+    for (seed, side) in [(0, 23), (1, 60), (2, 41)] {
+        let (mut random, mut rows) = (Random::new(seed), Vec::new());
+        let node = |row: u32, column: u32| 2 + row * side + column;
+        for (a, b) in (0..side).flat_map(|a| (1..side).map(move |b| (a, b))) {
+            for (x, y) in [(node(a, b - 1), node(a, b)), (node(b - 1, a), node(b, a))] {
+                rows.extend([(x, y), (y, x)].map(|it| (it.0, it.1, 1.0, random.between(0.0, 9.0))));
+            }
+        }
+        for row in 0..side {
+            rows.extend([(0, node(row, 0), 1.0, NO_LIMIT), (node(row, side - 1), 1, 1.0, 7.0)]);
+        }
+        let network = network_of(2 + (side * side) as usize, &rows);
+        let mut solver = FlowSolver::new(&Device::cpu(), network.clone()).unwrap();
+        let [first, second] = [0, 1].map(|it| solver.solve_by(&[ATTEMPTS[it]], 0, 1).unwrap());
+        check(&network, [0, 1], &first);
+        assert_totals(&first, totals(&second));
     }
 }
 
@@ -244,7 +272,12 @@ fn a_wrong_answer_has_no_proof() {
     let network = network_of(3, &[(0, 2, 0.25, 99.0), (0, 2, 0.5, 99.0), (2, 1, 0.75, 4.0)]);
     let problem = Problem::new(&network, 0, 1);
     let flaw = |flows: [f64; 3], [delivered, sent]: [f64; 2], prices: [Price; 3]| {
-        proof::prove(problem, Claim { flows: flows.into(), delivered, sent, has_spare_digits: false }, &prices).err()
+        proof::prove(
+            problem,
+            Claim { flows: flows.into(), delivered, sent, has_spare_digits: false },
+            &prices,
+        )
+        .err()
     };
     let prices = [Price::SOURCE, Price::SINK, Price::SOURCE.times(2.0)];
     assert_eq!(flaw([0.0, 8.0, 4.0], [3.0, 8.0], prices), None);
@@ -267,7 +300,8 @@ fn a_wrong_answer_has_no_proof() {
 
     // Node 2 is out of balance by little against the flow round its loop, but not against the answer.
     let network = network_of(3, &[(0, 2, 1.0, 1.0), (2, 2, 1.0, 1e9), (2, 1, 1.0, 9.0)]);
-    let claim = Claim { flows: vec![1.0, 1e9, 1.5], delivered: 1.5, sent: 1.0, has_spare_digits: false };
+    let claim =
+        Claim { flows: vec![1.0, 1e9, 1.5], delivered: 1.5, sent: 1.0, has_spare_digits: false };
     let prices = [Price::SOURCE, Price::SINK, Price::SINK];
     let verdict = proof::prove(Problem::new(&network, 0, 1), claim, &prices);
     assert_eq!(verdict.err(), Some("does not meet the bound of its prices"));

@@ -61,11 +61,14 @@ fn check_delivers_most(network: &Network, [source, sink]: [usize; 2], flow: &Flo
         let rise = gain * prices[head] - prices[tail];
         match listed.next_if(|it| it.arc == arc) {
             Some(bottleneck) => {
-                assert!(rise > 0.0 && flow.flows()[arc as usize] == capacity);
+                assert!(rise > 0.0 && capacity > 0.0 && flow.flows()[arc as usize] == capacity);
                 assert_near(bottleneck.worth, rise);
                 bound += capacity * rise;
             }
-            None => assert!(rise <= 1e-10 * prices[tail], "arc {arc} is a bottleneck"),
+            None => assert!(
+                capacity == 0.0 || rise <= 1e-10 * prices[tail],
+                "arc {arc} is a bottleneck"
+            ),
         }
     }
     assert!(listed.next().is_none());

@@ -1,4 +1,4 @@
-//! The shape of a basis: trees, some of which have a cycle in place of a root.
+//! Trees of nodes, along which both methods send flow. One of the simplex's may have a cycle for a root.
 
 use std::cmp::Reverse;
 
@@ -42,6 +42,16 @@ impl Forest {
 
     pub fn parent(&self, node: u32) -> Option<u32> {
         Some(self.places[node as usize].parent).filter(|&it| it != NO_NODE)
+    }
+
+    /// [`NO_NODE`] if there is none.
+    pub fn first_child(&self, node: u32) -> u32 {
+        self.places[node as usize].first_child
+    }
+
+    /// Likewise.
+    pub fn next_sibling(&self, node: u32) -> u32 {
+        self.places[node as usize].next_sibling
     }
 
     fn depth(&self, node: u32) -> u32 {

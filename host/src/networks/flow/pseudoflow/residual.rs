@@ -62,8 +62,8 @@ impl Residual {
         self.starts.len() - 1
     }
 
-    pub fn starts(&self) -> &[u32] {
-        &self.starts
+    pub fn ways(&self) -> usize {
+        self.ways.len()
     }
 
     pub fn span(&self, node: u32) -> Range<usize> {
@@ -75,8 +75,8 @@ impl Residual {
         (self.ways[way].head, self.ways[way].room)
     }
 
-    pub fn has_room_back(&self, way: usize) -> bool {
-        self.way(self.ways[way].twin as usize).1 > 0
+    pub fn twin(&self, way: usize) -> usize {
+        self.ways[way].twin as usize
     }
 
     /// An arc's spare capacity, and its flow.
@@ -86,7 +86,7 @@ impl Residual {
     }
 
     pub fn push(&mut self, way: usize, units: Units) {
-        let twin = self.ways[way].twin as usize;
+        let twin = self.twin(way);
         self.ways[way].room -= units;
         self.ways[twin].room += units;
     }

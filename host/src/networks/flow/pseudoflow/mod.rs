@@ -1,26 +1,26 @@
-//! Plain maximum flow, where every gain is 1, by push and relabel (Goldberg and Tarjan 1988).
+//! Plain maximum flow, where every gain is 1, by the pseudoflow method (Hochbaum 2008).
 //!
-//! The source starts with more than any cut can pass. The highest node with an excess pushes it towards
-//! the sink, until all that is left lies where the sink cannot be reached. Amounts are whole numbers
-//! of a unit far below the capacities' last digits, so no push rounds.
+//! The source starts with more than any cut can pass. Excesses move down the nodes' levels towards the
+//! sink, as in push and relabel, until all that is left lies where the sink cannot be reached. But the
+//! arcs that an excess has used stay as a tree, so the next one crosses that in a single push.
+//! Amounts are whole numbers of a unit far below the capacities' last digits, so no push rounds.
 
 mod levels;
 mod residual;
+mod spell;
 
 use ferrowarp_kernels::networks::Price;
 use rayon::prelude::*;
 
-use self::levels::Levels;
+use self::levels::Order;
 use self::residual::{Residual, Units};
+use self::spell::Spell;
 use super::method::{Claim, Halt, Method, Problem, Pulse};
 
 /// What the source starts with, and an unlimited arc takes. All other arcs together take under half.
 const PLENTY: Units = 1 << (Units::BITS - 2);
 
-/// The work of one relabelling besides its arcs, as Cherkassky and Goldberg (1997) weigh it.
-const RELABEL_WORK: usize = 12;
-
-pub struct Preflow<'a> {
+pub struct Pseudoflow<'a> {
     problem: Problem<'a>,
     /// A capacity of 1 is two to the power of this many units.
     scale: i32,
@@ -30,7 +30,7 @@ pub struct Preflow<'a> {
     prices: Vec<Price>,
 }
 
-impl<'a> Preflow<'a> {
+impl<'a> Pseudoflow<'a> {
     pub fn new(problem: Problem<'a>) -> Self {
         let limited = problem.capacities.par_iter().copied().filter(|it| it.is_finite());
         let (_, bits_of_greatest) = libm::frexp(limited.reduce(|| 0.0, f64::max));
@@ -68,38 +68,9 @@ impl<'a> Preflow<'a> {
             }
         }
     }
-
-    /// Pushes a node's excess on, and relabels it as often as that takes. It returns its work.
-    fn discharge(&mut self, node: u32, levels: &mut Levels, next_way: &mut u32) -> usize {
-        let (ways, mut work) = (self.residual.span(node), 0);
-        let mut excess = self.excesses[node as usize];
-        while let Some(level) = levels.of(node) {
-            for way in *next_way as usize..ways.end {
-                let (head, room) = self.residual.way(way);
-                if room > 0 && levels.is_below(head, level) {
-                    if self.excesses[head as usize] == 0 && head != self.problem.sink {
-                        levels.activate(head);
-                    }
-                    let pushed = excess.min(room);
-                    self.residual.push(way, pushed);
-                    self.excesses[head as usize] += pushed;
-                    excess -= pushed;
-                    if excess == 0 {
-                        (self.excesses[node as usize], *next_way) = (0, way as u32);
-                        return work;
-                    }
-                }
-            }
-            let open = ways.clone().map(|way| self.residual.way(way)).filter(|&(_, room)| room > 0);
-            levels.raise(node, open.map(|(head, _)| head));
-            (*next_way, work) = (ways.start as u32, work + ways.len() + RELABEL_WORK);
-        }
-        self.excesses[node as usize] = excess;
-        work
-    }
 }
 
-impl Method for Preflow<'_> {
+impl Method for Pseudoflow<'_> {
     fn add(&mut self, numbers: Vec<u32>) {
         let old_arcs = self.numbers.len();
         self.numbers.extend(numbers);
@@ -116,26 +87,18 @@ impl Method for Preflow<'_> {
 
     fn optimize(&mut self, pulse: &mut Pulse) -> Result<(), Halt> {
         let Problem { nodes, sink, .. } = self.problem;
-        // The levels drift from the true distances, so they are measured anew after this much work.
-        let patience = 4 * (RELABEL_WORK * nodes + 2 * self.numbers.len());
         self.flood();
-        let mut levels = Levels::default();
-        loop {
-            levels.measure(&self.residual, sink, |node| self.excesses[node as usize] > 0);
-            pulse.count(nodes + self.numbers.len())?;
-            if !levels.has_active() {
+        // The highest excess first is the quicker on most networks, and the lowest on some, by far.
+        for order in [Order::Highest, Order::Highest, Order::Highest, Order::Lowest].iter().cycle()
+        {
+            let mut spell = Spell::new(&mut self.residual, &mut self.excesses, sink);
+            if !spell.run(*order, pulse)? {
+                let price =
+                    |node| if spell.reaches_sink(node) { Price::SINK } else { Price::SOURCE };
+                self.prices = (0..nodes as u32).map(price).collect();
                 break;
             }
-            let (mut next_ways, mut work) = (self.residual.starts().to_vec(), 0);
-            while work < patience
-                && let Some(node) = levels.take_highest()
-            {
-                work += self.discharge(node, &mut levels, &mut next_ways[node as usize]);
-            }
-            pulse.count(work)?;
         }
-        let price = |node| levels.of(node).map_or(Price::SOURCE, |_| Price::SINK);
-        self.prices = (0..nodes as u32).map(price).collect();
         // Then the flow is unbounded, and the simplex finds the path that shows it.
         if self.excesses[sink as usize] == PLENTY { Err(Halt::Imprecise) } else { Ok(()) }
     }
