@@ -17,8 +17,12 @@ use self::residual::{Residual, Units};
 use self::spell::Spell;
 use super::method::{Claim, Halt, Method, Problem, Pulse};
 
-/// What the source starts with, and an unlimited arc takes. All other arcs together take under half.
+/// What the source starts with, and the most that an arc takes. The arcs that set the unit take under
+/// half of it together.
 const PLENTY: Units = 1 << (Units::BITS - 2);
+
+/// A capacity this large mostly stands for none, and would make the unit too coarse for the others.
+const PLACEHOLDER: f64 = 1e18;
 
 pub struct Pseudoflow<'a> {
     problem: Problem<'a>,
@@ -32,7 +36,7 @@ pub struct Pseudoflow<'a> {
 
 impl<'a> Pseudoflow<'a> {
     pub fn new(problem: Problem<'a>) -> Self {
-        let limited = problem.capacities.par_iter().copied().filter(|it| it.is_finite());
+        let limited = problem.capacities.par_iter().copied().filter(|&it| it < PLACEHOLDER);
         let (_, bits_of_greatest) = libm::frexp(limited.reduce(|| 0.0, f64::max));
         let bits_of_sum = bits_of_greatest + problem.arcs().next_power_of_two().ilog2() as i32;
         let mut excesses = vec![0; problem.nodes];
@@ -99,7 +103,7 @@ impl Method for Pseudoflow<'_> {
                 break;
             }
         }
-        // Then the flow is unbounded, and the simplex finds the path that shows it.
+        // Then the flow is unbounded, or only placeholders bound it. The simplex tells which.
         if self.excesses[sink as usize] == PLENTY { Err(Halt::Imprecise) } else { Ok(()) }
     }
 

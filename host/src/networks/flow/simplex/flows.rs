@@ -65,11 +65,11 @@ impl<A: Amount> Simplex<'_, A> {
     fn flow_for(&self, node: u32, mut excess: A, balance: &Balance<A>) -> A {
         let (link, zero) = (&self.links[node as usize], self.one.like(0.0));
         let capacity = zero.like(self.arcs[link.arc as usize].capacity);
-        let noise = link.carry(&mut (balance.arrives.clone() + &balance.leaves)).noise();
+        let noise = link.carry(&mut (balance.arrives.noise() + &balance.leaves.noise()));
         let flow = link.carry(&mut excess);
         match if link.points_up { flow } else { zero.clone() - &flow } {
             flow if flow <= noise => zero,
-            flow if flow.clone() + &noise >= capacity => capacity,
+            flow if capacity.clone() - &flow <= noise => capacity,
             flow => flow,
         }
     }

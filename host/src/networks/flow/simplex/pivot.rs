@@ -110,14 +110,14 @@ impl<A: Amount> Simplex<'_, A> {
         }
 
         let least = limits.iter().fold(&limits[0], |a, b| if b < a { b } else { a });
-        let (tie, mut blocked) = (least.noise() + least, Way::Entering);
+        let (noise, mut blocked) = (least.noise(), Way::Entering);
         for (Step { way, rate }, limit) in self.steps.iter().zip(&limits) {
             let [room, room_back] = way.rooms(&mut self.links, entering);
             let mut moved = least.clone() * rate;
             if !moved.is_sound() {
                 return Err(Halt::Imprecise);
             }
-            if *limit <= tie {
+            if limit.clone() - least <= noise {
                 (moved, blocked) = (room.clone(), *way);
             }
             (*room, *room_back) = (room.clone() - &moved, moved + room_back);

@@ -211,6 +211,14 @@ fn the_methods_agree_on_plain_meshes() {
 }
 
 #[test]
+fn a_placeholder_leaves_a_plain_flow_its_digits_and_is_still_a_limit() {
+    let network = network_of(3, &[(0, 2, 1.0, f64::MAX), (2, 1, 1.0, 0.3)]);
+    let mut solver = FlowSolver::new(&Device::cpu(), network).unwrap();
+    assert_eq!(totals(&solver.solve_by(&[Attempt::Pseudoflow], 0, 1).unwrap()), Some([0.3; 2]));
+    assert_eq!(totals(&solver.solve(0, 2).unwrap()), Some([f64::MAX; 2]));
+}
+
+#[test]
 fn a_plain_flow_never_runs_in_a_circle() {
     for seed in 0..300 {
         let network = small_network(seed, PLAIN);
