@@ -89,18 +89,25 @@ pub fn prove(problem: Problem, claim: Claim, prices: &[Price]) -> Result<Flow, F
 fn check_balances(
     problem: Problem,
     claim: &Claim,
-    arcs: impl Iterator<Item = (Arc, f64)>,
+    mut arcs: impl Iterator<Item = (Arc, f64)> + Clone,
 ) -> Result<(), Flaw> {
     let (mut arrives, mut leaves) = (vec![0.0; problem.nodes], vec![0.0; problem.nodes]);
     arrives[problem.source as usize] = claim.sent;
     leaves[problem.sink as usize] = claim.delivered;
-    for (arc, flow) in arcs {
+    for (arc, flow) in arcs.clone() {
         arrives[arc.head as usize] += arc.gain * flow;
         leaves[arc.tail as usize] += flow;
     }
     let is_even = |(&a, &b): (&f64, &f64)| (a - b).abs() <= TOLERANCE * a.max(b) + NEGLIGIBLE;
     let has_signs = claim.sent >= 0.0 && claim.delivered >= 0.0;
-    require(has_signs && arrives.iter().zip(&leaves).all(is_even), "is not conserved")
+    require(has_signs && arrives.iter().zip(&leaves).all(is_even), "is not conserved")?;
+
+    // Such a flow could come from nowhere, and the balances would not show it.
+    let is_hidden = |(arc, flow): (Arc, f64)| {
+        let [at_tail, at_head] = [arc.tail, arc.head].map(|it| TOLERANCE * leaves[it as usize]);
+        flow > 0.0 && (flow < at_tail || arc.gain * flow < at_head)
+    };
+    require(claim.has_spare_digits || !arcs.any(is_hidden), LOST_IN_ROUNDING)
 }
 
 /// Checks that a walk can deliver any amount.

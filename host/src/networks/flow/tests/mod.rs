@@ -129,6 +129,13 @@ fn known_flows_are_found(device: &Device) {
     ];
     known(&beside_huge, Some([huge + 1.0, 1.0 - 2_f64.powi(-15)]));
 
+    // The sink takes all that the cycle makes, so the source has to give the last 2⁻¹⁵.
+    let tiny = 2_f64.powi(-15);
+    let rows = [(2, 2, 2.0, huge), (2, 1, 2.0, huge), (2, 1, 1.0, tiny), (0, 2, 1.0, 9.0)];
+    for order in [[0, 1, 2, 3], [0, 1, 3, 2]] {
+        known(&order.map(|it| rows[it]), Some([2.0 * huge, tiny]));
+    }
+
     let with_cycle = |gain: f64, exit: f64| {
         [(0, 2, 1.0, 7.0), (2, 3, gain, NO_LIMIT), (3, 2, 1.0 / 49.0, NO_LIMIT), (2, 1, 1.0, exit)]
     };
@@ -309,7 +316,7 @@ fn a_wrong_answer_has_no_proof() {
     // Node 2 is out of balance by little against the flow round its loop, but not against the answer.
     let network = network_of(3, &[(0, 2, 1.0, 1.0), (2, 2, 1.0, 1e9), (2, 1, 1.0, 9.0)]);
     let claim =
-        Claim { flows: vec![1.0, 1e9, 1.5], delivered: 1.5, sent: 1.0, has_spare_digits: false };
+        Claim { flows: vec![1.0, 1e9, 1.5], delivered: 1.5, sent: 1.0, has_spare_digits: true };
     let prices = [Price::SOURCE, Price::SINK, Price::SINK];
     let verdict = proof::prove(Problem::new(&network, 0, 1), claim, &prices);
     assert_eq!(verdict.err(), Some("does not meet the bound of its prices"));
