@@ -85,7 +85,7 @@ fn an_unbounded_flow_shows_its_walk_and_writes_nothing() {
     let folder = Folder::new();
     folder.write("rates.csv", "from,to,gain,capacity\ns,a,1,1\na,b,2,\nb,a,0.6,inf\na,t,1,\n");
     folder.write("flows.csv", "old");
-    let flow = folder.unsolved("flow rates.csv --from s --to t -o flows.csv");
+    let flow = folder.unsolved("flow rates.csv --from s --to t -o flows.csv", "no greatest flow");
     assert_eq!((&flow["status"], &flow["delivered"]), (&json!("unbounded"), &Value::Null));
     assert_eq!(flow["walk"], json!(["a", "b", "a", "t"]));
     assert_eq!(folder.read("flows.csv"), "old");

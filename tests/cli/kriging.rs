@@ -9,15 +9,6 @@ const RAMP: &str = "x,y,v\n0,0,0\n1,0,1\n2,0,2\n3,0,3\n4,0,4\n";
 /// Samples are farther apart than this range, so each weighs the same away from them.
 const SHORT_RANGE: &str = "--psill 3 --nugget 1 --range 1";
 
-/// Checks that a run is exit 3 with this advice, and returns its JSON.
-#[track_caller]
-fn unsolved(folder: &Folder, arguments: &str, words: &str) -> Value {
-    let output = folder.command(BINARY, &format!("{arguments} --json")).output().unwrap();
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.code() == Some(3) && message.contains(words), "{message}");
-    serde_json::from_slice(&output.stdout).unwrap()
-}
-
 #[test]
 fn a_variogram_lists_the_bins_that_have_pairs() {
     let folder = Folder::new();
@@ -107,11 +98,8 @@ fn no_solution_is_exit_3_with_the_json_and_no_map() {
         ("twins.csv --model gaussian --psill 1 --range 9", "singular", "nugget"),
         ("ramp.csv --psill 1 --range 9 --drift linear", "singular", "on a line"),
     ] {
-        let answer = unsolved(
-            &folder,
-            &format!("krige {arguments} --size 2x2 --bounds 0,0,1,1 -o m.tif"),
-            words,
-        );
+        let answer = folder
+            .unsolved(&format!("krige {arguments} --size 2x2 --bounds 0,0,1,1 -o m.tif"), words);
         assert_eq!(
             (&answer["status"], answer["model"].is_null()),
             (&json!(status), status == "no_fit")
@@ -120,8 +108,7 @@ fn no_solution_is_exit_3_with_the_json_and_no_map() {
     }
     let twins = "krige twins.csv --model gaussian --psill 1 --range 9 --size 2x2 --neighbors 32";
     assert_eq!(folder.json(twins)["empty"], 4);
-    let bins =
-        unsolved(&folder, "variogram ramp.csv --model gaussian --plot bins.png", "three bins");
+    let bins = folder.unsolved("variogram ramp.csv --model gaussian --plot bins.png", "three bins");
     assert_eq!(bins["pairs"], json!([4]));
     folder.assert_drawn_in_color("bins.png");
 }

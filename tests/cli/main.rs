@@ -86,11 +86,15 @@ impl Folder {
         serde_json::from_str(&self.stdout_of(BINARY, &format!("{arguments} --json"))).unwrap()
     }
 
-    /// The JSON of a command that finds no solution.
+    /// Checks that a run is exit 3 with this advice, and returns its JSON.
     #[track_caller]
-    fn unsolved(&self, arguments: &str) -> Value {
+    fn unsolved(&self, arguments: &str, words: &str) -> Value {
         let output = self.command(BINARY, &format!("{arguments} --json")).output().unwrap();
-        assert!(output.status.code() == Some(3) && !output.stderr.is_empty(), "{arguments}");
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(3) && message.contains(words),
+            "{arguments}: {message}"
+        );
         serde_json::from_slice(&output.stdout).unwrap()
     }
 

@@ -80,15 +80,17 @@ fn coordinates_give_geojson() {
 #[test]
 fn no_solution_is_exit_3_and_a_cycle_is_shown() {
     let folder = with_canals();
-    let answer = folder.unsolved("path canals.csv --from a --to z -o none.csv");
+    let answer = folder.unsolved("path canals.csv --from a --to z -o none.csv", "no walk leads");
     assert_eq!((&answer["status"], &answer["cost"]), (&json!("unreachable"), &Value::Null));
     assert!(!folder.path("none.csv").exists());
     assert_eq!(answer["notes"], json!(["none.csv is not written"]));
 
     folder.write("rates.csv", "from,to,gain\nEUR,USD,1.25\nUSD,GBP,0.5\nGBP,EUR,2\n");
     for flags in ["--to GBP", "--to USD", ""] {
-        let answer = folder
-            .unsolved(&format!("path rates.csv --objective loss --from USD {flags} -o cycle.csv"));
+        let answer = folder.unsolved(
+            &format!("path rates.csv --objective loss --from USD {flags} -o cycle.csv"),
+            "no best path",
+        );
         assert_eq!(
             (&answer["status"], &answer["cycle"]),
             (&json!("negative_cycle"), &json!(["USD", "GBP", "EUR", "USD"]))
