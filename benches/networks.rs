@@ -3,14 +3,23 @@
 mod harness;
 
 use criterion::Throughput;
-use ferrowarp::networks::{Algorithm, FlowSolver, Generator, MaxFlow, PathFinder, PathOptions};
-use ferrowarp::unstable::workloads::{self, FLOW_2000_DELIVERED, PATHS};
-use ferrowarp::unstable::{GeneratorVariants, PathVariants};
+use ferrowarp::networks::{
+    Algorithm, FlowSolver, Generator, MatrixAlgorithm, MaxFlow, PathFinder, PathOptions, Role,
+    Router,
+};
+use ferrowarp::unstable::workloads::{self, FLOW_2000_DELIVERED, PATHS, ROUTES};
+use ferrowarp::unstable::{GeneratorVariants, PathVariants, RouteVariants};
 use ferrowarp::{Device, Result};
 use harness::{Group, measure};
 
 fn main() -> Result<()> {
-    harness::run(&[("generate", generate), ("paths", paths), ("flow", flow)])
+    harness::run(&[
+        ("generate", generate),
+        ("paths", paths),
+        ("routes", routes),
+        ("all_pairs", all_pairs),
+        ("flow", flow),
+    ])
 }
 
 /// The rate is that of arcs made.
@@ -53,6 +62,40 @@ fn paths(group: &mut Group, device: &Device) -> Result<()> {
                 it.total_distance(0).map(drop)
             })?;
         }
+    }
+    Ok(())
+}
+
+/// The rate is that of queries. The CPU gets the first 2,000, since ten runs of all would take minutes.
+fn routes(group: &mut Group, device: &Device) -> Result<()> {
+    let city = ROUTES[0];
+    let mut router = Router::new(device, &workloads::lattice(city.side)?)?;
+    let mut queries = (city.queries)(city.side.pow(2));
+    assert_eq!(router.costs(&queries)?.iter().sum::<f64>(), city.checksum);
+    if router.device().gpu_name().is_none() {
+        queries.truncate(2000);
+    }
+    group.throughput(Throughput::Elements(queries.len() as u64));
+    measure(group, "costs", &mut router, &["search_sources"], |it| it.costs(&queries).map(drop))?;
+    measure(group, "arcs", &mut router, &["search_sources"], |it| {
+        it.for_each_route(&queries, |_, _, _| {})
+    })
+}
+
+/// The rate is that of Floyd-Warshall's steps, each an addition and a minimum.
+fn all_pairs(group: &mut Group, device: &Device) -> Result<()> {
+    let nodes = if device.gpu_name().is_some() { 8192 } else { 2048 };
+    let whole = workloads::dense_costs(nodes, 24)?;
+    let halves: Vec<f64> =
+        whole.values(Role::Cost).unwrap_or_default().iter().map(|it| it / 2.0).collect();
+    group.throughput(Throughput::Elements(u64::from(nodes).pow(3)));
+    for (name, network) in [("u32", whole.clone()), ("f64", whole.with_costs(&halves)?)] {
+        let mut router = Router::new(device, &network)?;
+        let job = |it: &mut Router| it.total_of_all_pairs(MatrixAlgorithm::FloydWarshall);
+        assert_eq!(job(&mut router)?, router.total_of_all_pairs(MatrixAlgorithm::Search)?);
+        measure(group, name, &mut router, &["close_tile", "multiply_tiles"], |it| {
+            job(it).map(drop)
+        })?;
     }
     Ok(())
 }

@@ -144,6 +144,11 @@ impl Report {
         self.bulk.push((key, Bulk::Objects { count, object: Box::new(object) }));
     }
 
+    /// The same for numbers. One that is not finite becomes `null`.
+    pub fn add_numbers(&mut self, key: &'static str, numbers: Vec<f64>) {
+        self.add_objects(key, numbers.len(), move |index| numbers[index].into());
+    }
+
     /// Takes in another command's report, under a key.
     pub fn include(&mut self, key: &str, other: Self) -> anyhow::Result<()> {
         other.check_solved()?;

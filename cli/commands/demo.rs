@@ -18,8 +18,11 @@ pub struct Flags {
     output: PathBuf,
 }
 
-const INPUTS: [(&str, &[u8]); 10] = [
+const INPUTS: [(&str, &[u8]); 13] = [
     ("canals.csv", include_bytes!("../../data/canals.csv")),
+    ("town.graphml.gz", include_bytes!("../../data/town.graphml.gz")),
+    ("trips.csv", include_bytes!("../../data/trips.csv")),
+    ("depots.csv", include_bytes!("../../data/depots.csv")),
     ("air_no2.csv", include_bytes!("../../data/air_no2.csv")),
     ("soil_zinc.csv", include_bytes!("../../data/soil_zinc.csv")),
     ("gardens.csv", include_bytes!("../../data/gardens.csv")),
@@ -32,7 +35,7 @@ const INPUTS: [(&str, &[u8]); 10] = [
 ];
 
 /// A key for the JSON, what the step shows, and its arguments. `@` stands for the folder.
-const STEPS: [(&str, &str, &str); 18] = [
+const STEPS: [(&str, &str, &str); 20] = [
     (
         "generate",
         "A small random network",
@@ -52,6 +55,16 @@ const STEPS: [(&str, &str, &str); 18] = [
         "flow",
         "The most that all the canals can bring to the orchard, and which of them hold it back",
         "flow @canals.csv --from Reservoir --to Orchard -o @flows.csv",
+    ),
+    (
+        "route",
+        "The routes of a morning's trips through a town, and the roads that they crowd (made-up data)",
+        "route @town.graphml.gz --queries @trips.csv -o @routes.csv --plot @traffic.png",
+    ),
+    (
+        "matrix",
+        "The metres between its depots",
+        "matrix @town.graphml.gz --sources @depots.csv --targets @depots.csv",
     ),
     (
         "idw_map",

@@ -7,6 +7,7 @@ mod maps;
 mod networks;
 mod pollution;
 mod power;
+mod routes;
 mod speed;
 mod study;
 mod table;
@@ -54,6 +55,11 @@ pub const EXPERIMENTS: &[Experiment] = &[
         name: "route-lattice",
         question: "What does a GPU gain on a long, thin network, such as a city's roads?",
         run: |settings, report| networks::route_lattice(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "route-all-pairs",
+        question: "For all pairs, at what size and density do min-plus products beat a search from each node?",
+        run: |settings, report| routes::all_pairs(settings)?.run(settings, report),
     },
     Experiment {
         name: "pollution-idw",

@@ -176,7 +176,7 @@ fn sizes(settings: &Settings, all: &'static [usize]) -> Result<impl Iterator<Ite
     Ok(all.iter().copied().filter(|&nodes| !settings.quick || nodes <= QUICK_NODES))
 }
 
-fn case(job: Job, method: &'static str, size: f64, paper_speedup: Option<f64>) -> Case {
+pub fn case(job: Job, method: &'static str, size: f64, paper_speedup: Option<f64>) -> Case {
     let paper_speedup = paper_speedup.unwrap_or(f64::NAN);
     Case { job, method, size, paper: [f64::NAN; 2], paper_speedup, measures: Vec::new() }
 }

@@ -5,7 +5,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
 use super::timing::{SCALED_NOTE, Timing, Workload};
-use super::{Findings, Settings, gmdh, lava, maps, networks, power};
+use super::{Findings, Settings, gmdh, lava, maps, networks, power, routes};
 use crate::plots;
 use crate::report::{Report, rounded};
 
@@ -16,7 +16,8 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
         vec![["name", "device", "seconds", "scaled", "checksum"].map(Cell::from).to_vec()];
     let (mut entries, mut bars, mut any_scaled) = (Vec::new(), Vec::new(), false);
 
-    let jobs = maps::workloads().into_iter().chain(networks::workloads()).map(Workload::Ready);
+    let jobs = maps::workloads().into_iter().chain(networks::workloads());
+    let jobs = jobs.chain(routes::workloads()).map(Workload::Ready);
     let jobs = jobs.chain(lava::workloads(settings.data)).chain(power::workloads(settings.data));
     let jobs = jobs.chain(gmdh::workloads().into_iter().map(Workload::Ready));
     for workload in settings.select(jobs.collect(), Workload::name)? {

@@ -11,7 +11,8 @@ pub struct Axis {
     pub low: f64,
     pub high: f64,
     is_logarithmic: bool,
-    has_ticks: bool,
+    /// The least step between two ticks. If it is infinite there are none.
+    least_step: f64,
     is_reversed: bool,
 }
 
@@ -35,9 +36,14 @@ impl Axis {
             low: low - slack,
             high: high + slack,
             is_logarithmic: false,
-            has_ticks: true,
+            least_step: 0.0,
             is_reversed: false,
         }
+    }
+
+    /// Items that are numbered from 1, each a unit wide.
+    pub fn counting(items: usize) -> Self {
+        Self { least_step: 1.0, ..Self::spanning([0.5, items as f64 + 0.5]) }
     }
 
     /// With a margin, so that marks at the ends are whole.
@@ -51,11 +57,11 @@ impl Axis {
         let logs = values.into_iter().map(f64::log10).filter(|log| log.is_finite());
         let (low, high) = extremes(logs).unwrap_or((0.0, 0.0));
         let (low, high) = (10_f64.powf((low - 0.05).floor()), 10_f64.powf((high + 0.05).ceil()));
-        Self { low, high, is_logarithmic: true, has_ticks: true, is_reversed: false }
+        Self { low, high, is_logarithmic: true, least_step: 0.0, is_reversed: false }
     }
 
     pub fn without_ticks(self) -> Self {
-        Self { has_ticks: false, ..self }
+        Self { least_step: f64::INFINITY, ..self }
     }
 
     /// Running down a chart, or from its right.
@@ -82,7 +88,7 @@ impl Axis {
             let decades = self.low.log10().round() as i32..=self.high.log10().round() as i32;
             return decades.map(|decade| 10_f64.powi(decade)).collect();
         }
-        let least_step = (self.high - self.low) / most.max(2) as f64;
+        let least_step = ((self.high - self.low) / most.max(2) as f64).max(self.least_step);
         let decade = 10_f64.powf(least_step.log10().floor());
         let round_steps = [1.0, 2.0, 5.0].map(|factor| factor * decade);
         let step = round_steps.into_iter().find(|&it| it >= least_step).unwrap_or(10.0 * decade);
@@ -101,7 +107,7 @@ impl Ranged for Axis {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        let is_wanted = self.has_ticks && !hint.weight().allow_light_points();
+        let is_wanted = self.least_step.is_finite() && !hint.weight().allow_light_points();
         if is_wanted { self.ticks(hint.max_num_points()) } else { Vec::new() }
     }
 

@@ -11,7 +11,7 @@ use super::sheet::long_side;
 use super::{Area, Axis, Chart, INK, Preview, Sheet, chart, ramp};
 use crate::report::count;
 
-const NO_VALUE: RGBColor = RGBColor(215, 215, 215);
+pub const NO_VALUE: RGBColor = RGBColor(215, 215, 215);
 
 /// One of the maps in a figure.
 pub struct Panel<'a> {

@@ -28,6 +28,7 @@ pub mod power;
 pub mod random;
 pub mod scan;
 pub mod simt;
+pub mod space;
 pub mod summary;
 
 /// The PTX of each module, by the name that its kernels declare.
@@ -42,8 +43,10 @@ pub static MODULES: &[(&str, &str)] = &[
     ("kriging_sm90", include_str!("../ptx/kriging_sm90.ptx")),
     ("lava", include_str!("../ptx/lava.ptx")),
     ("lava_plain", include_str!("../ptx/lava_plain.ptx")),
+    ("min_plus", include_str!("../ptx/min_plus.ptx")),
     ("paths", include_str!("../ptx/paths.ptx")),
     ("power", include_str!("../ptx/power.ptx")),
+    ("routes", include_str!("../ptx/routes.ptx")),
     ("variogram", include_str!("../ptx/variogram.ptx")),
     ("ybus", include_str!("../ptx/ybus.ptx")),
 ];

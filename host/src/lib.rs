@@ -19,6 +19,7 @@ pub mod power;
 mod progress;
 #[cfg(test)]
 mod testing;
+mod tree;
 #[doc(hidden)]
 pub mod unstable;
 

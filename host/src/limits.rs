@@ -36,6 +36,12 @@ pub const ARCS: usize = 4_000_000_000;
 /// Arcs in the network of a flow, so that they and their reverses fit 32 bits.
 pub const FLOW_ARCS: usize = 2_000_000_000;
 
+/// Queries in one batch, or targets in a matrix, so that their numbers fit 32 bits.
+pub const QUERIES: usize = 1_000_000_000;
+
+/// Nodes in a matrix for Floyd-Warshall or squaring: 4 TB, and 1e18 steps.
+pub const MIN_PLUS_NODES: usize = 1_000_000;
+
 /// The greatest size of a generated cost or capacity. Each whole number up to it is equally likely to 1e-7.
 pub const GENERATED_VALUE: i64 = 1_000_000_000_000;
 

@@ -14,8 +14,12 @@ const RUSTFLAGS: &str = "-Ctarget-feature=+ptx78 -Zunstable-options -Cpanic=imme
 
 /// The most registers for a thread of some kernels, so that more blocks share a multiprocessor. Rust
 /// has no attribute for this, and `ptxas` takes all that it can use.
-const REGISTER_LIMITS: [(&str, u32); 3] =
-    [("advance_pages_f32", 96), ("advance_pages_f64", 128), ("solve_members", 64)];
+const REGISTER_LIMITS: [(&str, u32); 4] = [
+    ("multiply_tiles_u32", 128),
+    ("advance_pages_f32", 96),
+    ("advance_pages_f64", 128),
+    ("solve_members", 64),
+];
 
 /// The PTX of one module.
 pub fn module(root: &Path, module: &str, architecture: &str) -> Result<String> {

@@ -14,7 +14,7 @@ const USAGE: &str = "usage:
 
 /// The modules that kernels may declare, each with the oldest cards that it runs on.
 /// `ferrowarp_kernels::MODULES` embeds the same list.
-const MODULES: [(&str, &str); 13] = [
+const MODULES: [(&str, &str); 15] = [
     ("common", "sm_75"),
     ("flow", "sm_75"),
     ("generate", "sm_75"),
@@ -24,8 +24,10 @@ const MODULES: [(&str, &str); 13] = [
     ("kriging_sm90", "sm_90"),
     ("lava", "sm_75"),
     ("lava_plain", "sm_75"),
+    ("min_plus", "sm_75"),
     ("paths", "sm_75"),
     ("power", "sm_75"),
+    ("routes", "sm_75"),
     ("variogram", "sm_75"),
     ("ybus", "sm_75"),
 ];

@@ -6,7 +6,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::json;
 
 use super::label;
-use super::table_or_map::{TableOrMap, feature};
+use super::table_or_map::{TableOrMap, line};
 
 const ENDS: [&str; 2] = ["from", "to"];
 const NUMBERS: [&str; 7] =
@@ -35,12 +35,11 @@ pub fn write(output: TableOrMap, network: &Network, flow: &Flow) -> Result<()> {
         };
         return output.write_rows(&[&ENDS[..], &NUMBERS].concat(), arcs.map(row));
     };
-    let line = |arc| {
+    let feature = |arc| {
         let labels = ENDS.into_iter().zip(ends(arc).map(|node| json!(label(network, node))));
         let properties = labels.chain(NUMBERS.into_iter().zip(numbers(arc).map(|it| json!(it))));
-        let line = ends(arc).map(|node| places[node as usize]);
-        feature("LineString", json!(line), properties.collect())
+        line(places, &ends(arc), properties.collect())
     };
     let matters = |&arc: &usize| flow.flows()[arc] > 0.0 || worth(arc).is_some();
-    output.write_features(arcs.filter(matters).map(line))
+    output.write_features(arcs.filter(matters).map(feature))
 }

@@ -27,7 +27,7 @@ pub struct NetworkFlags {
     #[arg(long, value_name = "FILE.co")]
     coordinates: Option<PathBuf>,
     #[command(flatten)]
-    text: TextFlags,
+    pub text: TextFlags,
 }
 
 fn parse_column(text: &str) -> Result<(Role, String), String> {

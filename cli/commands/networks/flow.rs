@@ -81,7 +81,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         }
         MaxFlow::Unbounded(walk) => {
             say_unbounded(&mut report, &network, &walk, source);
-            abandon(output, &mut report);
+            abandon([output], &mut report);
         }
     }
     Ok(report.signed(&used, start))

@@ -4,8 +4,14 @@ mod arcs_file;
 mod flags;
 mod flow;
 mod generate;
+mod matrix;
+mod matrix_file;
 mod nodes_file;
+mod pairs;
 mod path;
+mod places;
+mod route;
+mod routes_file;
 mod table_or_map;
 
 use anyhow::Result;
@@ -14,6 +20,9 @@ use ferrowarp::networks::Network;
 
 use super::input::OpenDevice;
 use crate::report::{Report, count};
+
+/// Costs may be large whole numbers, which people expect in full.
+const DIGITS: usize = 12;
 
 #[derive(Subcommand)]
 pub enum NetworkCommand {
@@ -25,6 +34,14 @@ pub enum NetworkCommand {
     #[command(after_help = "Example, on the file that `ferrowarp demo` writes:\n  \
         ferrowarp path ferrowarp-demo/canals.csv --from Reservoir --to Orchard --objective loss")]
     Path(path::Flags),
+    /// Find the cheapest route for each of many queries
+    #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
+        ferrowarp route ferrowarp-demo/town.graphml.gz --queries ferrowarp-demo/trips.csv -o routes.geojson")]
+    Route(route::Flags),
+    /// Find the cost from each of some nodes to each of some others, or between all pairs
+    #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
+        ferrowarp matrix ferrowarp-demo/town.graphml.gz --sources ferrowarp-demo/depots.csv -o costs.csv")]
+    Matrix(matrix::Flags),
     /// Find the most that can reach one node from another, along arcs that lose or gain
     ///
     /// The arcs need capacities, so the network is a table, GraphML or a DIMACS .max file.
@@ -38,6 +55,8 @@ impl NetworkCommand {
         match self {
             Self::Generate(flags) => generate::run(flags, open_device),
             Self::Path(flags) => path::run(flags, open_device),
+            Self::Route(flags) => route::run(flags, open_device),
+            Self::Matrix(flags) => matrix::run(flags, open_device),
             Self::Flow(flags) => flow::run(flags, open_device),
         }
     }
@@ -57,6 +76,10 @@ fn label(network: &Network, node: u32) -> String {
     network.label(node).unwrap_or_default().into()
 }
 
+fn labels(network: &Network, nodes: &[u32]) -> Vec<String> {
+    nodes.iter().map(|&node| label(network, node)).collect()
+}
+
 /// What arrives for each unit that is sent along a walk with this loss.
 fn delivery_rate(loss: f64) -> f64 {
     (-loss).exp()
@@ -69,7 +92,7 @@ fn abridged(labels: &[String]) -> String {
     match labels.len().checked_sub(2 * SHOWN) {
         Some(hidden @ 2..) => {
             let (first, last) = (labels[..SHOWN].join(ARROW), labels[SHOWN + hidden..].join(ARROW));
-            format!("{first}{ARROW}({hidden} more; -o or --json gives all){ARROW}{last}")
+            format!("{first}{ARROW}({hidden} more; --json gives all){ARROW}{last}")
         }
         _ => labels.join(ARROW),
     }

@@ -5,8 +5,8 @@ use ferrowarp::networks::{Network, Path, PathTree};
 use ferrowarp::unstable::Cell;
 use serde_json::json;
 
-use super::table_or_map::{TableOrMap, feature};
-use super::{delivery_rate, label};
+use super::table_or_map::{TableOrMap, feature, line};
+use super::{delivery_rate, label, labels};
 
 pub struct NodesFile<'a> {
     output: TableOrMap<'a>,
@@ -28,17 +28,14 @@ impl<'a> NodesFile<'a> {
                 None,
             );
         };
-        let labels: Vec<String> = walk.nodes().iter().map(|&it| label(self.network, it)).collect();
-        let mut line: Vec<[f64; 2]> = walk.nodes().iter().map(|&it| places[it as usize]).collect();
-        // A line needs two places, and a path from a node to itself has one.
-        line.resize(line.len().max(2), line[0]);
+        let labels = labels(self.network, walk.nodes());
         let mut properties =
             json!({ "from": labels.first(), "to": labels.last(), "cost": walk.cost() });
         if self.is_loss {
             properties["delivery_rate"] = delivery_rate(walk.cost()).into();
         }
         properties["path"] = labels.into();
-        self.output.write_features([feature("LineString", json!(line), properties)].into_iter())
+        self.output.write_features([line(places, walk.nodes(), properties)].into_iter())
     }
 
     /// A row for each node, or a point for each that is reached.

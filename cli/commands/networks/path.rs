@@ -5,19 +5,22 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
 use ferrowarp::networks::{
     Algorithm, Network, Objective, Path, PathFinder, PathOptions, PathTree, ReadOptions, Search,
+    Snapper,
 };
 
 use super::flags::NetworkFlags;
 use super::nodes_file::NodesFile;
+use super::pairs::NEGATIVE_CYCLE;
 use super::table_or_map::{EXTENSIONS, TableOrMap, abandon};
-use super::{abridged, delivery_rate, label, report_on};
+use super::{DIGITS, abridged, delivery_rate, label, labels, places, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
 use crate::outputs::Files;
-use crate::progress;
 use crate::report::{Report, Unsolved, count, rounded};
+use crate::{plots, progress};
 
 const UNREACHABLE: Unsolved = Unsolved {
     status: "unreachable",
@@ -25,23 +28,26 @@ const UNREACHABLE: Unsolved = Unsolved {
 };
 const UNCONNECTED: Unsolved =
     Unsolved { advice: "--from and --to lie in separate parts of the network", ..UNREACHABLE };
-const NEGATIVE_CYCLE: Unsolved = Unsolved {
-    status: "negative_cycle",
-    advice: "there is no best path, since each turn of the cycle makes a better one; if that is a \
-             surprise, check the cycle's arcs",
-};
-
-/// Distances may be large whole numbers, which people expect in full.
-const DIGITS: usize = 12;
 
 #[derive(Args)]
 pub struct Flags {
     /// The label of the node to start from
-    #[arg(long, value_name = "S", allow_hyphen_values = true)]
-    from: String,
+    #[arg(
+        long,
+        value_name = "S",
+        allow_hyphen_values = true,
+        required_unless_present = "from_point"
+    )]
+    from: Option<String>,
     /// The label of the node to reach [default: all nodes]
-    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    #[arg(long, value_name = "T", allow_hyphen_values = true, group = "target")]
     to: Option<String>,
+    /// Start from the node nearest to a place, which is X,Y if the network is not in degrees
+    #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true, value_parser = places::parse, conflicts_with = "from")]
+    from_point: Option<[f64; 2]>,
+    /// Reach the node nearest to a place
+    #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true, value_parser = places::parse, group = "target")]
+    to_point: Option<[f64; 2]>,
     /// What to minimise
     #[arg(long, value_enum, ignore_case = true, default_value = "cost")]
     objective: ObjectiveFlag,
@@ -53,6 +59,9 @@ pub struct Flags {
     /// Write the path, or without --to each node's distance and predecessor (.csv, .geojson)
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
+    /// Draw the path on the network, whose nodes need coordinates
+    #[arg(long, value_name = "NAME.png", help_heading = "Output", requires = "target")]
+    plot: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -88,23 +97,46 @@ impl Flags {
             AlgorithmFlag::Astar => Algorithm::AStar,
         })
     }
+
+    /// The source and any target. The report says where places have snapped to.
+    fn ends(&self, network: &Network, report: &mut Report) -> Result<[Option<u32>; 2], Error> {
+        let (mut ends, mut snapper) = ([None; 2], None);
+        let given = [("from", &self.from, self.from_point), ("to", &self.to, self.to_point)];
+        for (end, (key, label, place)) in ends.iter_mut().zip(given) {
+            *end = label
+                .as_ref()
+                .map(|label| self.input.node(network, &format!("--{key}"), label))
+                .transpose()?;
+            let Some(place) = place else { continue };
+            let of_flag = |cause| Error::Invalid(format!("--{key}-point: {cause}"));
+            let own = snapper.take().map_or_else(|| Snapper::new(network), Ok).map_err(of_flag)?;
+            let snap = snapper.insert(own).snap(place).map_err(of_flag)?;
+            places::report_one(report, network, key, snap);
+            *end = Some(snap.node);
+        }
+        Ok(ends)
+    }
 }
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, input, options) = (Instant::now(), &flags.input, flags.options());
-    let output = Files::reading(input.files()).optional(&flags.output, &EXTENSIONS)?;
+    let mut files = Files::reading(input.files());
+    let (output, plot) =
+        (files.optional(&flags.output, &EXTENSIONS)?, files.optional(&flags.plot, &["png"])?);
     let (device, network) = &open_and_read(open_device, false, || {
         input.read(ReadOptions::default().for_paths(options))
     })?;
-    let source = input.node(network, "--from", &flags.from)?;
-    let target = flags.to.as_ref().map(|label| input.node(network, "--to", label)).transpose()?;
+    let mut report = report_on(network);
+    let [source, target] = flags.ends(network, &mut report)?;
+    let source = source.expect("one flag or the other is required");
     let is_loss = flags.objective == ObjectiveFlag::Loss;
     output.iter().try_for_each(|file| TableOrMap::check(file, network))?;
+    plot.iter().try_for_each(|file| places::check_plot(file, network))?;
 
     let mut finder = PathFinder::new(device, network, options)?;
     finder.on_progress(progress::listener());
     let unreachable = if input.undirected { UNCONNECTED } else { UNREACHABLE };
-    let mut answer = Answer { network, is_loss, unreachable, output, report: report_on(network) };
+    let mut answer = Answer { network, is_loss, unreachable, output, plot, report };
     answer.report.set("algorithm", finder.algorithm().to_string());
     if finder.algorithm() == Algorithm::AStar && network.places().is_none() {
         answer.report.note("the nodes have no coordinates to guide astar, so it is dijkstra");
@@ -122,6 +154,7 @@ struct Answer<'a> {
     is_loss: bool,
     unreachable: Unsolved,
     output: Option<OutputFile>,
+    plot: Option<OutputFile>,
     report: Report,
 }
 
@@ -130,7 +163,7 @@ impl<'a> Answer<'a> {
         let unsolved = match search {
             Search::Found(it) => return found(self, &it),
             Search::Unreachable => {
-                abandon(self.output.take(), &mut self.report);
+                abandon([self.output.take(), self.plot.take()], &mut self.report);
                 self.unreachable
             }
             Search::NegativeCycle(cycle) => {
@@ -150,13 +183,19 @@ impl<'a> Answer<'a> {
 
     /// The keys are those of its labels, its cost and its gain.
     fn walk(&mut self, walk: &Path, title: &str, keys: [&str; 3]) -> Result<()> {
-        let labels: Vec<String> = walk.nodes().iter().map(|&it| label(self.network, it)).collect();
+        let labels = labels(self.network, walk.nodes());
         let (arcs, weight) = (count(labels.len() - 1, "arc"), self.weight_text(walk.cost()));
         self.report.say(format!("{title} has {arcs}, and {weight}:\n{}", abridged(&labels)));
+        let name = format!("{} to {}", labels[0], labels[labels.len() - 1]);
         self.report.set(keys[0], labels);
         self.report.set(keys[1], walk.cost());
         if self.is_loss {
             self.report.set(keys[2], delivery_rate(walk.cost()));
+        }
+        if let Some(file) = self.plot.take() {
+            let routes = [(name, walk.nodes().to_vec())];
+            self.report.say_wrote([file.path()]);
+            plots::routes(file, &format!("{title} has {weight}"), self.network, &routes)?;
         }
         self.write(|file| file.write_walk(walk))
     }

@@ -1,8 +1,6 @@
 //! An output about a network, which is a table or GeoJSON by its name.
 
-use std::io::{self, Write};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
 use ferrowarp::networks::Network;
@@ -15,7 +13,7 @@ use crate::report::Report;
 pub const EXTENSIONS: [&str; 2] = ["csv", "geojson"];
 
 pub struct TableOrMap<'a> {
-    file: OutputFile,
+    pub file: OutputFile,
     /// The places, if the file is GeoJSON.
     pub geometry: Option<&'a [[f64; 2]]>,
 }
@@ -47,32 +45,54 @@ impl<'a> TableOrMap<'a> {
         Ok(outputs::write_csv(self.file, [header].into_iter().chain(rows))?)
     }
 
-    /// One at a time, since there may be millions.
-    pub fn write_features(self, features: impl Iterator<Item = Value>) -> Result<()> {
-        let mut file = self.file;
-        let write = |file: &mut OutputFile| -> io::Result<()> {
-            write!(file, r#"{{"type":"FeatureCollection","features":["#)?;
-            for (index, feature) in features.enumerate() {
-                write!(file, "{}\n{feature}", if index == 0 { "" } else { "," })?;
-            }
-            writeln!(file, "\n]}}")
-        };
-        write(&mut file).with_context(|| format!("cannot write {}", file.path().display()))?;
-        Ok(file.commit()?)
+    pub fn write_features(self, mut features: impl Iterator<Item = Value>) -> Result<()> {
+        let mut map = Map::new(self.file)?;
+        features.try_for_each(|feature| map.add(&feature))?;
+        Ok(map.finish()?)
     }
 }
 
-fn is_table(file: &OutputFile) -> bool {
+/// GeoJSON that is written a feature at a time, since there may be millions.
+pub struct Map {
+    file: OutputFile,
+    separator: &'static str,
+}
+
+impl Map {
+    pub fn new(mut file: OutputFile) -> Result<Self, Error> {
+        file.append(br#"{"type":"FeatureCollection","features":["#)?;
+        Ok(Self { file, separator: "" })
+    }
+
+    pub fn add(&mut self, feature: &Value) -> Result<(), Error> {
+        let separator = std::mem::replace(&mut self.separator, ",");
+        self.file.append(format!("{separator}\n{feature}").as_bytes())
+    }
+
+    pub fn finish(self) -> Result<(), Error> {
+        self.file.commit_bytes(b"\n]}\n")
+    }
+}
+
+pub fn is_table(file: &OutputFile) -> bool {
     file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"))
 }
 
 /// Says that there is nothing to write. Any earlier file of that name stays.
-pub fn abandon(file: Option<OutputFile>, report: &mut Report) {
-    if let Some(file) = file {
+pub fn abandon(files: impl IntoIterator<Item = Option<OutputFile>>, report: &mut Report) {
+    for file in files.into_iter().flatten() {
         report.note(&format!("{} is not written", file.path().display()));
     }
 }
 
 pub fn feature(kind: &str, coordinates: Value, properties: Value) -> Value {
     json!({ "type": "Feature", "geometry": { "type": kind, "coordinates": coordinates }, "properties": properties })
+}
+
+/// The line through one node or more.
+pub fn line(places: &[[f64; 2]], nodes: &[u32], properties: Value) -> Value {
+    let mut line: Vec<[f64; 2]> = nodes.iter().map(|&it| places[it as usize]).collect();
+    // A line needs two places, and a path from a node to itself has one.
+    line.resize(line.len().max(2), line[0]);
+    feature("LineString", json!(line), properties)
 }

@@ -10,16 +10,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::elementary::{ROUNDER, sin_cos_degrees, small_squared_arc, squared_arc};
 use crate::simt::for_each;
 use crate::simt::math::Real;
-
-/// A point in space.
-pub type Position = [f64; 3];
-
-/// The gap between two positions. It is not fused, so that mirror images tie exactly.
-#[inline(always)]
-pub fn gap(a: Position, b: Position) -> f64 {
-    let (x, y, z) = (a[0] - b[0], a[1] - b[1], a[2] - b[2]);
-    x * x + y * y + z * z
-}
+pub use crate::space::{Position, Sample, gap};
 
 /// The widest gap on the sphere that counts as regional: 11.5°, or 1,277 km.
 pub const REGION_GAP: f64 = 0.01;
@@ -142,14 +133,4 @@ impl Surface {
             }
         }
     }
-}
-
-/// A measurement.
-#[repr(C, align(16))]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Sample {
-    /// Where it was taken.
-    pub position: Position,
-    /// What was measured, scaled to at most 1 in size.
-    pub value: f64,
 }

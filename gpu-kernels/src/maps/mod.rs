@@ -5,5 +5,4 @@ pub mod idw;
 pub mod kriging;
 pub mod nearest;
 pub mod targets;
-pub mod tree;
 pub mod variogram;

@@ -7,9 +7,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::geometry::Surface;
 use super::targets::Target;
-use super::tree::Tree;
 use crate::simt::math::Real;
 use crate::simt::thread;
+use crate::space::tree::Tree;
 
 /// A sample that is near a target.
 #[repr(C, align(16))]

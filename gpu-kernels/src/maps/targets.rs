@@ -1,6 +1,7 @@
 //! The places at which one launch estimates values.
 
-use super::geometry::{Position, Sample, Surface};
+use super::geometry::{Sample, Surface};
+pub use crate::space::Target;
 
 /// Some whole rows of a grid. Row 0 is north, and a cell stands for its centre.
 #[repr(C)]
@@ -46,17 +47,6 @@ pub enum Targets {
     Points,
     /// The samples from this index on, each to be estimated from the others.
     LeftOut(u32),
-}
-
-/// One place to estimate.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Target {
-    /// Where it is.
-    pub position: Position,
-    /// Its coordinates, unless it is a sample.
-    pub place: [f64; 2],
-    /// The index of a sample to do without, or one past them all.
-    pub left_out: u32,
 }
 
 impl Target {

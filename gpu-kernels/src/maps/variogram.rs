@@ -9,11 +9,11 @@ use core::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::geometry::{Metric, Position, Sample, gap};
-use super::tree::{Node, Tree, samples_under};
 use crate::elementary::ROUNDER;
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
 use crate::simt::{kernel, thread};
+use crate::space::tree::{Node, Tree, samples_under};
 
 /// The most samples in a tile, and the threads in a block.
 pub const TILE: usize = 128;

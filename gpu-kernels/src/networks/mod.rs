@@ -1,19 +1,23 @@
-//! Networks: making random ones, and finding shortest paths and the augmenting paths of a flow.
+//! Networks: making random ones, and finding shortest paths, routes and the augmenting paths of a flow.
 //!
 //! A network's arcs are sorted by tail. Those of node `u` are `starts[u]..starts[u + 1]`, in the
 //! arrays `heads` and `weights`.
 
 pub mod bellman_ford;
 pub mod best_gain;
+mod cost;
 pub mod frontier;
 pub mod generate;
 mod length;
+pub mod min_plus;
 pub mod pace;
 pub mod per_node;
 mod price;
+pub mod routes;
 mod team;
 mod walk;
 
+pub use cost::{Cost, Mark};
 pub use length::Length;
 pub use price::{Price, Tier};
 pub use team::Team;

@@ -66,6 +66,12 @@ pub struct Reach {
 }
 
 impl Reach {
+    /// The greatest key within it.
+    #[inline(always)]
+    pub fn bound(self) -> f64 {
+        self.bound
+    }
+
     /// Whether the round starts from a node that is pending.
     #[inline(always)]
     pub fn selects(self, distance: f64, key: f64) -> bool {

@@ -25,6 +25,10 @@ pub unsafe fn shuffle_down(_value: u32, _by: u32) -> u32 {
 
 pub use {shuffle_down as shuffle, shuffle_down as add_shared};
 
+pub unsafe fn ballot(_vote: bool) -> u32 {
+    unreachable!("{NEVER_RUN}")
+}
+
 pub unsafe fn mma(_sums: [[f64; 2]; 2], _left: [[f64; 2]; 2], _right: [f64; 2]) -> [[f64; 2]; 2] {
     unreachable!("{NEVER_RUN}")
 }

@@ -34,6 +34,28 @@ pub unsafe fn reduce<T: Pod>(
     }
 }
 
+/// The same, with the result for every thread.
+///
+/// # Safety
+/// Those of [`reduce`], and the block has `THREADS` threads.
+#[inline(always)]
+pub unsafe fn reduce_for_all<const THREADS: usize, T: Pod>(
+    value: T,
+    scratch: Shared<T>,
+    combine: impl Fn(T, T) -> T,
+) -> T {
+    // SAFETY: each warp writes its own item, and they are read only after the barrier.
+    unsafe {
+        let own = warp::reduce(value, &combine);
+        if warp::lane_id() == 0 {
+            scratch.set(thread::thread_idx() / WARP_SIZE, own);
+        }
+        thread::sync_threads();
+        let others = (1..THREADS / WARP_SIZE).map(|warp| scratch.get(warp));
+        others.fold(scratch.get(0), combine)
+    }
+}
+
 /// The sum of the values of this thread and those below it, and the sum over the whole block.
 ///
 /// # Safety

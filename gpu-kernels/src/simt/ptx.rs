@@ -18,6 +18,8 @@ unsafe extern "C" {
     fn shfl_down(lanes: u32, value: u32, by: u32, last_lane: u32) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn shfl_idx(lanes: u32, value: u32, lane: u32, last_lane: u32) -> u32;
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    fn vote_ballot(lanes: u32, vote: bool) -> u32;
 
     #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
     pub safe fn thread_idx() -> u32;
@@ -105,6 +107,12 @@ pub unsafe fn shuffle_down(value: u32, by: u32) -> u32 {
 pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
     // SAFETY: the whole warp makes this call.
     unsafe { shfl_idx(u32::MAX, value, lane, 31) }
+}
+
+#[inline(always)]
+pub unsafe fn ballot(vote: bool) -> u32 {
+    // SAFETY: the whole warp makes this call.
+    unsafe { vote_ballot(u32::MAX, vote) }
 }
 
 /// The instruction takes a lane's two operands as columns `t` and `t + 4`, where ours are `2t` and

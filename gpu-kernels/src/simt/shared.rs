@@ -35,6 +35,11 @@ impl<T: Pod> Shared<T> {
         Shared::at(self.end().next_multiple_of(16), len)
     }
 
+    /// The same bytes, as items of another type.
+    pub const fn cast<U: Pod>(self) -> Shared<U> {
+        Shared::at(self.offset, self.len * size_of::<T>() / size_of::<U>())
+    }
+
     /// The bytes of shared memory up to the end of this array.
     pub const fn end(self) -> usize {
         self.offset + self.len * size_of::<T>()

@@ -41,6 +41,17 @@ pub unsafe fn shuffle<T: Pod>(mut value: T, from: usize) -> T {
     value
 }
 
+/// A bit for each lane, from the lowest, which is set if that lane's `vote` is.
+///
+/// # Safety
+/// Every lane of the warp makes this same call.
+#[inline(always)]
+#[cfg_attr(feature = "emulator", track_caller)]
+pub unsafe fn ballot(vote: bool) -> u32 {
+    // SAFETY: the caller's condition.
+    unsafe { primitives::ballot(vote) }
+}
+
 #[inline(always)]
 fn words<T: Pod>(value: &mut T) -> &mut [u32] {
     bytemuck::must_cast_slice_mut(core::slice::from_mut(value))

@@ -23,6 +23,24 @@ impl From<&str> for Cell {
     }
 }
 
+impl Cell {
+    fn into_text(self) -> String {
+        match self {
+            Self::Text(text) => guard(text.trim()).into_owned(),
+            Self::Number(number) if number.is_nan() => String::new(),
+            // `Debug` keeps every digit, and uses an exponent for the very large and the very small.
+            Self::Number(number) => format!("{number:?}"),
+        }
+    }
+}
+
+/// One row with its line end, for a table whose rows are made in parallel.
+pub fn csv_line(cells: impl IntoIterator<Item = Cell>) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells.into_iter().map(Cell::into_text)).expect("memory takes any row");
+    writer.into_inner().expect("memory takes any row")
+}
+
 /// Writes comma-separated UTF-8.
 pub struct CsvWriter(csv::Writer<OutputFile>);
 
@@ -34,13 +52,9 @@ impl CsvWriter {
 
     /// Adds a row.
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) -> Result<()> {
-        let cells = cells.into_iter().map(|cell| match cell {
-            Cell::Text(text) => guard(text.trim()).into_owned(),
-            Cell::Number(number) if number.is_nan() => String::new(),
-            // `Debug` keeps every digit, and uses an exponent for the very large and the very small.
-            Cell::Number(number) => format!("{number:?}"),
-        });
-        self.0.write_record(cells).map_err(|cause| self.0.get_ref().error(cause.into()))
+        self.0
+            .write_record(cells.into_iter().map(Cell::into_text))
+            .map_err(|cause| self.0.get_ref().error(cause.into()))
     }
 
     /// Puts the file in its place.

@@ -74,8 +74,13 @@ impl OutputFile {
 
     /// Writes the whole content and commits it.
     pub fn commit_bytes(mut self, bytes: &[u8]) -> Result<()> {
-        self.write_all(bytes).map_err(|cause| self.error(cause))?;
+        self.append(bytes)?;
         self.commit()
+    }
+
+    /// Writes some more of the content. Unlike those of [`Write`], its error names the file.
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|cause| self.error(cause))
     }
 
     /// A nameless file on the same disk, since the system's own place for those may be in memory.

@@ -57,7 +57,6 @@ mod series;
 mod sites;
 #[cfg(test)]
 mod testing;
-mod tree;
 mod variogram;
 
 pub use columns::Columns;

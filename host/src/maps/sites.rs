@@ -3,12 +3,13 @@
 use std::f64::consts::FRAC_PI_2;
 
 use ferrowarp_kernels::maps::geometry::{Metric, REGION_GAP, Sample, Surface, gap};
-use ferrowarp_kernels::maps::tree::{Node, Tree};
+use ferrowarp_kernels::space::tree::{Node, Tree};
 use rayon::prelude::*;
 
 use super::geometry::EARTH_RADIUS_KM;
-use super::{Geometry, Samples, Validation, tree};
+use super::{Geometry, Samples, Validation};
 use crate::Bounds;
+use crate::tree;
 
 /// Samples as positions in space, scaled into a safe range, and in the order of their tree.
 pub struct Sites {

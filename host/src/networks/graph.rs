@@ -44,6 +44,18 @@ impl<W: Copy + Default + Send> Graph<W> {
         self.heads[span.clone()].iter().copied().zip(self.weights[span].iter().copied())
     }
 
+    /// Marks and returns the nodes that these reach, themselves included, without passing a marked one.
+    pub fn flood(&self, from: impl IntoIterator<Item = u32>, is_marked: &mut [bool]) -> Vec<u32> {
+        let mut is_new = |node: &u32| !std::mem::replace(&mut is_marked[*node as usize], true);
+        let (mut reached, mut next): (Vec<u32>, _) =
+            (from.into_iter().filter(&mut is_new).collect(), 0);
+        while let Some(&tail) = reached.get(next) {
+            reached.extend(self.heads[self.span(tail)].iter().copied().filter(&mut is_new));
+            next += 1;
+        }
+        reached
+    }
+
     pub fn tails(&self) -> Vec<u32> {
         let own = |tail| std::iter::repeat_n(tail, self.span(tail).len());
         (0..self.nodes() as u32).flat_map(own).collect()

@@ -1,5 +1,5 @@
-//! Networks: reading them, making random ones, and finding shortest paths, minimum-loss paths and
-//! the greatest flow.
+//! Networks: reading them, making random ones, and finding shortest paths, minimum-loss paths,
+//! [routes for many queries](Router) and the greatest flow.
 //!
 //! ```
 //! use ferrowarp::Device;
@@ -13,6 +13,7 @@
 //! # Ok::<(), ferrowarp::Error>(())
 //! ```
 
+mod components;
 mod flow;
 mod format;
 mod generate;
@@ -20,8 +21,13 @@ mod graph;
 mod labels;
 mod network;
 mod paths;
+mod places;
 pub mod random;
 mod read;
+mod routes;
+mod snap;
+#[cfg(test)]
+mod testing;
 mod weight;
 mod write;
 
@@ -29,5 +35,7 @@ pub use flow::{Bottleneck, Flow, FlowSolver, MaxFlow};
 pub use generate::{Generator, Recipe};
 pub use network::{Network, Role};
 pub use paths::{Algorithm, Objective, Path, PathFinder, PathOptions, PathTree, Search};
-pub use read::ReadOptions;
+pub use read::{Queries, ReadOptions, Stops};
+pub use routes::{MatrixAlgorithm, Router, Routes};
+pub use snap::{Snap, Snapper};
 pub use write::NetworkWriter;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::labels::Labels;
+use super::places::is_on_globe;
 use crate::error::require;
 use crate::io::text::quote;
 use crate::{Error, Result, limits};
@@ -143,9 +144,7 @@ impl Network {
             tails.len(),
             heads.len()
         );
-        if let Some(node) = tails.iter().chain(heads).find(|&&node| node as usize >= node_count) {
-            return Err(no_such_node(*node, node_count));
-        }
+        check_nodes(tails.iter().chain(heads), node_count)?;
         let arcs = Arcs { tails: tails.into(), heads: heads.into(), ..Arcs::default() };
         Self::of(Labels::Counted { first: 0, count: node_count }, arcs, Vec::new())
     }
@@ -183,7 +182,7 @@ impl Network {
         Ok(self)
     }
 
-    /// Gives each node an x and a y on a plane, which guide A*.
+    /// Gives each node an x and a y on a plane, which guide A* and serve a [`Snapper`](super::Snapper).
     pub fn with_places(self, places: &[[f64; 2]]) -> Result<Self> {
         let (given, nodes) = (places.len(), self.node_count());
         require!(given == nodes, "{given} places were given for {nodes} nodes");
@@ -262,16 +261,19 @@ impl Network {
     }
 }
 
-pub(super) fn is_on_globe(&[lon, lat]: &[f64; 2]) -> bool {
-    lon.abs() <= 360.0 && lat.abs() <= 90.0
-}
-
 pub(super) fn check_size(nodes: usize, arcs: usize) -> Result<()> {
     require!(nodes <= limits::NODES, "{nodes} nodes are over the limit of {}", limits::NODES);
     require!(arcs <= limits::ARCS, "{arcs} arcs are over the limit of {}", limits::ARCS);
     Ok(())
 }
 
-pub(super) fn no_such_node(node: u32, node_count: usize) -> Error {
-    Error::Invalid(format!("there is no node {node} among {node_count}, which are numbered from 0"))
+pub(super) fn check_nodes<'a>(
+    nodes: impl IntoIterator<Item = &'a u32>,
+    count: usize,
+) -> Result<()> {
+    nodes.into_iter().find(|&&node| node as usize >= count).map_or(Ok(()), |node| {
+        Err(Error::Invalid(format!(
+            "there is no node {node} among {count}, which are numbered from 0"
+        )))
+    })
 }

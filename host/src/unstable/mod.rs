@@ -6,12 +6,12 @@ pub use ferrowarp_kernels::gmdh::ranks;
 pub use ferrowarp_kernels::power::REACTIVE_MARGIN;
 
 pub use crate::device::Span;
-pub use crate::io::csv_writer::{Cell, CsvWriter};
+pub use crate::io::csv_writer::{Cell, CsvWriter, csv_line};
 pub use crate::lava::plain::PlainLava;
 
 use crate::Result;
 use crate::lava::Eruption;
-use crate::networks::Recipe;
+use crate::networks::{MatrixAlgorithm, Recipe};
 
 /// A solver whose work on a GPU can be timed by the card's own clock.
 pub trait Timed {
@@ -37,6 +37,21 @@ pub trait PathVariants {
 
     /// Makes Dijkstra's search settle its frontiers by the rule of Spridon's thesis.
     fn follow_thesis(&mut self) -> Result<()>;
+}
+
+/// A way to use a router that only measurements need.
+pub trait RouteVariants {
+    /// The sum of the finite costs of all pairs, where none is negative. The matrix stays on the card.
+    fn total_of_all_pairs(&mut self, algorithm: MatrixAlgorithm) -> Result<f64>;
+}
+
+/// The text of a table of queries, for writing it out again with its answers.
+pub trait QueryRows {
+    /// The names of its columns, and then these, numbered if they are taken.
+    fn header_with(&self, added: &[&str]) -> Result<Vec<String>>;
+
+    /// Visits the index and the cells of each query. Numbers have decimal points.
+    fn for_each_row(&self, visit: &mut dyn FnMut(usize, Vec<String>) -> Result<()>) -> Result<()>;
 }
 
 /// A way to generate that only measurements need.

@@ -5,8 +5,8 @@ use crate::elementary::{pow, squared_arc};
 use crate::maps::geometry::Surface;
 use crate::maps::nearest::Heap;
 use crate::maps::targets::Target;
-use crate::maps::tree::Tree;
 use crate::simt::math::Real;
+use crate::space::tree::Tree;
 
 /// Sums in which the nearest sample so far weighs 1.
 struct Sums {

@@ -14,11 +14,11 @@ use super::quick::{CHUNK, Law, Sums, Term};
 use super::{Rule, careful};
 use crate::maps::geometry::{Line, Sample, Surface};
 use crate::maps::targets::{Band, Target};
-use crate::maps::tree::{Node, Tree};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
 use crate::simt::{kernel, thread, unroll};
+use crate::space::tree::{Node, Tree};
 use crate::summary::Summary;
 
 /// Threads along a side of the tile. Small blocks fit six to a multiprocessor, so that some always

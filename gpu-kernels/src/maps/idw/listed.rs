@@ -9,11 +9,11 @@ use super::{Rule, careful};
 use crate::maps::geometry::{Sample, gap};
 use crate::maps::nearest::{Heap, Neighbor};
 use crate::maps::targets::{Target, Targets};
-use crate::maps::tree::{Node, Tree};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
 use crate::simt::{kernel, thread};
+use crate::space::tree::{Node, Tree};
 use crate::summary::Summary;
 
 /// Threads in a block of [`idw_listed`].

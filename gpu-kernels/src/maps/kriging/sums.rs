@@ -7,10 +7,10 @@ use super::drift::Trend;
 use super::matrix::{Matrix, TILE};
 use crate::maps::geometry::{Position, Sample};
 use crate::maps::targets::{Target, Targets};
-use crate::maps::tree::{Node, Tree};
 use crate::simt::math::Real;
 use crate::simt::warp::{self, lane_id};
 use crate::simt::{kernel, thread, unroll};
+use crate::space::tree::{Node, Tree};
 
 /// Threads in a block of [`sum_correlations`]: one for each target.
 pub const THREADS: usize = 64;

@@ -136,6 +136,13 @@ pub unsafe fn shuffle(value: u32, from: u32) -> u32 {
 }
 
 #[track_caller]
+pub unsafe fn ballot(vote: bool) -> u32 {
+    // SAFETY: only a kernel may call this.
+    let (_, offers) = unsafe { exchange([vote.into(); _]) };
+    offers.iter().rev().fold(0, |votes, offer| 2 * votes + offer[0] as u32)
+}
+
+#[track_caller]
 pub unsafe fn mma(mut sums: [[f64; 2]; 2], left: [[f64; 2]; 2], right: [f64; 2]) -> [[f64; 2]; 2] {
     // SAFETY: only a kernel may call this.
     let (lane, offers) = unsafe { exchange(bytemuck::must_cast([left[0], left[1], right])) };

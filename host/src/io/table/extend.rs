@@ -12,8 +12,8 @@ impl Table {
             (0..self.width()).map(|it| row.portable_text(it).map(Cell::Text)).collect()
         };
         let mut csv = CsvWriter::new(file);
-        let names = results.iter().map(|(name, _)| Cell::Text(self.unused_name(name)));
-        csv.row(own_cells(self.header())?.into_iter().chain(names))?;
+        let names: Vec<&str> = results.iter().map(|(name, _)| *name).collect();
+        csv.row(self.header_with(&names)?.into_iter().map(Cell::Text))?;
         let mut index = 0;
         self.for_each_row(|row| {
             let added = results.iter().map(|(_, values)| Cell::Number(values[index]));
@@ -22,6 +22,12 @@ impl Table {
             Ok(())
         })?;
         csv.finish()
+    }
+
+    /// The names of its columns, and then these.
+    pub fn header_with(&self, added: &[&str]) -> Result<Vec<String>> {
+        let own = (0..self.width()).map(|column| self.header().portable_text(column));
+        own.chain(added.iter().map(|name| Ok(self.unused_name(name)))).collect()
     }
 
     /// The table may be the output of an earlier run.

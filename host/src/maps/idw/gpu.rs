@@ -6,7 +6,7 @@ use ferrowarp_kernels::maps::idw::grid::{self, Pair, idw_grid};
 use ferrowarp_kernels::maps::idw::listed::{self, idw_listed};
 use ferrowarp_kernels::maps::idw::rounds::Round;
 use ferrowarp_kernels::maps::nearest::Neighbor;
-use ferrowarp_kernels::maps::tree::Node;
+use ferrowarp_kernels::space::tree::Node;
 use ferrowarp_kernels::summary::Summary;
 
 use super::model::Model;

@@ -6,14 +6,15 @@ use ferrowarp_kernels::maps::idw::grid::Pair;
 use ferrowarp_kernels::maps::idw::quick::Law;
 use ferrowarp_kernels::maps::idw::rounds::Round;
 use ferrowarp_kernels::maps::targets::{Band, Targets};
-use ferrowarp_kernels::maps::tree::{Node, Tree, node_count};
+use ferrowarp_kernels::space::tree::{Node, Tree, node_count};
 use rayon::prelude::*;
 
 use super::IdwOptions;
 use crate::device::Work;
 use crate::maps::piece::Piece;
 use crate::maps::sites::Sites;
-use crate::maps::{Period, Samples, tree};
+use crate::maps::{Period, Samples};
+use crate::tree;
 use crate::{Bounds, Precision};
 
 /// Above this power, the range of `f32` is too narrow for the weights.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::maps::geometry::Sample;
-use ferrowarp_kernels::maps::tree::Tree;
 use ferrowarp_kernels::maps::variogram::{Bin, Binning, samples_in};
+use ferrowarp_kernels::space::tree::Tree;
 use rayon::prelude::*;
 
 use crate::Result;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ferrowarp_kernels::maps::geometry::Sample;
-use ferrowarp_kernels::maps::tree::Node;
 use ferrowarp_kernels::maps::variogram::{Bin, Binning, WINDOW, bin_pairs};
+use ferrowarp_kernels::space::tree::Node;
 
 use crate::Result;
 use crate::device::{Buffer, Gpu};

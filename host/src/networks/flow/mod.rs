@@ -24,7 +24,7 @@ use self::pseudoflow::Pseudoflow;
 use self::reserve::{Catalog, Reserve};
 pub use self::results::{Bottleneck, Flow, MaxFlow};
 use self::simplex::{Simplex, wide_one};
-use super::network::no_such_node;
+use super::network::check_nodes;
 use super::{Network, Role};
 use crate::device::{Backend, Gpu, Span, Work, require_host_bytes};
 use crate::error::require;
@@ -137,10 +137,7 @@ impl FlowSolver {
     /// # Errors
     /// [`Error::Unproved`] if no answer passes its check, as when the flows are too large for an `f64`.
     pub fn solve(&mut self, source: u32, sink: u32) -> Result<MaxFlow> {
-        let nodes = self.network.node_count();
-        if let Some(stranger) = [source, sink].into_iter().find(|&node| node as usize >= nodes) {
-            return Err(no_such_node(stranger, nodes));
-        }
+        check_nodes(&[source, sink], self.network.node_count())?;
         let label = quote(&self.network.labels.get(source));
         require!(source != sink, "{label} cannot be both the source and the sink");
         self.solve_by(&ATTEMPTS[usize::from(!self.is_plain)..], source, sink)

@@ -15,7 +15,7 @@ use self::dijkstra::Dijkstra;
 pub use self::options::{Algorithm, Objective, PathOptions};
 pub use self::results::{Path, PathTree, Search};
 use self::source::{Input, Size};
-use super::network::no_such_node;
+use super::network::check_nodes;
 use super::{Network, Recipe};
 use crate::device::{Precision, Span, Work};
 use crate::progress::Listener;
@@ -124,14 +124,9 @@ impl PathFinder {
     }
 
     fn search(&mut self, source: u32, target: Option<u32>) -> Result<Result<PathTree, Path>> {
-        self.check([source].into_iter().chain(target))?;
+        check_nodes([source].iter().chain(&target), self.nodes)?;
         let question = Question { source, target, listener: self.listener.as_ref() };
         with_solver!(&mut self.method, it => it.search(question))
-    }
-
-    fn check(&self, nodes: impl IntoIterator<Item = u32>) -> Result<()> {
-        let stranger = nodes.into_iter().find(|&node| node as usize >= self.nodes);
-        stranger.map_or(Ok(()), |node| Err(no_such_node(node, self.nodes)))
     }
 }
 
@@ -165,7 +160,7 @@ impl Ledger {
 
 impl PathVariants for PathFinder {
     fn total_distance(&mut self, source: u32) -> Result<f64> {
-        self.check([source])?;
+        check_nodes(&[source], self.nodes)?;
         let question = Question { source, target: None, listener: self.listener.as_ref() };
         with_solver!(&mut self.method, it => it.total_distance(question))
     }

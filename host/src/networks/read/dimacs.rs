@@ -6,7 +6,8 @@ use super::ReadOptions;
 use super::lines::{Line, Lines};
 use crate::device::require_host_bytes;
 use crate::io::text::quote;
-use crate::networks::network::{Arcs, is_on_globe};
+use crate::networks::network::Arcs;
+use crate::networks::places::is_on_globe;
 use crate::networks::{Network, Role};
 use crate::{Error, Result};
 

@@ -5,12 +5,14 @@ mod graphml;
 mod lines;
 mod matrix_market;
 mod osm;
+mod queries;
 mod table;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 
+pub use self::queries::{Queries, Stops};
 use super::format::Format;
 use super::{Network, Objective, PathOptions, Role, flow};
 use crate::io::TableFormat;

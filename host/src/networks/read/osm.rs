@@ -8,12 +8,10 @@ use rayon::prelude::*;
 use super::ReadOptions;
 use crate::io::text;
 use crate::networks::labels::Labels;
-use crate::networks::network::{Arcs, is_on_globe};
+use crate::networks::network::Arcs;
+use crate::networks::places::{Ground, is_on_globe};
 use crate::networks::{Network, Role};
 use crate::{Error, Result};
-
-/// The mean radius, as OSMnx has it.
-const EARTH_RADIUS_METERS: f64 = 6_371_009.0;
 
 /// These may end in `_link`.
 const MAIN_ROADS: [&str; 5] = ["motorway", "trunk", "primary", "secondary", "tertiary"];
@@ -62,7 +60,9 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
     let node = |id: i64| ids.partition_point(|&other| other < id) as u32;
     let mut arcs = Arcs::default();
     (arcs.tails, arcs.heads) = steps.par_iter().map(|&[from, to]| (node(from), node(to))).unzip();
-    let length = |(&from, &to): (&u32, &u32)| haversine(places[from as usize], places[to as usize]);
+    let length = |(&from, &to): (&u32, &u32)| {
+        Ground::Globe.distance(places[from as usize], places[to as usize])
+    };
     arcs.values[Role::Cost.slot()] = arcs.tails.par_iter().zip(&arcs.heads).map(length).collect();
     let network = Network::of(Labels::Sorted(ids), arcs, vec![Role::Cost])?;
     Ok(Network { places: Some(places), is_lon_lat: true, ..network })
@@ -119,11 +119,4 @@ pub(super) fn directions<'a>(tag: impl Fn(&str) -> Option<&'a str>) -> Option<[b
             kind != "motorway" && !matches!(tag("junction"), Some("roundabout" | "circular")),
         ],
     })
-}
-
-fn haversine([lon1, lat1]: [f64; 2], [lon2, lat2]: [f64; 2]) -> f64 {
-    let half = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
-    let s =
-        half(lat2 - lat1) + lat1.to_radians().cos() * lat2.to_radians().cos() * half(lon2 - lon1);
-    2.0 * EARTH_RADIUS_METERS * s.sqrt().min(1.0).asin()
 }

@@ -25,7 +25,7 @@ pub const PATHS: [PathWorkload; 3] = [
         checksum: 249_938_647_406.0,
     },
     PathWorkload { name: "sssp-uniform22", network: uniform22, checksum: 1_151_505_704.0 },
-    PathWorkload { name: "sssp-dense10k", network: dense10k, checksum: 77_650.0 },
+    PathWorkload { name: "sssp-dense10k", network: || dense_costs(10_000, 24), checksum: 77_650.0 },
 ];
 
 /// The name of the workload that makes [`recipe_24m`].
@@ -51,6 +51,45 @@ pub fn flow_2000() -> Result<Network> {
     network.with_gains(&gains)?.with_capacities(&capacities)
 }
 
+/// The name of the workload that finds all pairs in [`dense_costs`] of 8,192 nodes, at 24 per cent.
+pub const APSP_8192: &str = "apsp-8192";
+
+/// The sum of those costs.
+pub const APSP_8192_TOTAL: f64 = 580_709_130.0;
+
+/// Some queries on a [`lattice`].
+#[derive(Clone, Copy, Debug)]
+pub struct RouteWorkload {
+    /// What the command line and the docs call it.
+    pub name: &'static str,
+    /// That of the lattice.
+    pub side: u32,
+    /// Makes the queries, given the count of nodes.
+    pub queries: fn(u32) -> Vec<[u32; 2]>,
+    /// The sum of their costs.
+    pub checksum: f64,
+}
+
+/// A million queries in a city, and 10,000 from distinct sources in a far larger one.
+pub const ROUTES: [RouteWorkload; 2] = [
+    RouteWorkload {
+        name: "route-city20k",
+        side: 142,
+        queries: |nodes| {
+            (0..1_000_000).map(|it| halves(0, it)).map(|(a, b)| [a % nodes, b % nodes]).collect()
+        },
+        checksum: 25_244_551_747.0,
+    },
+    RouteWorkload {
+        name: "route-lattice1000",
+        side: 1000,
+        queries: |nodes| {
+            (0..10_000).map(|it| [it * 997 % nodes, halves(0, it).1 % nodes]).collect()
+        },
+        checksum: 1_700_288_278.0,
+    },
+];
+
 /// A square of nodes, row by row, each with arcs to its four neighbours that cost 1 to 1,000.
 pub fn lattice(side: u32) -> Result<Network> {
     from_rule(side * side, |node| {
@@ -75,8 +114,9 @@ fn uniform22() -> Result<Network> {
     })
 }
 
-fn dense10k() -> Result<Network> {
-    dense(10_000, 24, |low| 1 + low % 1000)
+/// So many of each 100 pairs are arcs, which cost 1 to 1,000.
+pub fn dense_costs(nodes: u32, percent: u32) -> Result<Network> {
+    dense(nodes, percent, |low| 1 + low % 1000)
 }
 
 /// So many of each 100 pairs are arcs. `cost` has the low half of an arc's hash.

@@ -8,10 +8,10 @@ use crate::maps::geometry::{Position, Sample};
 use crate::maps::kriging::{Rule, Terms};
 use crate::maps::nearest::{Heap, Neighbor};
 use crate::maps::targets::Targets;
-use crate::maps::tree::{Node, Tree};
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
 use crate::simt::{kernel, thread};
+use crate::space::tree::{Node, Tree};
 use crate::summary::Summary;
 
 /// Threads in a block of [`find_neighbors`]: one for each target.

@@ -6,8 +6,8 @@ use ferrowarp_kernels::maps::geometry::gap;
 use ferrowarp_kernels::maps::idw::rounds::Average;
 use ferrowarp_kernels::maps::idw::{Rule, careful, quick};
 use ferrowarp_kernels::maps::targets::Target;
-use ferrowarp_kernels::maps::tree::Tree;
 use ferrowarp_kernels::simt::math::Real;
+use ferrowarp_kernels::space::tree::Tree;
 use rayon::prelude::*;
 
 use crate::Result;

@@ -6,7 +6,7 @@ mod local;
 use ferrowarp_kernels::maps::geometry::Sample;
 use ferrowarp_kernels::maps::kriging::system::fill_system;
 use ferrowarp_kernels::maps::kriging::{Rule, Terms};
-use ferrowarp_kernels::maps::tree::Node;
+use ferrowarp_kernels::space::tree::Node;
 use ferrowarp_kernels::summary::Summary;
 
 pub use self::global::system_bytes;

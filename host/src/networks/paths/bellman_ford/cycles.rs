@@ -49,14 +49,7 @@ pub fn weigh(
 /// For each node, 1 if a walk leads from it to the target.
 pub fn nodes_that_reach(graph: &Graph<f64>, target: u32) -> Vec<u8> {
     let reversed = Graph::new(graph.nodes(), &graph.heads, &graph.tails(), |_| ());
-    let (mut reaches, mut open) = (vec![0; graph.nodes()], vec![target]);
-    reaches[target as usize] = 1;
-    while let Some(node) = open.pop() {
-        for (before, ()) in reversed.arcs_from(node) {
-            if std::mem::replace(&mut reaches[before as usize], 1) == 0 {
-                open.push(before);
-            }
-        }
-    }
-    reaches
+    let mut reaches = vec![false; graph.nodes()];
+    reversed.flood([target], &mut reaches);
+    reaches.into_iter().map(u8::from).collect()
 }

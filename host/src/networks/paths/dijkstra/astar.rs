@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::networks::Network;
 use crate::networks::graph::Graph;
+use crate::networks::places::Ground;
 use crate::networks::weight::Weight;
 use crate::progress::Meter;
 
@@ -24,17 +25,8 @@ impl Estimate {
     /// There is none without places, or if some arc covers ground for nothing.
     pub fn new<L: Weight>(network: &Network, graph: &Graph<L>) -> Option<Self> {
         let places = network.places()?;
-        let extent =
-            places.as_flattened().iter().fold(f64::MIN_POSITIVE, |most, it| most.max(it.abs()));
-        let in_space = |&[x, y]: &[f64; 2]| {
-            if !network.is_lon_lat() {
-                return [x / extent, y / extent, 0.0];
-            }
-            let ((sin_lon, cos_lon), (sin_lat, cos_lat)) =
-                (x.to_radians().sin_cos(), y.to_radians().sin_cos());
-            [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
-        };
-        let places: Vec<_> = places.par_iter().map(in_space).collect();
+        let ground = Ground::new(places, network.is_lon_lat());
+        let places: Vec<_> = places.par_iter().map(|&it| ground.position(it)).collect();
         let rates = (0..graph.nodes()).into_par_iter().flat_map_iter(|tail| {
             let (places, arcs) = (&places, graph.arcs_from(tail as u32));
             arcs.map(move |(head, weight)| {

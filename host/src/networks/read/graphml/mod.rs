@@ -10,7 +10,8 @@ use super::{ReadOptions, parse_value};
 use crate::error::require;
 use crate::io::text::{self, quote};
 use crate::networks::labels::{Labels, Names, Texts};
-use crate::networks::network::{Arcs, is_on_globe};
+use crate::networks::network::Arcs;
+use crate::networks::places::is_on_globe;
 use crate::networks::{Network, Role};
 use crate::{Error, Result};
 

@@ -7,8 +7,7 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::geometry::{Position, Sample, gap};
-use super::targets::Target;
+use super::{Position, Sample, Target, gap};
 use crate::simt::math::Real;
 
 /// A leaf holds at most this many samples, and at least half as many unless it is the root.

@@ -1,8 +1,8 @@
-//! Building the k-d tree that `ferrowarp_kernels::maps::tree` searches.
+//! Building the k-d tree that `ferrowarp_kernels::space::tree` searches.
 
 use bytemuck::Zeroable;
-use ferrowarp_kernels::maps::geometry::Sample;
-use ferrowarp_kernels::maps::tree::{Node, node_count, samples_under};
+use ferrowarp_kernels::space::Sample;
+use ferrowarp_kernels::space::tree::{Node, node_count, samples_under};
 use rayon::prelude::*;
 
 /// A sample and its place in the input.

@@ -1,0 +1,210 @@
+//! `ferrowarp route`.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Args;
+use ferrowarp::io::OutputFile;
+use ferrowarp::networks::{Network, PathOptions, Queries, ReadOptions, Router, Routes};
+
+use super::flags::NetworkFlags;
+use super::pairs::{Tally, cost_text, report_cycle};
+use super::table_or_map::{EXTENSIONS, TableOrMap, abandon, is_table};
+use super::{abridged, label, labels, places, report_on, routes_file};
+use crate::commands::input::{OpenDevice, open_and_read};
+use crate::outputs::Files;
+use crate::report::{Report, count};
+use crate::{plots, progress};
+
+#[derive(Args)]
+pub struct Flags {
+    /// A table with the columns from and to, or for places from_lon, from_lat, to_lon and to_lat
+    #[arg(long, value_name = "TABLE")]
+    queries: PathBuf,
+    #[command(flatten)]
+    input: NetworkFlags,
+    /// Also give the nodes of each route
+    #[arg(long, help_heading = "Output")]
+    print_paths: bool,
+    /// Write the queries with their costs (.csv), or the routes as lines (.geojson)
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Write how many routes take each arc (.csv, .geojson)
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    loads: Option<PathBuf>,
+    /// Draw up to 10 routes on the network, or for more the load on each road
+    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    plot: Option<PathBuf>,
+}
+
+/// The queries and what was found for them.
+pub struct Answers {
+    pub network: Network,
+    pub queries: Queries,
+    pub pairs: Vec<[u32; 2]>,
+    pub costs: Vec<f64>,
+    routes: Option<Routes>,
+    /// For each arc, if they are wanted.
+    pub loads: Vec<u32>,
+}
+
+impl Answers {
+    /// Routes take far more memory than their costs or their loads, so they are kept only if they must be.
+    fn find(
+        router: &mut Router,
+        network: Network,
+        queries: Queries,
+        [has_routes, has_loads]: [bool; 2],
+    ) -> Result<Self> {
+        let (pairs, mut loads) =
+            (queries.pairs(), vec![0; if has_loads { network.arc_count() } else { 0 }]);
+        let mut load = |arcs: &[u32]| arcs.iter().for_each(|&arc| loads[arc as usize] += 1);
+        let routes = has_routes.then(|| router.routes(&pairs)).transpose()?;
+        let costs = match &routes {
+            Some(routes) => {
+                (0..pairs.len())
+                    .filter(|_| has_loads)
+                    .filter_map(|it| routes.arcs(it))
+                    .for_each(load);
+                routes.costs().into()
+            }
+            None if has_loads => {
+                let mut costs = vec![0.0; pairs.len()];
+                router.for_each_route(&pairs, |query, cost, arcs| {
+                    costs[query] = cost;
+                    load(arcs);
+                })?;
+                costs
+            }
+            None => router.costs(&pairs)?,
+        };
+        Ok(Self { network, queries, pairs, costs, routes, loads })
+    }
+
+    /// The nodes of a query's route, if it has one and they were kept.
+    pub fn nodes(&self, query: usize) -> Option<Vec<u32>> {
+        let heads = self
+            .routes
+            .as_ref()?
+            .arcs(query)?
+            .iter()
+            .map(|&arc| self.network.heads()[arc as usize]);
+        Some([self.pairs[query][0]].into_iter().chain(heads).collect())
+    }
+
+    pub fn path(&self, query: usize) -> Option<Vec<String>> {
+        Some(labels(&self.network, &self.nodes(query)?))
+    }
+
+    fn ends_text(&self, query: usize) -> String {
+        let [from, to] = self.pairs[query].map(|node| label(&self.network, node));
+        format!("{from} to {to}")
+    }
+
+    fn report(self: &Rc<Self>, report: &mut Report, prints_paths: bool) {
+        let row = |query: usize| {
+            let path = self.path(query).filter(|_| prints_paths);
+            vec![
+                path.map_or_else(|| self.ends_text(query), |it| abridged(&it)),
+                cost_text(self.costs[query]),
+            ]
+        };
+        let queries = self.pairs.len();
+        report.say_first_rows(vec!["route".into(), "cost".into()], (0..queries).map(row));
+        report.add_numbers("costs", self.costs.clone());
+        if prints_paths {
+            let all = Rc::clone(self);
+            report.add_objects("paths", queries, move |query| all.path(query).into());
+        }
+        let keys = [
+            ["source", "from_nodes", "from_snap_distances"],
+            ["target", "to_nodes", "to_snap_distances"],
+        ];
+        for (end, stops) in [self.queries.sources(), self.queries.targets()].into_iter().enumerate()
+        {
+            let (Some(distances), [noun, nodes_key, key]) = (stops.snap_distances(), keys[end])
+            else {
+                continue;
+            };
+            let all = Rc::clone(self);
+            report.add_objects(nodes_key, queries, move |query| {
+                label(&all.network, all.pairs[query][end]).into()
+            });
+            places::report_many(report, &self.network, [noun, key], distances);
+        }
+    }
+
+    fn draw(&self, file: OutputFile) -> Result<()> {
+        let found =
+            count(self.costs.iter().filter(|cost| cost.is_finite()).count(), "cheapest route");
+        if self.pairs.len() > plots::MOST_ROUTES {
+            return plots::loads(
+                file,
+                &format!("The load on each road, from {found}"),
+                &self.network,
+                &self.loads,
+            );
+        }
+        let named = |query: usize| {
+            let name = format!("{}: {}", self.ends_text(query), cost_text(self.costs[query]));
+            Some((name, self.nodes(query)?))
+        };
+        let routes: Vec<_> = (0..self.pairs.len()).filter_map(named).collect();
+        plots::routes(file, &format!("{found}, by cost"), &self.network, &routes)
+    }
+}
+
+pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
+    let (start, input) = (Instant::now(), &flags.input);
+    let mut files = Files::reading(input.files().chain([&flags.queries]));
+    let output = files.optional(&flags.output, &EXTENSIONS)?;
+    let (loads, plot) =
+        (files.optional(&flags.loads, &EXTENSIONS)?, files.optional(&flags.plot, &["png"])?);
+    let (device, (network, queries)) = open_and_read(open_device, false, || {
+        let network = input.read(ReadOptions::default().for_paths(PathOptions::default()))?;
+        Queries::read(&flags.queries, input.text.format()?, &network)
+            .map(|queries| (network, queries))
+    })?;
+    output.iter().chain(&loads).try_for_each(|file| TableOrMap::check(file, &network))?;
+    plot.iter().try_for_each(|file| places::check_plot(file, &network))?;
+
+    let (mut router, mut report) = (Router::new(&device, &network)?, report_on(&network));
+    router.on_progress(progress::listener());
+    let rows = queries.sources().nodes().len();
+    let draws_routes = plot.is_some() && rows <= plots::MOST_ROUTES;
+    let has_routes =
+        flags.print_paths || draws_routes || output.as_ref().is_some_and(|it| !is_table(it));
+    let answers = Rc::new(Answers::find(
+        &mut router,
+        network,
+        queries,
+        [has_routes, loads.is_some() || plot.is_some()],
+    )?);
+    let (network, mut tally) = (&answers.network, Tally::EMPTY);
+    report.set("queries", rows);
+    if let Err(query) = tally.add(&answers.costs) {
+        report_cycle(&mut report, network, answers.pairs[query])?;
+        abandon([output, loads, plot], &mut report);
+        return Ok(report.signed(&router.device(), start));
+    }
+
+    answers.report(&mut report, flags.print_paths);
+    tally.report(&mut report);
+    if let Some(file) = output {
+        routes_file::write_routes(
+            TableOrMap::new(file, network, &mut report),
+            &answers,
+            flags.print_paths,
+        )?;
+    }
+    if let Some(file) = loads {
+        routes_file::write_loads(TableOrMap::new(file, network, &mut report), &answers)?;
+    }
+    if let Some(file) = plot {
+        report.say_wrote([file.path()]);
+        answers.draw(file)?;
+    }
+    Ok(report.signed(&router.device(), start))
+}

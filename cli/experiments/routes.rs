@@ -1,0 +1,104 @@
+//! The workloads of route planning, and the route paper's study of all pairs.
+
+use anyhow::Result;
+use ferrowarp::networks::{MatrixAlgorithm, Router};
+use ferrowarp::unstable::RouteVariants;
+use ferrowarp::unstable::workloads::{self, APSP_8192, APSP_8192_TOTAL, ROUTES, RouteWorkload};
+use rayon::prelude::*;
+
+use super::Settings;
+use super::networks::case;
+use super::study::Study;
+use super::timing::{Job, Run, Setup};
+
+/// The per cent of all pairs that are arcs, in the sparse networks and in the dense.
+const DENSITIES: [u32; 2] = [1, 24];
+
+/// Each algorithm with its lines in the figure, by density. Min-plus products take no notice of that,
+/// so they have the dense networks alone.
+const METHODS: [(MatrixAlgorithm, u32, &str); 4] = [
+    (MatrixAlgorithm::Search, DENSITIES[0], "search at 1%"),
+    (MatrixAlgorithm::Search, DENSITIES[1], "search at 24%"),
+    (MatrixAlgorithm::FloydWarshall, DENSITIES[1], "Floyd-Warshall"),
+    (MatrixAlgorithm::Squaring, DENSITIES[1], "squaring"),
+];
+
+pub fn workloads() -> Vec<Job> {
+    let all_pairs = all_pairs_job(APSP_8192.into(), 8192, 24, MatrixAlgorithm::Auto);
+    [Job { checksum: Some(APSP_8192_TOTAL), ..all_pairs }]
+        .into_iter()
+        .chain(ROUTES.map(queries_job))
+        .collect()
+}
+
+pub fn all_pairs(settings: &Settings) -> Result<Study> {
+    settings.refuse_data()?;
+    let sizes: &[u32] = if settings.quick { &[256, 512] } else { &[1_024, 4_096, 8_192, 24_576] };
+    let mut cases = Vec::new();
+    for (algorithm, percent, method) in METHODS {
+        for &nodes in sizes {
+            let job = all_pairs_job(
+                format!("{algorithm}-{nodes}-at-{percent}"),
+                nodes,
+                percent,
+                algorithm,
+            );
+            cases.push(case(
+                job,
+                method,
+                nodes.into(),
+                (algorithm == MatrixAlgorithm::Squaring).then_some(30.0),
+            ));
+        }
+    }
+    Ok(Study {
+        title: "All pairs: min-plus products against a search from each node",
+        paper: "Tran and others, Table 2, on 4 cores and a GPU of 128. It has no times, caps the matrix at \
+                20,000 nodes, and projects its speed-up from an ordinary matrix product",
+        input: "costs from 1 to 1,000. A row's name has its nodes, and the per cent of pairs that are arcs".into(),
+        size_unit: "nodes",
+        measures: &[],
+        cases,
+    })
+}
+
+/// The checksum is the sum of the finite costs.
+fn all_pairs_job(name: String, nodes: u32, percent: u32, algorithm: MatrixAlgorithm) -> Job {
+    let prepare = move |Setup { device, transfers, listener }: Setup| -> ferrowarp::Result<Run> {
+        let mut router = Router::new(device, &workloads::dense_costs(nodes, percent)?)?;
+        router.on_progress(listener);
+        let all: Vec<u32> = (0..nodes).collect();
+        Ok(Box::new(move || {
+            if !transfers {
+                return router.total_of_all_pairs(algorithm);
+            }
+            let mut total = 0.0;
+            router.for_each_band(&all, &all, algorithm, |band| -> ferrowarp::Result<()> {
+                total += total_of(band);
+                Ok(())
+            })?;
+            Ok(total)
+        }))
+    };
+    Job { name, checksum: None, prepare: Box::new(prepare) }
+}
+
+/// The same for some queries. Their grouping and their transfers are always a part of the time.
+fn queries_job(workload: RouteWorkload) -> Job {
+    let prepare = move |Setup { device, listener, .. }: Setup| -> ferrowarp::Result<Run> {
+        let mut router = Router::new(device, &workloads::lattice(workload.side)?)?;
+        router.on_progress(listener);
+        let queries = (workload.queries)(workload.side.pow(2));
+        Ok(Box::new(move || Ok(total_of(&router.costs(&queries)?))))
+    };
+    Job {
+        name: workload.name.into(),
+        checksum: Some(workload.checksum),
+        prepare: Box::new(prepare),
+    }
+}
+
+/// The costs are whole, so their order does not matter.
+fn total_of(costs: &[f64]) -> f64 {
+    costs.par_iter().filter(|cost| cost.is_finite()).sum()
+}

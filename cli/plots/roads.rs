@@ -1,0 +1,168 @@
+//! A network on its ground, with some routes or with the load on each road.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use ferrowarp::io::OutputFile;
+use ferrowarp::networks::Network;
+use plotters::prelude::*;
+
+use super::painting::{color_bar, color_bar_width, true_shape};
+use super::sheet::long_side;
+use super::{Area, Axis, Chart, FONT, INK, Sheet, TOP, chart, color, ramp};
+
+/// The most routes that colours can tell apart.
+pub const MOST_ROUTES: usize = 10;
+
+const ROAD: RGBColor = RGBColor(200, 200, 200);
+/// The ground that is shown round the nodes in use, as a share of their extent.
+const MARGIN: f64 = 0.08;
+/// A longer name of a route is cut.
+const LONGEST_NAME: usize = 48;
+
+/// Each route has a name, and one node or more.
+pub fn routes(
+    file: OutputFile,
+    title: &str,
+    network: &Network,
+    routes: &[(String, Vec<u32>)],
+) -> Result<()> {
+    let ground = Ground::round(network, routes.iter().flat_map(|(_, nodes)| nodes).copied());
+    let names: Vec<String> =
+        routes.iter().map(|(name, _)| name.chars().take(LONGEST_NAME).collect()).collect();
+    let longest = names.iter().map(|name| name.chars().count()).fold(8, usize::max);
+    let picture = ground.sheet(title, 40 + 11 * longest as u32).draw(|_, main, side| {
+        let mut chart = ground.draw(main)?;
+        for (index, (_, nodes)) in routes.iter().enumerate() {
+            let (line, shade): (Vec<_>, _) =
+                (nodes.iter().map(|&it| ground.place(it)).collect(), color(index));
+            // The later are thinner, so that routes that share a road all show.
+            let width = 3 + (routes.len() - 1 - index) as u32 / 2;
+            chart.draw_series(
+                line.array_windows()
+                    .map(|&it: &[_; 2]| PathElement::new(it, shade.stroke_width(width))),
+            )?;
+            chart.draw_series([
+                Circle::new(line[0], 7, shade.filled()),
+                Circle::new(line[0], 4, WHITE.filled()),
+            ])?;
+            chart.draw_series([Circle::new(line[line.len() - 1], 7, shade.filled())])?;
+        }
+        side.map_or(Ok(()), |side| legend(side, &names))
+    });
+    picture?.save(file)
+}
+
+fn legend(area: &Area, names: &[String]) -> Result<()> {
+    let y = |line: usize| TOP as i32 + 26 * line as i32;
+    let words = names.iter().map(String::as_str).chain(["start", "end"]);
+    for (line, text) in words.enumerate() {
+        area.draw_text(text, &FONT.into_font().color(&INK), (32, y(line)))?;
+        let middle = y(line) + 8;
+        match line < names.len() {
+            true => area.draw(&PathElement::new(
+                [(0, middle), (24, middle)],
+                color(line).stroke_width(4),
+            ))?,
+            false => area.draw(&Circle::new((12, middle), 7, INK.filled()))?,
+        }
+    }
+    Ok(area.draw(&Circle::new((12, y(names.len()) + 8), 4, WHITE.filled()))?)
+}
+
+/// `loads` has a count for each arc. Those between the same two nodes are drawn as one road.
+pub fn loads(file: OutputFile, title: &str, network: &Network, loads: &[u32]) -> Result<()> {
+    let mut roads = HashMap::<[u32; 2], u64>::new();
+    for ((&tail, &head), &load) in
+        network.tails().iter().zip(network.heads()).zip(loads).filter(|it| *it.1 > 0)
+    {
+        *roads.entry([tail.min(head), tail.max(head)]).or_default() += u64::from(load);
+    }
+    // The busiest are drawn last, on top.
+    let mut roads: Vec<(u64, [u32; 2])> =
+        roads.into_iter().map(|(ends, load)| (load, ends)).collect();
+    roads.sort_unstable();
+    let ground = Ground::round(network, roads.iter().flat_map(|it| it.1));
+    let scale = Axis::spanning([0.0, roads.last().map_or(1.0, |it| it.0 as f64)]);
+    // The pale end of the scale would not show on white.
+    let shade = |share: f64| ramp(0.85 * (1.0 - share));
+    let picture = ground.sheet(title, color_bar_width(scale)).draw(|_, main, side| {
+        ground.draw(main)?.draw_series(roads.iter().map(|&(load, ends)| {
+            let share = scale.share(load as f64);
+            PathElement::new(
+                ends.map(|it| ground.place(it)),
+                shade(share).stroke_width(1 + (5.0 * share.sqrt()) as u32),
+            )
+        }))?;
+        side.map_or(Ok(()), |side| color_bar(side, scale, "routes, in both directions", shade))
+    });
+    picture?.save(file)
+}
+
+/// The part of a network that a figure shows, in its true shape.
+struct Ground<'a> {
+    network: &'a Network,
+    places: &'a [[f64; 2]],
+    axes: [Axis; 2],
+    /// Its width over its height.
+    aspect: f64,
+}
+
+impl<'a> Ground<'a> {
+    /// Round some nodes, or the whole network if they are all at one place.
+    fn round(network: &'a Network, nodes: impl Iterator<Item = u32>) -> Self {
+        let places = network.places().unwrap_or_default();
+        let used: Vec<[f64; 2]> = nodes.map(|node| places[node as usize]).collect();
+        let shown = if used.iter().all(|it| *it == used[0]) { places } else { &used };
+        let ends = [0, 1].map(|axis| {
+            [f64::min, f64::max].map(|pick| shown.iter().map(|it| it[axis]).reduce(pick))
+        });
+        let ends = ends.map(|ends| ends.map(Option::unwrap_or_default));
+        let middle = ends.map(|[low, high]| low.midpoint(high));
+        // What a unit along each axis measures on the ground.
+        let units =
+            [if network.is_lon_lat() { middle[1].to_radians().cos().max(0.01) } else { 1.0 }, 1.0];
+        let sizes = [0, 1].map(|axis| (ends[axis][1] - ends[axis][0]) * units[axis]);
+        let longest = sizes[0].max(sizes[1]).max(f64::MIN_POSITIVE);
+        let sizes = sizes.map(|size| size.max(longest / 2.0) + 2.0 * MARGIN * longest);
+        let axis = |axis: usize| {
+            Axis::spanning([-0.5, 0.5].map(|side| middle[axis] + side * sizes[axis] / units[axis]))
+        };
+        Self { network, places, axes: [axis(0), axis(1)], aspect: sizes[0] / sizes[1] }
+    }
+
+    fn sheet<'b>(&self, title: &'b str, side: u32) -> Sheet<'b> {
+        let plot = true_shape(self.aspect, long_side(1).into());
+        Sheet { title, captions: vec![""], plot, side, shares_side: true }
+    }
+
+    fn place(&self, node: u32) -> (f64, f64) {
+        self.places[node as usize].into()
+    }
+
+    /// The axes, and every arc that lies within them.
+    fn draw<'b, 'c>(&self, area: &'b Area<'c>) -> Result<Chart<'b, 'c>> {
+        let names = if self.network.is_lon_lat() {
+            ["longitude (degrees)", "latitude (degrees)"]
+        } else {
+            ["x", "y"]
+        };
+        let mut chart = chart(area, (self.axes[0], names[0]), (self.axes[1], names[1]))?;
+        let is_inside = |&node: &u32| {
+            self.axes
+                .iter()
+                .zip(self.places[node as usize])
+                .all(|(axis, it)| (axis.low..=axis.high).contains(&it))
+        };
+        let arcs = self
+            .network
+            .tails()
+            .iter()
+            .zip(self.network.heads())
+            .filter(|(a, b)| is_inside(a) && is_inside(b));
+        chart.draw_series(
+            arcs.map(|(&tail, &head)| PathElement::new([self.place(tail), self.place(head)], ROAD)),
+        )?;
+        Ok(chart)
+    }
+}

@@ -1,0 +1,218 @@
+//! Matrices of costs, which are made in bands of rows.
+
+use std::fmt;
+
+use super::card::OnCard;
+use super::min_plus::{Plan, cpu};
+use super::piece::{Demand, Found, Piece, most_jobs};
+use super::roads::{BYTES_PER_ARC, with_weights};
+use super::{Engine, MOST_COSTS, Router};
+use crate::device::require_host_bytes;
+use crate::error::require;
+use crate::networks::network::check_nodes;
+use crate::progress::Meter;
+use crate::unstable::RouteVariants;
+use crate::{Error, Result, limits};
+
+/// Floyd-Warshall gets through this many bytes of sums in the time that a search takes for an arc. It
+/// lies between a CPU's figure and a GPU's, so that all devices choose alike and give the same bits.
+const BYTES_PER_SEARCHED_ARC: f64 = 240.0;
+/// `Auto` takes no larger a matrix than this, or than twice what the arcs take already.
+const MODEST_BYTES: f64 = 1e9;
+
+/// How to make a matrix. Where costs are not whole, the last digits differ from one to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MatrixAlgorithm {
+    /// Floyd-Warshall if the network is dense and most nodes are sources, and else a search.
+    #[default]
+    Auto,
+    /// A search from each source. Its memory is linear in the network.
+    Search,
+    /// All pairs in n³ steps and n² of memory.
+    FloydWarshall,
+    /// All pairs by squaring the matrix until it no longer changes, which takes up to log n times as long.
+    Squaring,
+}
+
+impl fmt::Display for MatrixAlgorithm {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Auto => "auto",
+            Self::Search => "search",
+            Self::FloydWarshall => "floyd-warshall",
+            Self::Squaring => "squaring",
+        })
+    }
+}
+
+/// Takes a band that has just been made, whose costs a card still has.
+type TakeBand<'a, E> = dyn FnMut(&mut Engine, &Piece, Found) -> Result<(), E> + 'a;
+
+impl Router {
+    /// What [`MatrixAlgorithm::Auto`] takes for this many sources.
+    pub fn algorithm_for(&self, sources: usize) -> MatrixAlgorithm {
+        let roads = &self.engine.roads;
+        let (plan, arcs) = (Plan::new(roads, false), roads.arcs() as f64);
+        let sums = plan.triples() * roads.weights.bytes_each() as f64;
+        let is_quicker = sums < BYTES_PER_SEARCHED_ARC * sources as f64 * arcs;
+        let fits = plan.bytes() <= MODEST_BYTES.max(2.0 * BYTES_PER_ARC * arcs);
+        if is_quicker && fits { MatrixAlgorithm::FloydWarshall } else { MatrixAlgorithm::Search }
+    }
+
+    /// The cost from each source to each target, in a row for each source.
+    pub fn matrix(
+        &mut self,
+        sources: &[u32],
+        targets: &[u32],
+        algorithm: MatrixAlgorithm,
+    ) -> Result<Vec<f64>> {
+        let (rows, columns) = (sources.len(), targets.len());
+        require_host_bytes(
+            &format!("unless it is streamed with -o, a matrix of {rows} by {columns}"),
+            8.0 * rows as f64 * columns as f64,
+        )?;
+        let mut costs = Vec::with_capacity(rows * columns);
+        self.for_each_band(sources, targets, algorithm, |band| -> Result<()> {
+            costs.extend_from_slice(band);
+            Ok(())
+        })?;
+        Ok(costs)
+    }
+
+    /// The same without keeping the matrix. `visit` gets some whole rows at a time, in their order.
+    pub fn for_each_band<E: From<Error>>(
+        &mut self,
+        sources: &[u32],
+        targets: &[u32],
+        algorithm: MatrixAlgorithm,
+        mut visit: impl FnMut(&[f64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.make_bands([sources, targets], algorithm, &mut |engine, piece, mut found| {
+            engine.finish(piece, &mut found)?;
+            visit(&found.costs)
+        })
+    }
+
+    fn make_bands<E: From<Error>>(
+        &mut self,
+        [sources, targets]: [&[u32]; 2],
+        algorithm: MatrixAlgorithm,
+        take: &mut TakeBand<E>,
+    ) -> Result<(), E> {
+        let plan = self.plan([sources, targets], algorithm)?;
+        if sources.is_empty() || targets.is_empty() {
+            return Ok(());
+        }
+        let (engine, listener) = (&mut self.engine, self.listener.as_ref());
+        // A very wide matrix gets larger bands, so that there are rows for all the threads.
+        let rows = (MOST_COSTS / targets.len()).max(32.min(8 * MOST_COSTS / targets.len()));
+        let rows = rows.clamp(1, most_jobs(&engine.roads).min(sources.len()));
+        let demand = Demand {
+            jobs: rows,
+            targets: targets.len(),
+            answers: rows * targets.len(),
+            has_routes: false,
+        };
+        let meter = Meter::new(listener, sources.len() as u64);
+        let Some(plan) = plan else {
+            engine.prepare_searches(sources.len(), demand)?;
+            for piece in sources.chunks(rows).map(|sources| Piece::of_rows(sources, targets)) {
+                let found = engine.search(&piece, false, &meter)?;
+                take(engine, &piece, found)?;
+                meter.advance(engine.backend.on_gpu().map_or(0, |_| piece.jobs.len()))?;
+            }
+            return Ok(());
+        };
+
+        let on_host = engine.close(
+            plan,
+            demand,
+            &Meter::new(listener, plan.rounds() as u64).spanning(0.0, 0.5),
+        )?;
+        let meter = meter.spanning(0.5, 1.0);
+        for sources in sources.chunks(rows) {
+            let costs = engine.gather(plan, on_host.as_deref(), [sources, targets])?;
+            take(engine, &Piece::of_rows(sources, targets), Found { costs, ..Found::default() })?;
+            meter.advance(sources.len())?;
+        }
+        Ok(())
+    }
+
+    /// Checks the question. There is no plan for a search.
+    fn plan(
+        &self,
+        [sources, targets]: [&[u32]; 2],
+        algorithm: MatrixAlgorithm,
+    ) -> Result<Option<Plan>> {
+        let (roads, width) = (&self.engine.roads, targets.len());
+        require!(
+            width <= limits::QUERIES,
+            "{width} targets are over the limit of {}",
+            limits::QUERIES
+        );
+        check_nodes(sources.iter().chain(targets), roads.nodes())?;
+        let algorithm = if algorithm == MatrixAlgorithm::Auto {
+            self.algorithm_for(sources.len())
+        } else {
+            algorithm
+        };
+        if algorithm == MatrixAlgorithm::Search {
+            return Ok(None);
+        }
+        let (nodes, most) = (roads.nodes(), limits::MIN_PLUS_NODES);
+        require!(nodes <= most, "{algorithm} takes up to {most} nodes, not {nodes}; use search");
+        Ok(Some(Plan::new(roads, algorithm == MatrixAlgorithm::Squaring)))
+    }
+}
+
+impl Engine {
+    /// Works out all pairs. They stay on a card, and else they are returned.
+    fn close(
+        &mut self,
+        plan: Plan,
+        demand: Demand,
+        meter: &Meter,
+    ) -> Result<Option<Box<dyn cpu::Closed>>> {
+        self.choose(plan.work(), |gpu, card, roads| {
+            card.answers.reserve(gpu, demand.targets, demand.answers)?;
+            with_weights!(&roads.weights, weights => card.matrices.reserve(gpu, weights, plan, demand.jobs))
+        })?;
+        with_weights!(&self.roads.weights, weights => match self.backend.on_gpu() {
+            Some((gpu, card)) => card.matrices.close(gpu, &card.roads, weights, plan, meter).map(|()| None),
+            None => Ok(Some(Box::new(cpu::Matrix::closed(&self.roads, weights, plan, meter)?))),
+        })
+    }
+
+    /// A band of all pairs. Like those of a search, its costs stay on a card.
+    fn gather(
+        &mut self,
+        plan: Plan,
+        on_host: Option<&dyn cpu::Closed>,
+        ends: [&[u32]; 2],
+    ) -> Result<Vec<f64>> {
+        if let Some((gpu, OnCard { answers, matrices, .. })) = self.backend.on_gpu() {
+            with_weights!(&self.roads.weights, weights => matrices.gather(gpu, answers, weights, plan, ends))?;
+        }
+        Ok(on_host.map(|matrix| matrix.costs(ends[0], ends[1])).unwrap_or_default())
+    }
+}
+
+impl RouteVariants for Router {
+    fn total_of_all_pairs(&mut self, algorithm: MatrixAlgorithm) -> Result<f64> {
+        require!(
+            self.engine.roads.potentials.is_none(),
+            "a card has only the weights of negative costs"
+        );
+        let (nodes, mut total): (Vec<u32>, _) =
+            ((0..self.engine.roads.nodes() as u32).collect(), 0.0);
+        self.make_bands([&nodes, &nodes], algorithm, &mut |engine, piece, found| -> Result<()> {
+            total += match engine.backend.on_gpu() {
+                Some((gpu, card)) => card.answers.total(gpu, piece.answers())?,
+                None => found.costs.into_iter().filter(|cost| cost.is_finite()).sum(),
+            };
+            Ok(())
+        })?;
+        Ok(total)
+    }
+}

@@ -1,0 +1,90 @@
+//! All pairs, by the steps of `ferrowarp_kernels::networks::min_plus`.
+
+pub mod cpu;
+pub mod gpu;
+
+use ferrowarp_kernels::networks::min_plus::{SIDE, Step, TILE};
+
+use super::roads::Roads;
+use crate::Result;
+use crate::device::{Precision, Work};
+use crate::progress::Meter;
+
+/// How the matrix of some roads is to be closed.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// Along a side.
+    pub tiles: usize,
+    is_squaring: bool,
+    bytes_each: usize,
+}
+
+/// A matrix on either back end.
+pub trait Tiles {
+    fn close_pivot(&mut self, pivot: u32) -> Result<()>;
+
+    /// A step in place.
+    fn take(&mut self, step: Step) -> Result<()>;
+
+    /// Replaces it with its square, and says whether that differs.
+    fn square(&mut self) -> Result<bool>;
+}
+
+impl Plan {
+    pub fn new(roads: &Roads, is_squaring: bool) -> Self {
+        Self {
+            tiles: roads.nodes().div_ceil(SIDE),
+            is_squaring,
+            bytes_each: roads.weights.bytes_each(),
+        }
+    }
+
+    /// The items of the matrix, and of the second one that squaring needs.
+    pub fn items(self) -> [usize; 2] {
+        let items = self.tiles.saturating_pow(2).saturating_mul(TILE);
+        [items, if self.is_squaring { items } else { 0 }]
+    }
+
+    pub fn bytes(self) -> f64 {
+        self.items().iter().map(|&items| items as f64 * self.bytes_each as f64).sum()
+    }
+
+    /// The sums of one product of the whole matrix.
+    pub fn triples(self) -> f64 {
+        ((self.tiles * SIDE) as f64).powi(3)
+    }
+
+    /// What `auto` weighs.
+    pub fn work(self) -> Work {
+        /// Few networks need more squares than this.
+        const SQUARES: f64 = 5.0;
+        let triples = self.triples() * if self.is_squaring { SQUARES } else { 1.0 };
+        let (seconds, precision) =
+            if self.bytes_each == 4 { (6e-11, Precision::F32) } else { (1.2e-10, Precision::F64) };
+        Work { core_seconds: seconds * triples, gpu_instructions: 3.0 * triples, precision }
+    }
+
+    /// The pivots, or the most squares. Each square doubles the arcs that a path may have.
+    pub fn rounds(self) -> usize {
+        if self.is_squaring {
+            (self.tiles * SIDE).next_power_of_two().ilog2() as usize
+        } else {
+            self.tiles
+        }
+    }
+
+    /// Turns the weights of the arcs into the costs of the paths.
+    pub fn close(self, matrix: &mut impl Tiles, meter: &Meter) -> Result<()> {
+        for round in 0..self.rounds() as u32 {
+            if !self.is_squaring {
+                matrix.close_pivot(round)?;
+                matrix.take(Step::Cross(round))?;
+                matrix.take(Step::Rest(round))?;
+            } else if !matrix.square()? {
+                break;
+            }
+            meter.advance(1)?;
+        }
+        Ok(())
+    }
+}
