@@ -32,13 +32,16 @@ def from_rows(
     return Graph(*(column.astype(np.int32) for column in (starts, heads[is_arc], costs[is_arc])))
 
 
-def lattice1000() -> Graph:
-    side = 1000
+def lattice(side: int) -> Graph:
     tails = np.arange(side * side)[:, None]
     rows, columns = np.divmod(tails, side)
     is_arc = np.hstack([rows > 0, columns > 0, columns < side - 1, rows < side - 1])
     heads = (tails + np.array([-side, -1, 1, side])).clip(0)
     return from_rows(is_arc, heads, 1 + hashed(tails, heads) % 1000)
+
+
+def lattice1000() -> Graph:
+    return lattice(1000)
 
 
 def uniform22() -> Graph:

@@ -58,7 +58,7 @@ fn legend(area: &Area, names: &[String]) -> Result<()> {
     let words = names.iter().map(String::as_str).chain(["start", "end"]);
     for (line, text) in words.enumerate() {
         area.draw_text(text, &FONT.into_font().color(&INK), (32, y(line)))?;
-        let middle = y(line) + 8;
+        let middle = y(line) + 6;
         match line < names.len() {
             true => area.draw(&PathElement::new(
                 [(0, middle), (24, middle)],
@@ -67,7 +67,7 @@ fn legend(area: &Area, names: &[String]) -> Result<()> {
             false => area.draw(&Circle::new((12, middle), 7, INK.filled()))?,
         }
     }
-    Ok(area.draw(&Circle::new((12, y(names.len()) + 8), 4, WHITE.filled()))?)
+    Ok(area.draw(&Circle::new((12, y(names.len()) + 6), 4, WHITE.filled()))?)
 }
 
 /// `loads` has a count for each arc. Those between the same two nodes are drawn as one road.
@@ -140,7 +140,7 @@ impl<'a> Ground<'a> {
         self.places[node as usize].into()
     }
 
-    /// The axes, and every arc that lies within them.
+    /// The axes, and the arcs.
     fn draw<'b, 'c>(&self, area: &'b Area<'c>) -> Result<Chart<'b, 'c>> {
         let names = if self.network.is_lon_lat() {
             ["longitude (degrees)", "latitude (degrees)"]
@@ -148,21 +148,22 @@ impl<'a> Ground<'a> {
             ["x", "y"]
         };
         let mut chart = chart(area, (self.axes[0], names[0]), (self.axes[1], names[1]))?;
-        let is_inside = |&node: &u32| {
-            self.axes
-                .iter()
-                .zip(self.places[node as usize])
-                .all(|(axis, it)| (axis.low..=axis.high).contains(&it))
-        };
-        let arcs = self
-            .network
-            .tails()
-            .iter()
-            .zip(self.network.heads())
-            .filter(|(a, b)| is_inside(a) && is_inside(b));
-        chart.draw_series(
-            arcs.map(|(&tail, &head)| PathElement::new([self.place(tail), self.place(head)], ROAD)),
-        )?;
+        let arcs = self.network.tails().iter().zip(self.network.heads());
+        let lines = arcs.filter_map(|(&tail, &head)| self.clipped(tail, head));
+        chart.draw_series(lines.map(|line| PathElement::new(line, ROAD)))?;
         Ok(chart)
+    }
+
+    /// The part of an arc that lies within the axes. The chart would bend the rest along its edges.
+    fn clipped(&self, tail: u32, head: u32) -> Option<[(f64, f64); 2]> {
+        let ([from, to], mut shares) =
+            ([tail, head].map(|it| self.places[it as usize]), [0.0_f64, 1.0]);
+        for (axis, Axis { low, high, .. }) in self.axes.into_iter().enumerate() {
+            let [a, b] = [low, high].map(|edge| (edge - from[axis]) / (to[axis] - from[axis]));
+            shares = [shares[0].max(a.min(b)), shares[1].min(a.max(b))];
+        }
+        let at =
+            |share: f64| [0, 1].map(|axis| from[axis] + share * (to[axis] - from[axis])).into();
+        (shares[0] <= shares[1]).then(|| shares.map(at))
     }
 }

@@ -11,6 +11,7 @@ mod kriging;
 mod lava;
 mod networks;
 mod power;
+mod routes;
 mod series;
 
 use std::fs;

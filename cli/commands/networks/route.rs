@@ -137,8 +137,7 @@ impl Answers {
     }
 
     fn draw(&self, file: OutputFile) -> Result<()> {
-        let found =
-            count(self.costs.iter().filter(|cost| cost.is_finite()).count(), "cheapest route");
+        let found = count(self.costs.iter().filter(|cost| cost.is_finite()).count(), "route");
         if self.pairs.len() > plots::MOST_ROUTES {
             return plots::loads(
                 file,
@@ -152,7 +151,12 @@ impl Answers {
             Some((name, self.nodes(query)?))
         };
         let routes: Vec<_> = (0..self.pairs.len()).filter_map(named).collect();
-        plots::routes(file, &format!("{found}, by cost"), &self.network, &routes)
+        plots::routes(
+            file,
+            &format!("The cheapest way for each query, with its cost"),
+            &self.network,
+            &routes,
+        )
     }
 }
 
