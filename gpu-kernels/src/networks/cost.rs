@@ -91,21 +91,15 @@ impl Cost for f64 {
     }
 }
 
-/// A word that threads read and lower at once.
+/// A word that threads lower at once.
 pub trait Mark: Pod + Ord + Send {
     /// Whether its lowest bit is set.
     fn is_pending(self) -> bool;
 
-    /// The word at an address.
-    ///
-    /// # Safety
-    /// The address is in bounds, and other threads use it only in this trait's ways meanwhile.
-    unsafe fn read(at: *mut Self) -> Self;
-
     /// Lowers the word at an address to this, and returns what it was.
     ///
     /// # Safety
-    /// As for [`read`](Self::read).
+    /// The address is in bounds, and other threads use it only atomically meanwhile.
     unsafe fn lower_at(self, at: *mut Self) -> Self;
 }
 
@@ -115,12 +109,6 @@ macro_rules! impl_mark {
             #[inline(always)]
             fn is_pending(self) -> bool {
                 self & 1 == 1
-            }
-
-            #[inline(always)]
-            unsafe fn read(at: *mut Self) -> Self {
-                // SAFETY: the caller's condition.
-                unsafe { <$cell>::from_ptr(at) }.load(Relaxed)
             }
 
             #[inline(always)]

@@ -66,6 +66,27 @@ pub fn prefetch(address: *const u8) {
 }
 
 #[inline(always)]
+pub unsafe fn load_in_block<T: Pod>(address: *mut T) -> T {
+    let global: u64;
+    // SAFETY: the caller answers for the address, and each word has the size of a `T`.
+    unsafe {
+        asm!("cvta.to.global.u64 {}, {};", out(reg64) global, in(reg64) address.expose_provenance(),
+            options(pure, nomem, nostack));
+        if size_of::<T>() == 4 {
+            let bits: u32;
+            asm!("ld.relaxed.cta.global.b32 {}, [{}];", out(reg32) bits,
+                in(reg64) global, options(nostack));
+            core::mem::transmute_copy(&bits)
+        } else {
+            let bits: u64;
+            asm!("ld.relaxed.cta.global.b64 {}, [{}];", out(reg64) bits,
+                in(reg64) global, options(nostack));
+            core::mem::transmute_copy(&bits)
+        }
+    }
+}
+
+#[inline(always)]
 pub unsafe fn sync_threads() {
     // SAFETY: the whole block makes this call.
     unsafe { barrier(0) }

@@ -74,3 +74,20 @@ pub fn prefetch<T>(_address: *const T) {
     #[cfg(target_arch = "nvptx64")]
     primitives::prefetch(_address.cast());
 }
+
+/// Reads a word of global memory that only this block uses, and that its threads change atomically.
+/// Unlike `core`'s atomic load, it may be served by the L1 cache.
+///
+/// # Safety
+/// The address is in bounds, and a barrier lies between this read and any plain write.
+#[inline(always)]
+pub unsafe fn load_in_block<T: bytemuck::Pod>(address: *mut T) -> T {
+    const { assert!(matches!(size_of::<T>(), 4 | 8)) };
+    // SAFETY: the caller's condition. Emulated threads take turns.
+    unsafe {
+        #[cfg(target_arch = "nvptx64")]
+        return primitives::load_in_block(address);
+        #[cfg(not(target_arch = "nvptx64"))]
+        address.read()
+    }
+}

@@ -211,15 +211,11 @@ impl<C: Cost> Searcher<C> {
         // makes it pending, or by the one that has it from the pile and leaves it so.
         unsafe {
             for node in self.piles.nodes() {
-                let (mut arcs, mut to_tail, mut stays) = (0..0, C::NO_WAY, false);
-                let mut found = to_tail.pending();
+                let (mut arcs, mut to_tail) = (0..0, C::NO_WAY);
                 if let Some(node) = node {
                     let own = arcs_from(starts, node);
-                    to_tail = C::of_mark(Mark::read(mark_of(node)));
-                    (found, stays) = (to_tail.pending(), to_tail > bound);
-                    if !stays {
-                        (found, arcs) = (to_tail.settled().lower_at(mark_of(node)), own);
-                    }
+                    to_tail = C::of_mark(thread::load_in_block(mark_of(node)));
+                    arcs = if to_tail <= bound { own } else { 0..0 };
                 }
                 tried += arcs.end - arcs.start;
                 for_some_arcs(arcs, to_tail, |to_tail, some| {
@@ -228,7 +224,7 @@ impl<C: Cost> Searcher<C> {
                     let mut known = [C::zeroed().settled(); IN_FLIGHT];
                     unroll!(k in [0, 1, 2, 3] {
                         if offers[k] < C::NO_WAY {
-                            known[k] = Mark::read(mark_of(ends[k]));
+                            known[k] = thread::load_in_block(mark_of(ends[k]));
                         }
                     });
                     unroll!(k in [0, 1, 2, 3] {
@@ -245,9 +241,17 @@ impl<C: Cost> Searcher<C> {
                         }
                     });
                 });
-                // Another thread may have brought it nearer just before it was to be settled.
-                if let Some(node) = node.filter(|_| stays || found != to_tail.pending()) {
-                    least = least.or_less(C::of_mark(found));
+                // Settled last, since an atomic takes the marks beside it out of the L1 cache.
+                let Some(node) = node else { continue };
+                let is_near = to_tail <= bound;
+                let now = if is_near {
+                    C::of_mark(to_tail.settled().lower_at(mark_of(node)))
+                } else {
+                    to_tail
+                };
+                // Another thread may have brought it nearer meanwhile.
+                if !is_near || now < to_tail {
+                    least = least.or_less(now);
                     self.piles.push(node);
                 }
             }
@@ -317,7 +321,7 @@ impl<C: Cost> Searcher<C> {
     #[inline(always)]
     pub unsafe fn distance(&self, node: u32) -> C {
         // SAFETY: there is a mark for each node.
-        C::of_mark(unsafe { Mark::read(self.marks.add(node as usize)) })
+        C::of_mark(unsafe { thread::load_in_block(self.marks.add(node as usize)) })
     }
 }
 

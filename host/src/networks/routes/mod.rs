@@ -18,11 +18,10 @@ use rayon::prelude::*;
 
 use self::card::OnCard;
 pub use self::matrix::MatrixAlgorithm;
-use self::piece::{Demand, Found, Piece, most_jobs};
+use self::piece::{Demand, Found, Piece, group_by_source, most_jobs};
 pub use self::results::Routes;
 use self::roads::{Roads, with_weights};
 use super::Network;
-use super::graph::Graph;
 use super::network::check_nodes;
 use crate::device::{Backend, Gpu, Span, Work, require_host_bytes};
 use crate::error::require;
@@ -152,9 +151,7 @@ impl Router {
             limits::QUERIES
         );
         check_nodes(queries.as_flattened(), engine.roads.nodes())?;
-        let (sources, targets): (Vec<u32>, Vec<u32>) =
-            queries.iter().map(|&[from, to]| (from, to)).unzip();
-        let grouped = Graph::new(engine.roads.nodes(), &sources, &targets, |query| query as u32);
+        let grouped = group_by_source(queries, engine.roads.nodes());
         let pieces = Piece::cut(
             &grouped,
             most_jobs(&engine.roads),

@@ -1,9 +1,10 @@
 //! The pieces that a batch of searches is cut into, and what is found for each.
 
 use ferrowarp_kernels::networks::routes::{Job, Steps};
+use rayon::prelude::*;
 
 use super::roads::Roads;
-use crate::networks::graph::Graph;
+use crate::networks::graph::{Graph, sorted_by_tail, starts_of};
 
 /// Some searches, whose answers follow one another.
 #[derive(Default)]
@@ -41,6 +42,20 @@ pub fn most_jobs(roads: &Roads) -> usize {
     }
 }
 
+/// The queries as the arcs of a graph, which weigh their own numbers.
+pub fn group_by_source(queries: &[[u32; 2]], nodes: usize) -> Graph<u32> {
+    let sources: Vec<u32> = queries.iter().map(|query| query[0]).collect();
+    let starts = starts_of(nodes, &sources);
+    let weights = sorted_by_tail(&starts, &sources, |query| query as u32);
+    let mut heads = sources;
+    heads
+        .par_iter_mut()
+        .zip(&weights)
+        .with_min_len(1 << 14)
+        .for_each(|(head, &query)| *head = queries[query as usize][1]);
+    Graph { starts, heads, weights }
+}
+
 impl<'a> Piece<'a> {
     /// Each source has all the targets.
     pub fn of_rows(sources: &[u32], targets: &'a [u32]) -> Self {
@@ -54,7 +69,7 @@ impl<'a> Piece<'a> {
         Self { jobs: (0..).zip(sources).map(job).collect(), targets }
     }
 
-    /// Cuts up queries, which are the arcs of a graph and keep its order.
+    /// Cuts up queries that are grouped by source, and keeps their order.
     pub fn cut(queries: &'a Graph<u32>, most_jobs: usize, most_answers: usize) -> Vec<Self> {
         let (mut pieces, mut first) = (vec![Self::default()], 0);
         for source in 0..queries.nodes() as u32 {
