@@ -13,12 +13,14 @@ mod search;
 mod tests;
 
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
 use self::card::OnCard;
 pub use self::matrix::MatrixAlgorithm;
-use self::piece::{Demand, Found, Piece, group_by_source, most_jobs};
+use self::piece::{Demand, Found, Grouped, ITEMS_PER_TASK, Piece, most_jobs, query_of};
 pub use self::results::Routes;
 use self::roads::{Roads, with_weights};
 use super::Network;
@@ -100,21 +102,22 @@ impl Router {
 
     /// The cost of each query.
     pub fn costs(&mut self, queries: &[[u32; 2]]) -> Result<Vec<f64>> {
-        let mut costs = vec![0.0; queries.len()];
-        self.answer(queries, false, |numbers, found| {
-            numbers.iter().zip(found.costs).for_each(|(&query, cost)| costs[query as usize] = cost);
+        let costs: Vec<AtomicU64> = queries.iter().map(|_| 0.into()).collect();
+        self.answer(queries, false, |keys, found| {
+            let answers = keys.par_iter().zip(&found.costs).with_min_len(ITEMS_PER_TASK);
+            answers.for_each(|(&key, cost)| costs[query_of(key)].store(cost.to_bits(), Relaxed));
             Ok(())
         })?;
-        Ok(costs)
+        Ok(costs.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect())
     }
 
     /// The cost and the route of each query.
     pub fn routes(&mut self, queries: &[[u32; 2]]) -> Result<Routes> {
         let (costs, spans) = (vec![0.0; queries.len()], vec![0..0; queries.len()]);
         let mut routes = Routes { costs, spans, arcs: Vec::new() };
-        self.answer(queries, true, |numbers, found| {
+        self.answer(queries, true, |keys, found| {
             require_host_bytes("a batch of routes", size_of_val(&found.steps[..]) as f64)?;
-            for (query, cost, arcs) in found.each(numbers) {
+            for (query, cost, arcs) in found.each(keys) {
                 let start = routes.arcs.len();
                 routes.arcs.extend(arcs);
                 (routes.costs[query], routes.spans[query]) = (cost, start..routes.arcs.len());
@@ -131,18 +134,18 @@ impl Router {
         queries: &[[u32; 2]],
         mut visit: impl FnMut(usize, f64, &[u32]),
     ) -> Result<()> {
-        self.answer(queries, true, |numbers, found| {
-            found.each(numbers).for_each(|(query, cost, arcs)| visit(query, cost, arcs));
+        self.answer(queries, true, |keys, found| {
+            found.each(keys).for_each(|(query, cost, arcs)| visit(query, cost, arcs));
             Ok(())
         })
     }
 
-    /// Gives `take` the numbers of some queries, and what was found for them, until it has had all.
+    /// Gives `take` the keys of some queries, and what was found for them, until it has had all.
     fn answer(
         &mut self,
         queries: &[[u32; 2]],
         has_routes: bool,
-        mut take: impl FnMut(&[u32], Found) -> Result<()>,
+        mut take: impl FnMut(&[u64], Found) -> Result<()>,
     ) -> Result<()> {
         let (engine, count) = (&mut self.engine, queries.len());
         require!(
@@ -151,22 +154,19 @@ impl Router {
             limits::QUERIES
         );
         check_nodes(queries.as_flattened(), engine.roads.nodes())?;
-        let grouped = group_by_source(queries, engine.roads.nodes());
-        let pieces = Piece::cut(
-            &grouped,
-            most_jobs(&engine.roads),
-            if has_routes { MOST_ROUTES } else { MOST_COSTS },
-        );
+        let grouped = Grouped::new(queries);
+        let pieces = grouped
+            .pieces(most_jobs(&engine.roads), if has_routes { MOST_ROUTES } else { MOST_COSTS });
         let searches = pieces.iter().map(|piece| piece.jobs.len()).sum();
         engine.prepare_searches(searches, Demand::of(&pieces, has_routes))?;
 
-        let (meter, mut numbers) =
-            (Meter::new(self.listener.as_ref(), searches as u64), &grouped.weights[..]);
+        let (meter, mut keys) =
+            (Meter::new(self.listener.as_ref(), searches as u64), &grouped.keys[..]);
         for piece in &pieces {
             let mut found = engine.search(piece, has_routes, &meter)?;
             engine.finish(piece, &mut found)?;
             meter.advance(engine.backend.on_gpu().map_or(0, |_| piece.jobs.len()))?;
-            take(numbers.split_off(..piece.answers()).expect("each answer has its query"), found)?;
+            take(keys.split_off(..piece.answers()).expect("each answer has its query"), found)?;
         }
         Ok(())
     }
@@ -218,7 +218,7 @@ impl Engine {
         found
             .steps
             .par_iter_mut()
-            .with_min_len(1 << 14)
+            .with_min_len(ITEMS_PER_TASK)
             .for_each(|arc| *arc = numbers[*arc as usize]);
         Ok(())
     }

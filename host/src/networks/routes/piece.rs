@@ -4,10 +4,8 @@ use ferrowarp_kernels::networks::routes::{Job, Steps};
 use rayon::prelude::*;
 
 use super::roads::Roads;
-use crate::networks::graph::{Graph, sorted_by_tail, starts_of};
 
 /// Some searches, whose answers follow one another.
-#[derive(Default)]
 pub struct Piece<'a> {
     pub jobs: Vec<Job>,
     pub targets: &'a [u32],
@@ -23,12 +21,12 @@ pub struct Found {
 }
 
 impl Found {
-    /// The index, the cost and the route of each query, given their numbers.
-    pub fn each(&self, numbers: &[u32]) -> impl Iterator<Item = (usize, f64, &[u32])> {
-        numbers.iter().zip(&self.costs).zip(&self.routes).map(|((&query, &cost), route)| {
+    /// The index, the cost and the route of each query, given their keys.
+    pub fn each(&self, keys: &[u64]) -> impl Iterator<Item = (usize, f64, &[u32])> {
+        keys.iter().zip(&self.costs).zip(&self.routes).map(|((&key, &cost), route)| {
             // A way round a negative cycle is not the cheapest.
             let end = if cost.is_finite() { route.end } else { route.start };
-            (query as usize, cost, &self.steps[route.start as usize..end as usize])
+            (query_of(key), cost, &self.steps[route.start as usize..end as usize])
         })
     }
 }
@@ -42,18 +40,61 @@ pub fn most_jobs(roads: &Roads) -> usize {
     }
 }
 
-/// The queries as the arcs of a graph, which weigh their own numbers.
-pub fn group_by_source(queries: &[[u32; 2]], nodes: usize) -> Graph<u32> {
-    let sources: Vec<u32> = queries.iter().map(|query| query[0]).collect();
-    let starts = starts_of(nodes, &sources);
-    let weights = sorted_by_tail(&starts, &sources, |query| query as u32);
-    let mut heads = sources;
-    heads
-        .par_iter_mut()
-        .zip(&weights)
-        .with_min_len(1 << 14)
-        .for_each(|(head, &query)| *head = queries[query as usize][1]);
-    Graph { starts, heads, weights }
+/// The least items that repay a task, where each is one random access.
+pub const ITEMS_PER_TASK: usize = 1 << 14;
+
+/// Queries in the order of their sources.
+pub struct Grouped {
+    /// Each has its source in the upper half, and its own index in the lower.
+    pub keys: Vec<u64>,
+    targets: Vec<u32>,
+}
+
+/// The index of the query that has a key.
+pub fn query_of(key: u64) -> usize {
+    key as u32 as usize
+}
+
+impl Grouped {
+    pub fn new(queries: &[[u32; 2]]) -> Self {
+        let key = |(index, query): (usize, &[u32; 2])| u64::from(query[0]) << 32 | index as u64;
+        let mut keys: Vec<u64> =
+            queries.par_iter().with_min_len(ITEMS_PER_TASK).enumerate().map(key).collect();
+        keys.par_sort_unstable();
+        let targets = keys
+            .par_iter()
+            .with_min_len(ITEMS_PER_TASK)
+            .map(|&key| queries[query_of(key)][1])
+            .collect();
+        Self { keys, targets }
+    }
+
+    /// Pieces whose answers are in the order of the keys.
+    pub fn pieces(&self, most_jobs: usize, most_answers: usize) -> Vec<Piece<'_>> {
+        let (mut pieces, mut jobs, mut rest) = (Vec::new(), Vec::new(), &self.targets[..]);
+        let mut close = |jobs, answers| {
+            pieces.push(Piece {
+                jobs,
+                targets: rest.split_off(..answers).expect("each has its target"),
+            });
+        };
+        let mut answers = 0;
+        for keys in
+            self.keys.chunk_by(|a, b| a >> 32 == b >> 32).flat_map(|it| it.chunks(most_answers))
+        {
+            if jobs.len() == most_jobs || answers + keys.len() > most_answers {
+                close(std::mem::take(&mut jobs), std::mem::take(&mut answers));
+            }
+            let (source, first, targets) =
+                ((keys[0] >> 32) as u32, answers as u32, keys.len() as u32);
+            jobs.push(Job { source, first_target: first, targets, first_answer: first });
+            answers += keys.len();
+        }
+        if answers > 0 {
+            close(jobs, answers);
+        }
+        pieces
+    }
 }
 
 impl<'a> Piece<'a> {
@@ -67,28 +108,6 @@ impl<'a> Piece<'a> {
             first_answer: row * width,
         };
         Self { jobs: (0..).zip(sources).map(job).collect(), targets }
-    }
-
-    /// Cuts up queries that are grouped by source, and keeps their order.
-    pub fn cut(queries: &'a Graph<u32>, most_jobs: usize, most_answers: usize) -> Vec<Self> {
-        let (mut pieces, mut first) = (vec![Self::default()], 0);
-        for source in 0..queries.nodes() as u32 {
-            let span = queries.span(source);
-            for start in span.clone().step_by(most_answers) {
-                let end = span.end.min(start + most_answers);
-                if pieces[pieces.len() - 1].jobs.len() == most_jobs || end - first > most_answers {
-                    pieces.push(Self::default());
-                    first = start;
-                }
-                let (piece, place) =
-                    (pieces.last_mut().expect("there is one"), (start - first) as u32);
-                let targets = (end - start) as u32;
-                piece.jobs.push(Job { source, first_target: place, targets, first_answer: place });
-                piece.targets = &queries.heads[first..end];
-            }
-        }
-        pieces.retain(|piece| !piece.jobs.is_empty());
-        pieces
     }
 
     pub fn answers(&self) -> usize {
