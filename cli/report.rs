@@ -15,7 +15,7 @@ pub struct Report {
     json: Map<String, Value>,
     lines: Vec<String>,
     /// What follows both of those. It does not become a [`Value`], since it may be huge.
-    bulk: Vec<(&'static str, Bulk)>,
+    bulk: Vec<(String, Bulk)>,
     unsolved: Option<Unsolved>,
 }
 
@@ -125,27 +125,27 @@ impl Report {
     }
 
     /// Adds rows of numbers to the end of both the JSON and the summary.
-    pub fn add_grid(&mut self, key: &'static str, width: usize, cells: Vec<f64>) {
-        self.bulk.push((key, Bulk::Grid { width, cells }));
+    pub fn add_grid(&mut self, key: impl Into<String>, width: usize, cells: Vec<f64>) {
+        self.bulk.push((key.into(), Bulk::Grid { width, cells }));
     }
 
     /// Adds parts to the end of both.
-    pub fn add_list(&mut self, key: &'static str, parts: Vec<Self>) {
-        self.bulk.push((key, Bulk::List(parts)));
+    pub fn add_list(&mut self, key: impl Into<String>, parts: Vec<Self>) {
+        self.bulk.push((key.into(), Bulk::List(parts)));
     }
 
     /// Adds a long list to the end of the JSON.
     pub fn add_objects(
         &mut self,
-        key: &'static str,
+        key: impl Into<String>,
         count: usize,
         object: impl Fn(usize) -> Value + 'static,
     ) {
-        self.bulk.push((key, Bulk::Objects { count, object: Box::new(object) }));
+        self.bulk.push((key.into(), Bulk::Objects { count, object: Box::new(object) }));
     }
 
     /// The same for numbers. One that is not finite becomes `null`.
-    pub fn add_numbers(&mut self, key: &'static str, numbers: Vec<f64>) {
+    pub fn add_numbers(&mut self, key: impl Into<String>, numbers: Vec<f64>) {
         self.add_objects(key, numbers.len(), move |index| numbers[index].into());
     }
 

@@ -134,6 +134,9 @@ const STEPS: [(&str, &str, &str); 20] = [
 struct Step {
     #[command(subcommand)]
     command: Solver,
+    /// A command may ask after the program's own flag.
+    #[arg(long, global = true)]
+    json: bool,
 }
 
 pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report> {
@@ -164,7 +167,7 @@ pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report
             ["ferrowarp"].into_iter().chain(arguments.split(' ')).map(expand).collect();
         let shown: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
         report.say(format!("{title}\n$ {}", shown.join(" ")));
-        let Step { command } = Step::try_parse_from(&words)?;
+        let Step { command, .. } = Step::try_parse_from(&words)?;
         report.include(key, command.run(|| Ok(device.clone()))?)?;
         report.say("");
     }

@@ -20,7 +20,7 @@ const MARGIN: f64 = 0.08;
 /// A longer name of a route is cut.
 const LONGEST_NAME: usize = 48;
 
-/// Each route has a name, and one node or more.
+/// Each route has a name. One with no nodes is only in the legend.
 pub fn routes(
     file: OutputFile,
     title: &str,
@@ -33,11 +33,11 @@ pub fn routes(
     let longest = names.iter().map(|name| name.chars().count()).fold(8, usize::max);
     let picture = ground.sheet(title, 40 + 11 * longest as u32).draw(|_, main, side| {
         let mut chart = ground.draw(main)?;
-        for (index, (_, nodes)) in routes.iter().enumerate() {
+        for (index, (_, nodes)) in routes.iter().enumerate().filter(|(_, it)| !it.1.is_empty()) {
             let (line, shade): (Vec<_>, _) =
                 (nodes.iter().map(|&it| ground.place(it)).collect(), color(index));
             // The later are thinner, so that routes that share a road all show.
-            let width = 3 + (routes.len() - 1 - index) as u32 / 2;
+            let width = 2 + (routes.len() - index) as u32;
             chart.draw_series(
                 line.array_windows()
                     .map(|&it: &[_; 2]| PathElement::new(it, shade.stroke_width(width))),

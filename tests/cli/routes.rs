@@ -144,7 +144,31 @@ fn places_snap_to_the_largest_strong_part() {
     folder.json(&format!("route {ring} --queries many.csv --plot loads.png"));
     ["p.png", "r.png", "loads.png"].into_iter().for_each(|it| assert!(folder.picture(it).0 > 800));
     let summary = folder.stdout_of(BINARY, &format!("route {ring} --queries q.csv --print-paths"));
-    assert!(summary.contains("3 -> 1 -> 2    50\n"), "{summary}");
+    assert!(summary.contains(" 50  3 -> 1 -> 2\n"), "{summary}");
+}
+
+#[test]
+fn places_in_a_network_that_is_mostly_one_way_are_not_taken_in_silence() {
+    let (folder, river) = (with_roads(), "path river.gr --coordinates river.co --from-point 0,0");
+    folder.write("river.co", format!("{RING_PLACES}v 5 3000 0\n"));
+    folder.write("river.gr", "p sp 5 2\na 1 2 1\na 2 3 1\n");
+    folder.refuses(river, "no two nodes reach each other");
+    folder.write("river.gr", "p sp 5 2\na 1 2 1\na 2 1 1\n");
+    assert!(folder.json(river)["notes"][0].as_str().unwrap().contains("only 2 of the nodes"));
+}
+
+#[test]
+fn a_map_keeps_every_column_and_a_query_with_no_route() {
+    let folder = with_roads();
+    folder.write("q.csv", "id,id,,from,to\n007,b,c,4,1\n");
+    folder.json("route ring.gr --coordinates ring.co --queries q.csv -o r.geojson --plot r.png");
+    let map: Value = serde_json::from_str(&folder.read("r.geojson")).unwrap();
+    let properties =
+        json!({ "id": "007", "id_2": "b", "_3": "c", "from": "4", "to": "1", "cost": null });
+    assert_eq!(
+        map["features"],
+        json!([{ "type": "Feature", "geometry": null, "properties": properties }])
+    );
 }
 
 #[test]
@@ -153,6 +177,7 @@ fn bad_queries_and_stops_are_refused_at_their_lines() {
     for (text, words) in [
         ("from,to\n1,2\n\n1,007\n", "q.csv, line 4: no node is called \"007\""),
         ("from,to\n1,\n", "line 2: \"\" in column \"to\" names no node"),
+        ("from,from_lon,from_lat,to\nHome,0,0,1\n", "to go by the places, rename this column"),
         ("from,goal\n1,2\n", "no column is called \"to\""),
         ("from,to_lon,to_lat\n1,0,0\n1,0,95\n", "line 3: 0, 95 is no longitude and latitude"),
         ("from,to_lon,to_lat\n1,,0\n", "line 2: \"\" in column \"to_lon\" is not a finite number"),

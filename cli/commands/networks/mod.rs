@@ -6,6 +6,7 @@ mod flow;
 mod generate;
 mod matrix;
 mod matrix_file;
+mod matrix_sink;
 mod nodes_file;
 mod pairs;
 mod path;

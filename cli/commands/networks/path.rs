@@ -110,9 +110,9 @@ impl Flags {
             let Some(place) = place else { continue };
             let of_flag = |cause| Error::Invalid(format!("--{key}-point: {cause}"));
             let own = snapper.take().map_or_else(|| Snapper::new(network), Ok).map_err(of_flag)?;
-            let snap = snapper.insert(own).snap(place).map_err(of_flag)?;
-            places::report_one(report, network, key, snap);
-            *end = Some(snap.node);
+            let snap = own.snap(place).map_err(of_flag)?;
+            places::report_one(report, network, key, snap, own.node_count());
+            (*end, snapper) = (Some(snap.node), Some(own));
         }
         Ok(ends)
     }

@@ -2,7 +2,7 @@
 
 use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
-use ferrowarp::networks::{Network, Snap};
+use ferrowarp::networks::{Network, Snap, Stops};
 
 use super::label;
 use crate::report::{Report, count, rounded};
@@ -32,35 +32,45 @@ pub fn check_plot(file: &OutputFile, network: &Network) -> Result<(), Error> {
 }
 
 /// `end` is `from` or `to`.
-pub fn report_one(report: &mut Report, network: &Network, end: &str, snap: Snap) {
-    let node = label(network, snap.node);
-    report.say(format!(
-        "--{end}-point snaps to node {node}, {} away",
-        length(network, snap.distance)
-    ));
-    report.set(&format!("{end}_node"), node);
-    report.set(&format!("{end}_snap_distance"), snap.distance);
-    note_if_far(report, network, &format!("--{end}-point"), snap.distance);
+pub fn report_one(report: &mut Report, network: &Network, end: &str, snap: Snap, among: usize) {
+    let (node, flag) = (label(network, snap.node), format!("--{end}-point"));
+    report.say(format!("{flag} snaps to node {node}, {} away", length(network, snap.distance)));
+    let [node_key, distance_key] = keys(end);
+    report.set(&node_key, node);
+    report.set(&distance_key, snap.distance);
+    note_if_far(report, network, &flag, snap.distance);
+    note_if_few(report, network, &flag, among);
 }
 
-/// `noun` is `source` or `target`, and `key` that of the distances in the JSON.
-pub fn report_many(
-    report: &mut Report,
-    network: &Network,
-    [noun, key]: [&'static str; 2],
-    distances: &[f64],
-) {
-    let (index, farthest) =
-        (1..).zip(distances.iter().copied()).fold((1, 0.0), |a, b| if b.1 > a.1 { b } else { a });
+/// The names of the node and of the snap distance, for `from` or `to`.
+pub fn keys(end: &str) -> [String; 2] {
+    ["node", "snap_distance"].map(|name| format!("{end}_{name}"))
+}
+
+/// Says nothing of stops that are labels. `noun` is `source` or `target`, and `key` that of the distances.
+pub fn report_many(report: &mut Report, network: &Network, stops: &Stops, noun: &str, key: String) {
+    let Some((distances, among)) = stops.snap_distances().zip(stops.snapped_among()) else {
+        return;
+    };
+    let numbered = (1..).zip(distances.iter().copied());
+    let (number, farthest) = numbered.fold((1, 0.0), |a, b| if b.1 > a.1 { b } else { a });
     let mean = distances.iter().sum::<f64>() / distances.len() as f64;
+    let [mean, most] = [mean, farthest].map(|it| length(network, it));
     report.say(format!(
-        "{} snapped to nodes: {} away on average, and {} at most",
-        count(distances.len(), noun),
-        length(network, mean),
-        length(network, farthest)
+        "{} snapped to nodes: {mean} away on average, and {most} at most",
+        count(distances.len(), noun)
     ));
-    note_if_far(report, network, &format!("{noun} number {index}"), farthest);
+    note_if_far(report, network, &format!("{noun} number {number}"), farthest);
+    note_if_few(report, network, &format!("a {noun}"), among);
     report.add_numbers(key, distances.into());
+}
+
+fn note_if_few(report: &mut Report, network: &Network, subject: &str, among: usize) {
+    if 2 * among < network.node_count() {
+        report.note(&format!(
+            "{subject} can snap to only {among} of the nodes, the most that all reach each other; if the arcs go both ways, give --undirected"
+        ));
+    }
 }
 
 fn length(network: &Network, distance: f64) -> String {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use ferrowarp::io::OutputFile;
-use ferrowarp::networks::{Network, PathOptions, Queries, ReadOptions, Router, Routes};
+use ferrowarp::networks::{Network, Queries, ReadOptions, Router, Routes, Stops};
 
 use super::flags::NetworkFlags;
 use super::pairs::{Tally, cost_text, report_cycle};
@@ -104,36 +104,37 @@ impl Answers {
     }
 
     fn report(self: &Rc<Self>, report: &mut Report, prints_paths: bool) {
+        // A path may be long, so it comes last.
+        let line = |cost: &str, route: &str| vec![format!("{cost:>12}  {route}")];
         let row = |query: usize| {
             let path = self.path(query).filter(|_| prints_paths);
-            vec![
-                path.map_or_else(|| self.ends_text(query), |it| abridged(&it)),
-                cost_text(self.costs[query]),
-            ]
+            line(
+                &cost_text(self.costs[query]),
+                &path.map_or_else(|| self.ends_text(query), |it| abridged(&it)),
+            )
         };
         let queries = self.pairs.len();
-        report.say_first_rows(vec!["route".into(), "cost".into()], (0..queries).map(row));
+        report.say_first_rows(line("cost", "route"), (0..queries).map(row));
         report.add_numbers("costs", self.costs.clone());
         if prints_paths {
             let all = Rc::clone(self);
             report.add_objects("paths", queries, move |query| all.path(query).into());
         }
-        let keys = [
-            ["source", "from_nodes", "from_snap_distances"],
-            ["target", "to_nodes", "to_snap_distances"],
-        ];
-        for (end, stops) in [self.queries.sources(), self.queries.targets()].into_iter().enumerate()
-        {
-            let (Some(distances), [noun, nodes_key, key]) = (stops.snap_distances(), keys[end])
-            else {
-                continue;
-            };
-            let all = Rc::clone(self);
+        for (end, noun, stops) in self.snapped_ends() {
+            let [nodes_key, distances_key] = places::keys(end).map(|key| key + "s");
+            let (all, nodes) = (Rc::clone(self), stops.nodes().to_vec());
             report.add_objects(nodes_key, queries, move |query| {
-                label(&all.network, all.pairs[query][end]).into()
+                label(&all.network, nodes[query]).into()
             });
-            places::report_many(report, &self.network, [noun, key], distances);
+            places::report_many(report, &self.network, stops, noun, distances_key);
         }
+    }
+
+    /// The ends that were given as places: each with its word in the table's columns, and its noun.
+    pub fn snapped_ends(&self) -> impl Iterator<Item = (&'static str, &'static str, &Stops)> {
+        let ends =
+            [("from", "source", self.queries.sources()), ("to", "target", self.queries.targets())];
+        ends.into_iter().filter(|(.., stops)| stops.snap_distances().is_some())
     }
 
     fn draw(&self, file: OutputFile) -> Result<()> {
@@ -147,13 +148,14 @@ impl Answers {
             );
         }
         let named = |query: usize| {
-            let name = format!("{}: {}", self.ends_text(query), cost_text(self.costs[query]));
-            Some((name, self.nodes(query)?))
+            let nodes = self.nodes(query);
+            let cost = nodes.as_ref().map_or("no route".into(), |_| cost_text(self.costs[query]));
+            (format!("{}: {cost}", self.ends_text(query)), nodes.unwrap_or_default())
         };
-        let routes: Vec<_> = (0..self.pairs.len()).filter_map(named).collect();
+        let routes: Vec<_> = (0..self.pairs.len()).map(named).collect();
         plots::routes(
             file,
-            &format!("The cheapest way for each query, with its cost"),
+            "The cheapest route for each query, with its cost",
             &self.network,
             &routes,
         )
@@ -167,7 +169,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (loads, plot) =
         (files.optional(&flags.loads, &EXTENSIONS)?, files.optional(&flags.plot, &["png"])?);
     let (device, (network, queries)) = open_and_read(open_device, false, || {
-        let network = input.read(ReadOptions::default().for_paths(PathOptions::default()))?;
+        let network = input.read(ReadOptions::default().for_routes())?;
         Queries::read(&flags.queries, input.text.format()?, &network)
             .map(|queries| (network, queries))
     })?;

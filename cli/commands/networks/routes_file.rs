@@ -5,28 +5,26 @@ use ferrowarp::networks::Role;
 use ferrowarp::unstable::{Cell, CsvWriter, QueryRows};
 use serde_json::{Value, json};
 
-use super::label;
 use super::route::Answers;
 use super::table_or_map::{Map, TableOrMap, line};
+use super::{label, places};
 
-const SNAPS: [[&str; 2]; 2] =
-    [["from_node", "from_snap_distance"], ["to_node", "to_snap_distance"]];
 const LOADS: [&str; 4] = ["from", "to", "cost", "load"];
 
 /// A row or a line for each query: its own cells, and then its answers.
 pub fn write_routes(output: TableOrMap, answers: &Answers, has_paths: bool) -> Result<()> {
     let Answers { network, queries, .. } = answers;
-    let ends = [queries.sources(), queries.targets()].into_iter().zip(SNAPS);
-    let snapped: Vec<_> =
-        ends.filter_map(|(it, names)| Some((names, it.nodes(), it.snap_distances()?))).collect();
-    let mut added: Vec<&str> = snapped.iter().flat_map(|it| it.0).collect();
+    let snap_keys: Vec<String> =
+        answers.snapped_ends().flat_map(|(end, ..)| places::keys(end)).collect();
+    let mut added: Vec<&str> = snap_keys.iter().map(String::as_str).collect();
     added.extend(["cost"].into_iter().chain(has_paths.then_some("path")));
     let header = queries.header_with(&added)?;
 
     let values = |query: usize, cells: Vec<String>| {
         let mut values: Vec<Value> = cells.into_iter().map(Value::from).collect();
-        for (_, nodes, distances) in &snapped {
-            values.extend([label(network, nodes[query]).into(), distances[query].into()]);
+        for (.., stops) in answers.snapped_ends() {
+            let distance = stops.snap_distances().map(|it| it[query]);
+            values.extend([label(network, stops.nodes()[query]).into(), distance.into()]);
         }
         values.push(answers.costs[query].into());
         values.extend(has_paths.then(|| answers.path(query).into()));
@@ -41,16 +39,25 @@ pub fn write_routes(output: TableOrMap, answers: &Answers, has_paths: bool) -> R
         })?;
         return Ok(table.finish()?);
     };
-    let mut map = Map::new(output.file)?;
+    let (mut map, names) = (Map::new(output.file)?, distinct(header));
     queries.for_each_row(&mut |query, cells| {
-        let named = header.iter().cloned().zip(values(query, cells));
-        let properties = named.filter(|(name, _)| !name.is_empty()).collect();
+        let properties = names.iter().cloned().zip(values(query, cells)).collect();
         map.add(&match answers.nodes(query) {
             Some(nodes) => line(places, &nodes, properties),
             None => json!({ "type": "Feature", "geometry": null, "properties": properties }),
         })
     })?;
     Ok(map.finish()?)
+}
+
+/// Columns may share a name, or have none. Properties may not.
+fn distinct(mut names: Vec<String>) -> Vec<String> {
+    for column in 0..names.len() {
+        while names[column].is_empty() || names[..column].contains(&names[column]) {
+            names[column] += &format!("_{}", column + 1);
+        }
+    }
+    names
 }
 
 /// A row for each arc, or a line for each that a route takes.

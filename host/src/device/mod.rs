@@ -161,7 +161,7 @@ pub(crate) fn free_host_bytes() -> u64 {
 }
 
 /// Refuses a job whose arrays would not fit the host. `what` is the subject of "needs".
-pub(crate) fn require_host_bytes(what: &str, bytes: f64) -> Result<()> {
+pub fn require_host_bytes(what: &str, bytes: f64) -> Result<()> {
     /// Asking takes longer than a small job.
     const SURELY_FREE: f64 = 1e8;
     const GIB: f64 = (1 << 30) as f64;

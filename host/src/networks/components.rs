@@ -2,21 +2,36 @@
 
 use super::graph::Graph;
 
-/// For each node, the lowest node of its part.
-pub fn strong_parts(nodes: usize, tails: &[u32], heads: &[u32]) -> Vec<u32> {
-    let order = finishing_order(&Graph::new(nodes, tails, heads, |_| ()));
-    let reversed = Graph::new(nodes, heads, tails, |_| ());
-    let (mut parts, mut is_seen) = (vec![0; nodes], vec![false; nodes]);
-    for root in order.into_iter().rev() {
-        let members = reversed.flood([root], &mut is_seen);
-        let lowest = members.iter().copied().min().unwrap_or(root);
-        members.into_iter().for_each(|node| parts[node as usize] = lowest);
+/// The parts of a network, in an order in which no arc leads back to an earlier one.
+pub struct StrongParts {
+    /// For each node, a node that stands for its part.
+    pub of_node: Vec<u32>,
+    /// The nodes, part by part.
+    nodes: Vec<u32>,
+}
+
+impl StrongParts {
+    pub fn new<W: Copy + Default + Send>(graph: &Graph<W>) -> Self {
+        let count = graph.nodes();
+        let reversed = Graph::new(count, &graph.heads, &graph.tails(), |_| ());
+        let (mut of_node, mut nodes, mut is_seen) =
+            (vec![0; count], Vec::new(), vec![false; count]);
+        for root in finishing_order(graph).into_iter().rev() {
+            let members = reversed.flood([root], &mut is_seen);
+            members.iter().for_each(|&node| of_node[node as usize] = root);
+            nodes.extend(members);
+        }
+        Self { of_node, nodes }
     }
-    parts
+
+    /// The nodes of each.
+    pub fn members(&self) -> impl Iterator<Item = &[u32]> {
+        self.nodes.chunk_by(|&a, &b| self.of_node[a as usize] == self.of_node[b as usize])
+    }
 }
 
 /// The nodes in the order in which a depth-first search leaves them.
-fn finishing_order(graph: &Graph<()>) -> Vec<u32> {
+fn finishing_order<W: Copy + Default + Send>(graph: &Graph<W>) -> Vec<u32> {
     let (mut order, mut is_seen, mut open) = (Vec::new(), vec![false; graph.nodes()], Vec::new());
     for root in 0..graph.nodes() as u32 {
         if !std::mem::replace(&mut is_seen[root as usize], true) {

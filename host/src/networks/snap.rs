@@ -6,7 +6,8 @@ use ferrowarp_kernels::space::tree::{Node, Tree};
 use ferrowarp_kernels::space::{Sample, Target};
 
 use super::Network;
-use super::components::strong_parts;
+use super::components::StrongParts;
+use super::graph::Graph;
 use super::places::{Ground, is_on_globe};
 use crate::error::require;
 use crate::{Error, Result, limits, tree};
@@ -32,29 +33,39 @@ pub struct Snap {
 }
 
 impl Snapper {
-    /// The network needs places. Of two parts that are equally large, the one with the first node counts.
+    /// The network needs places, and two nodes that reach each other. Of two parts that are equally large, the one with the first node counts.
     pub fn new(network: &Network) -> Result<Self> {
         let places = network.places().filter(|it| !it.is_empty()).ok_or_else(|| {
             Error::Invalid(
                 "the nodes have no coordinates; give --coordinates, or use their labels".into(),
             )
         })?;
-        let parts = strong_parts(places.len(), network.tails(), network.heads());
-        let mut sizes = vec![0_u32; places.len()];
-        parts.iter().for_each(|&part| sizes[part as usize] += 1);
-        let largest = (0..places.len() as u32).min_by_key(|&part| Reverse(sizes[part as usize]));
+        let parts =
+            StrongParts::new(&Graph::new(places.len(), network.tails(), network.heads(), |_| ()));
+        let largest = parts
+            .members()
+            .min_by_key(|nodes| (Reverse(nodes.len()), nodes.iter().min()))
+            .unwrap_or_default();
+        require!(
+            largest.len() > 1 || places.len() == 1,
+            "no two nodes reach each other, so all places would snap to one; give --undirected, or use labels"
+        );
 
         let ground = Ground::new(places, network.is_lon_lat());
         let sample =
             |node: u32| Sample { position: ground.position(places[node as usize]), value: 0.0 };
-        let members = (0..).zip(parts).filter(|&(_, part)| Some(part) == largest);
-        let mut ranked: Vec<_> = members.map(|(node, _)| (sample(node), node)).collect();
+        let mut ranked: Vec<_> = largest.iter().map(|&node| (sample(node), node)).collect();
         let tree = tree::build(&mut ranked);
         let (samples, candidates) = ranked
             .into_iter()
             .map(|(sample, node)| (sample, (node, places[node as usize])))
             .unzip();
         Ok(Self { ground, samples, candidates, tree })
+    }
+
+    /// How many nodes it chooses among.
+    pub fn node_count(&self) -> usize {
+        self.candidates.len()
     }
 
     /// The node for a longitude and a latitude, or for an x and a y if the network has those.
@@ -134,5 +145,7 @@ mod tests {
         let network = network.with_places(&[[4.0, 0.0], [1.0, 0.0], [-4.0, 0.0], [0.0, 1.0]]);
         let snap = Snapper::new(&network.unwrap()).unwrap().snap([0.0, 3.0]).unwrap();
         assert_eq!(snap, Snap { node: 0, distance: 5.0 });
+        let river = Network::new(2, &[0], &[1]).unwrap().with_places(&[[0.0; 2], [1.0; 2]]);
+        assert!(Snapper::new(&river.unwrap()).is_err());
     }
 }

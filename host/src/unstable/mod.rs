@@ -5,7 +5,7 @@ pub mod workloads;
 pub use ferrowarp_kernels::gmdh::ranks;
 pub use ferrowarp_kernels::power::REACTIVE_MARGIN;
 
-pub use crate::device::Span;
+pub use crate::device::{Span, require_host_bytes};
 pub use crate::io::csv_writer::{Cell, CsvWriter, csv_line};
 pub use crate::lava::plain::PlainLava;
 

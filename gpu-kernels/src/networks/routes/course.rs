@@ -1,9 +1,9 @@
-//! What a search from one of many sources decides between its rounds. Both back ends follow it.
+//! What a search from one of many sources decides between its phases and rounds. Both back ends follow it.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::networks::pace::{Pace, Rule};
-use crate::networks::{Cost, NO_NODE};
+use crate::networks::{Cost, Mark, NO_NODE};
 
 /// One source, and the targets that are asked of it.
 #[repr(C, align(16))]
@@ -50,55 +50,78 @@ impl Link {
 }
 
 /// The targets are looked over once the search has tried this many arcs for each of them.
-const ARCS_PER_TARGET: u64 = 16;
-/// A round should try this many arcs for each node on the pile, which it has to look at anyway.
-const ARCS_PER_PENDING_NODE: f64 = 1.5;
+const ARCS_PER_TARGET: f32 = 16.0;
+/// A phase should try this many arcs for each node that its split has had to look at.
+const ARCS_PER_PENDING_NODE: f32 = 4.0;
+/// It is cut short once it has tried this many times what it should.
+const MOST_LOAD: f32 = 2.0;
 
-/// A search's pace, and how far it has to go.
+/// The bound of each phase of a search, and when the search is over.
 pub struct Course {
     pace: Pace,
-    least_arcs: f64,
-    /// The last round's work, over what suits the machine.
-    load: f64,
+    /// The arcs that keep the searcher busy for a round.
+    least_arcs: f32,
+    /// Those that this phase has tried, and those that it should have.
+    arcs: f32,
+    due_arcs: f32,
     /// No target is further than this.
     to_targets: f64,
-    arcs_between_looks: u64,
-    arcs_since_look: u64,
+    arcs_between_looks: f32,
+    arcs_since_look: f32,
 }
 
 impl Course {
     /// `least_arcs` keep the searcher busy for a round.
     #[inline(always)]
     pub fn new(job: Job, least_arcs: u32) -> Self {
+        let least_arcs = least_arcs as f32;
         Self {
             pace: Pace::default(),
-            least_arcs: least_arcs.into(),
-            load: 0.0,
+            least_arcs,
+            arcs: 0.0,
+            due_arcs: least_arcs,
             to_targets: f64::INFINITY,
-            arcs_between_looks: ARCS_PER_TARGET * (u64::from(job.targets) + u64::from(least_arcs)),
-            arcs_since_look: 0,
+            arcs_between_looks: ARCS_PER_TARGET * (job.targets as f32 + least_arcs),
+            arcs_since_look: 0.0,
         }
     }
 
-    /// The greatest distance to expand in a round whose nearest pending node is at `least`. `None`
-    /// means that all nodes as far as the targets are final.
+    /// Starts a phase, whose piles have this many nodes, none nearer than `least`. Returns the greatest
+    /// distance to expand in it, unless all nodes as far as the targets are final.
     #[inline(always)]
-    pub fn next_bound<C: Cost>(&mut self, least: C) -> Option<C> {
-        let reach = self.pace.next(Rule::Adaptive, least.answer(), self.load, self.to_targets)?;
-        Some(C::of(reach.bound()))
+    pub fn next_bound<C: Cost>(&mut self, least: C, piled: u32) -> Option<C> {
+        let load = f64::from(self.arcs / self.due_arcs);
+        let reach = self.pace.next(Rule::Adaptive, least.answer(), load, self.to_targets)?;
+        (self.arcs, self.due_arcs) = (0.0, ARCS_PER_PENDING_NODE * piled as f32);
+        Some(C::of(reach.bound()).or_less(C::NO_WAY))
     }
 
-    /// Takes note of a round, and says whether it is time to look over the targets.
+    /// Takes note of a round that leaves some nodes near, and says whether the phase goes on.
     #[inline(always)]
-    pub fn end_round(&mut self, pile: u32, arcs: u32) -> bool {
-        self.load = f64::from(arcs) / (self.least_arcs + ARCS_PER_PENDING_NODE * f64::from(pile));
-        self.arcs_since_look += u64::from(arcs);
+    pub fn goes_on(&mut self, arcs: u32, near: u32) -> bool {
+        self.arcs += arcs as f32;
+        self.due_arcs += self.least_arcs;
+        self.arcs_since_look += arcs as f32;
+        near > 0 && self.arcs < MOST_LOAD * self.due_arcs
+    }
+
+    /// Whether it is time to look over the targets.
+    #[inline(always)]
+    pub fn wants_look(&self) -> bool {
         self.arcs_since_look >= self.arcs_between_looks
     }
 
     /// Takes note of the greatest distance that a target has now.
     #[inline(always)]
     pub fn see_farthest<C: Cost>(&mut self, farthest: C) {
-        (self.to_targets, self.arcs_since_look) = (farthest.answer(), 0);
+        (self.to_targets, self.arcs_since_look) = (farthest.answer(), 0.0);
     }
+}
+
+/// Whether a node joins the near pile, and whether the far one, when its mark gets an offer. One that
+/// comes within the bound also stays on the far pile, until the next split drops it.
+#[inline(always)]
+pub fn piles_to_join<M: Mark>(offer: M, mark: M, bound: M) -> [bool; 2] {
+    let (is_nearer, is_near, is_new) = (offer < mark, offer <= bound, !mark.is_pending());
+    [is_nearer & is_near & (is_new | (mark > bound)), is_nearer & !is_near & is_new]
 }

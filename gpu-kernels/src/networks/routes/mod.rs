@@ -1,27 +1,33 @@
 //! Searches from many sources at once: a block takes one source at a time.
 //!
-//! A block keeps a [mark](super::Cost::Mark) for each node, and a *pile* of the pending nodes. A round
-//! goes through the pile once. It expands the nodes within the bound that its [`Course`] sets, and
-//! moves the others to the next pile, with those that it brings nearer. No node is on a pile twice,
-//! so none can overflow. A round has one barrier, and blocks never wait for each other.
+//! It is the near-far method of Davidson and others (2014). A block keeps a [mark](super::Cost::Mark)
+//! for each node. A *phase* splits the pending nodes into a near pile and a far one, by the bound that
+//! its [`Course`] sets. Its rounds then expand the near pile, and pile up the nodes that they bring nearer.
+//! No node is on one pile twice, so none can overflow. A round has one barrier, and blocks never wait
+//! for each other.
 //!
 //! Routes take a second pass: a breadth-first search over the arcs that end a cheapest route gives
 //! each node its [`Link`], and a thread then follows the links back from each target.
 //!
 //! Each arc is a random access to the marks, so the L2 cache's rate of those sets the limit.
 
+mod arcs;
 mod course;
+mod piles;
 mod searcher;
 
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
-pub use course::{Course, Job, Link};
+pub use course::{Course, Job, Link, piles_to_join};
 use searcher::{SHARED_BYTES, Searcher};
 
-use super::{Cost, THREADS};
+use super::Cost;
 use crate::simt::{kernel, thread};
+
+/// In a block. A round of a city has a few hundred nodes.
+const THREADS: usize = 128;
 
 /// The counts of one launch.
 #[repr(C)]
@@ -81,8 +87,8 @@ kernel!(
     }
 );
 
-/// The piles of a block: one is read while the other is filled.
-pub const PILES: usize = 2;
+/// The piles of a block: the near and the far, each twice, so that one is read while the other is filled.
+pub const PILES: usize = 4;
 
 macro_rules! kernels {
     ($cost:ty, $search:ident) => {
@@ -94,7 +100,7 @@ macro_rules! kernels {
             /// targets are nodes, and their answers lie apart, within `costs` and `routes`. For each
             /// block and node, `marks` and `links` have an item and `piles` has [`PILES`]. `steps`
             /// has the room that `sizes` says.
-            #[launch(module = "routes", threads = searcher::THREADS, shared_bytes = SHARED_BYTES)]
+            #[launch(module = "routes", threads = THREADS, shared_bytes = SHARED_BYTES)]
             pub unsafe fn $search(
                 sizes: Sizes,
                 starts: *const u32,
@@ -123,14 +129,14 @@ macro_rules! kernels {
                         let (targets, first) =
                             (targets.add(job.first_target as usize), job.first_answer as usize);
                         searcher.search(job, targets);
-                        for own in searcher::own_share(job.targets) {
+                        for own in own_share(job.targets) {
                             *costs.add(first + own) = searcher.distance(*targets.add(own)).answer();
                         }
                         if links.is_null() {
                             continue;
                         }
                         let links = searcher.link(job, targets, links);
-                        for own in searcher::own_share(job.targets) {
+                        for own in own_share(job.targets) {
                             *routes.add(first + own) =
                                 trace(*targets.add(own), links, tails, taken, sizes.steps, steps);
                         }
@@ -143,6 +149,14 @@ macro_rules! kernels {
 
 kernels!(u32, search_sources_u32);
 kernels!(f64, search_sources_f64);
+
+/// The items of `0..count` that fall to this thread of the block.
+#[inline(always)]
+fn own_share(count: u32) -> impl Iterator<Item = usize> {
+    let next = |&item: &usize| Some(item + THREADS);
+    core::iter::successors(Some(thread::thread_idx()), next)
+        .take_while(move |&it| it < count as usize)
+}
 
 /// Adds to a counter, and returns what it was.
 #[inline(always)]

@@ -24,13 +24,13 @@ impl Table {
         csv.finish()
     }
 
-    /// The names of its columns, and then these.
+    /// The names of its columns, and then these. One that is taken gets a number, since the table may
+    /// be the output of an earlier run.
     pub fn header_with(&self, added: &[&str]) -> Result<Vec<String>> {
         let own = (0..self.width()).map(|column| self.header().portable_text(column));
         own.chain(added.iter().map(|name| Ok(self.unused_name(name)))).collect()
     }
 
-    /// The table may be the output of an earlier run.
     fn unused_name(&self, name: &str) -> String {
         let numbered = (2..).map(|number| format!("{name}_{number}"));
         let mut names = std::iter::once(name.to_owned()).chain(numbered);

@@ -11,6 +11,7 @@ mod tests;
 use std::ops::ControlFlow;
 
 use self::bellman_ford::BellmanFord;
+pub(super) use self::bellman_ford::COST_TOLERANCE;
 use self::dijkstra::Dijkstra;
 pub use self::options::{Algorithm, Objective, PathOptions};
 pub use self::results::{Path, PathTree, Search};

@@ -33,6 +33,7 @@ enum Purpose {
     #[default]
     Any,
     Paths(PathOptions),
+    Routes,
     Flow,
 }
 
@@ -64,6 +65,11 @@ impl ReadOptions {
         Self { purpose: Purpose::Paths(options), ..self }
     }
 
+    /// The same for a router, which needs costs.
+    pub fn for_routes(self) -> Self {
+        Self { purpose: Purpose::Routes, ..self }
+    }
+
     /// The same for a flow, which needs capacities and may have gains.
     pub fn for_flow(self) -> Self {
         Self { purpose: Purpose::Flow, ..self }
@@ -83,6 +89,7 @@ impl ReadOptions {
         match self.purpose {
             Purpose::Any => Role::VALUES.into(),
             Purpose::Paths(options) => vec![options.objective.role()],
+            Purpose::Routes => vec![Role::Cost],
             Purpose::Flow => vec![Role::Capacity, Role::Gain],
         }
     }
@@ -92,6 +99,7 @@ impl ReadOptions {
         match self.purpose {
             Purpose::Any => None,
             Purpose::Paths(options) => Some(options.objective.role()),
+            Purpose::Routes => Some(Role::Cost),
             Purpose::Flow => Some(Role::Capacity),
         }
     }

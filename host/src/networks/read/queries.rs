@@ -24,6 +24,7 @@ pub struct Stops {
     /// These two have an item for each node, or none.
     snap_distances: Vec<f64>,
     names: Vec<String>,
+    snapped_among: Option<usize>,
 }
 
 impl Stops {
@@ -83,12 +84,18 @@ impl Stops {
         Some(&self.snap_distances[..]).filter(|it| !it.is_empty())
     }
 
+    /// And [how many nodes](Snapper::node_count) those were chosen among.
+    pub fn snapped_among(&self) -> Option<usize> {
+        self.snapped_among
+    }
+
     /// What a table of places calls them, in a column `name`, `id` or `label`.
     pub fn names(&self) -> Option<&[String]> {
         Some(&self.names[..]).filter(|it| !it.is_empty())
     }
 
     fn append(&mut self, more: Self) {
+        self.snapped_among = self.snapped_among.or(more.snapped_among);
         self.nodes.extend(more.nodes);
         self.snap_distances.extend(more.snap_distances);
     }
@@ -117,7 +124,10 @@ impl Queries {
         let (table, snapper) = (Table::read(file.as_ref(), format)?, OnceLock::new());
         let end = |role: Role| {
             match table.find_any(role.names())? {
-            Some(column) => Ok(End::Label(column)),
+            Some(column) => {
+                let has_place = AXES.iter().any(|[x, _]| matches!(table.find(&format!("{role}_{x}")), Ok(Some(_))));
+                Ok(End::Label(column, if has_place { "; to go by the places, rename this column" } else { "" }))
+            }
             None => End::of_place(&table, role.names(), network, &snapper)?.ok_or_else(|| {
                 let other = role.names()[1];
                 table.header_error(&format!(
@@ -141,7 +151,7 @@ impl Queries {
                 Ok(())
             },
         )?;
-        let label_column = |end| if let End::Label(column) = end { Some(column) } else { None };
+        let label_column = |end| if let End::Label(column, _) = end { Some(column) } else { None };
         Ok(Self {
             label_columns: columns.into_iter().filter_map(label_column).collect(),
             table,
@@ -191,7 +201,8 @@ impl QueryRows for Queries {
 /// Where a table has a stop.
 #[derive(Clone, Copy)]
 enum End<'a> {
-    Label(usize),
+    /// With advice for a label that is unknown.
+    Label(usize, &'static str),
     Place([usize; 2], &'a Snapper),
 }
 
@@ -234,15 +245,18 @@ impl<'a> End<'a> {
 
     fn add_to(self, stops: &mut Stops, row: Row, network: &Network) -> Result<()> {
         let node = match self {
-            Self::Label(column) => match row.text(column)? {
+            Self::Label(column, advice) => match row.text(column)? {
                 "" => row.refuse(column, "names no node; fill it in, or delete the row")?,
-                label => network.node(label).map_err(|cause| row.error(cause))?,
+                label => {
+                    network.node(label).map_err(|cause| row.error(format!("{cause}{advice}")))?
+                }
             },
             Self::Place([x, y], snapper) => {
                 let snap = snapper
                     .snap([row.required_number(x)?, row.required_number(y)?])
                     .map_err(|cause| row.error(cause))?;
                 stops.snap_distances.push(snap.distance);
+                stops.snapped_among = Some(snapper.node_count());
                 snap.node
             }
         };

@@ -1,6 +1,5 @@
 //! What a router keeps on a card.
 
-use ferrowarp_kernels::networks::THREADS;
 use ferrowarp_kernels::networks::per_node::summarize_distances_f64;
 use ferrowarp_kernels::networks::routes::{Change, change_weights};
 use ferrowarp_kernels::summary::Summary;
@@ -65,7 +64,13 @@ impl DeviceRoads {
         gpu.upload(&changes, &mut self.changes)?;
         let args = (self.changes.as_ptr(), changes.len(), self.weights.as_mut_ptr());
         // SAFETY: each change is for another word of the weights.
-        unsafe { gpu.launch(&change_weights, changes.len().div_ceil(THREADS).max(1), args) }
+        unsafe {
+            gpu.launch(
+                &change_weights,
+                changes.len().div_ceil(change_weights.threads as usize).max(1),
+                args,
+            )
+        }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use super::Router;
 use super::card::OnCard;
+use super::engine::{Engine, Engines};
 use super::min_plus::{Plan, cpu};
-use super::piece::{Demand, Found, Piece, most_jobs};
+use super::piece::{Demand, Found, MOST_COSTS, Piece, most_jobs};
 use super::roads::{BYTES_PER_ARC, with_weights};
-use super::{Engine, MOST_COSTS, Router};
 use crate::device::require_host_bytes;
 use crate::error::require;
 use crate::networks::network::check_nodes;
@@ -19,6 +20,9 @@ use crate::{Error, Result, limits};
 const BYTES_PER_SEARCHED_ARC: f64 = 240.0;
 /// `Auto` takes no larger a matrix than this, or than twice what the arcs take already.
 const MODEST_BYTES: f64 = 1e9;
+/// A very wide matrix gets larger bands, up to this many costs, so that there are rows for all the threads.
+const MOST_IN_BAND: usize = 8 * MOST_COSTS;
+const FEWEST_ROWS: usize = 32;
 
 /// How to make a matrix. Where costs are not whole, the last digits differ from one to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,12 +54,13 @@ impl fmt::Display for MatrixAlgorithm {
 type TakeBand<'a, E> = dyn FnMut(&mut Engine, &Piece, Found) -> Result<(), E> + 'a;
 
 impl Router {
-    /// What [`MatrixAlgorithm::Auto`] takes for this many sources.
-    pub fn algorithm_for(&self, sources: usize) -> MatrixAlgorithm {
-        let roads = &self.engine.roads;
+    /// What [`MatrixAlgorithm::Auto`] takes for this many sources and targets.
+    pub fn algorithm_for(&self, sources: usize, targets: usize) -> MatrixAlgorithm {
+        let roads = &self.engines.forward.roads;
         let (plan, arcs) = (Plan::new(roads, false), roads.arcs() as f64);
         let sums = plan.triples() * roads.weights.bytes_each() as f64;
-        let is_quicker = sums < BYTES_PER_SEARCHED_ARC * sources as f64 * arcs;
+        let searches = if Engines::gain_backward([sources, targets]) { targets } else { sources };
+        let is_quicker = sums < BYTES_PER_SEARCHED_ARC * searches as f64 * arcs;
         let fits = plan.bytes() <= MODEST_BYTES.max(2.0 * BYTES_PER_ARC * arcs);
         if is_quicker && fits { MatrixAlgorithm::FloydWarshall } else { MatrixAlgorithm::Search }
     }
@@ -69,7 +74,7 @@ impl Router {
     ) -> Result<Vec<f64>> {
         let (rows, columns) = (sources.len(), targets.len());
         require_host_bytes(
-            &format!("unless it is streamed with -o, a matrix of {rows} by {columns}"),
+            &format!("a matrix of {rows} by {columns}"),
             8.0 * rows as f64 * columns as f64,
         )?;
         let mut costs = Vec::with_capacity(rows * columns);
@@ -88,25 +93,41 @@ impl Router {
         algorithm: MatrixAlgorithm,
         mut visit: impl FnMut(&[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.make_bands([sources, targets], algorithm, &mut |engine, piece, mut found| {
+        let (plan, [rows, width]) =
+            (self.plan([sources, targets], algorithm)?, [sources.len(), targets.len()]);
+        // Backwards it comes column by column, so it has to be held whole.
+        let is_backward =
+            plan.is_none() && Engines::gain_backward([rows, width]) && rows * width <= MOST_IN_BAND;
+        let (mut columns, ends) =
+            (Vec::new(), if is_backward { [targets, sources] } else { [sources, targets] });
+        self.make_bands(is_backward, ends, plan, &mut |engine, piece, mut found| {
             engine.finish(piece, &mut found)?;
-            visit(&found.costs)
-        })
+            if !is_backward {
+                return visit(&found.costs);
+            }
+            columns.extend(found.costs);
+            Ok(())
+        })?;
+        let band_rows = (MOST_COSTS / width.max(1)).max(1);
+        for first in (0..rows).step_by(band_rows).filter(|_| !columns.is_empty()) {
+            let row = |row: usize| columns[row..].iter().step_by(rows).copied();
+            visit(&(first..rows.min(first + band_rows)).flat_map(row).collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
 
     fn make_bands<E: From<Error>>(
         &mut self,
+        is_backward: bool,
         [sources, targets]: [&[u32]; 2],
-        algorithm: MatrixAlgorithm,
+        plan: Option<Plan>,
         take: &mut TakeBand<E>,
     ) -> Result<(), E> {
-        let plan = self.plan([sources, targets], algorithm)?;
         if sources.is_empty() || targets.is_empty() {
             return Ok(());
         }
-        let (engine, listener) = (&mut self.engine, self.listener.as_ref());
-        // A very wide matrix gets larger bands, so that there are rows for all the threads.
-        let rows = (MOST_COSTS / targets.len()).max(32.min(8 * MOST_COSTS / targets.len()));
+        let (engine, listener) = (self.engines.take(is_backward)?, self.listener.as_ref());
+        let rows = (MOST_COSTS / targets.len()).max(FEWEST_ROWS.min(MOST_IN_BAND / targets.len()));
         let rows = rows.clamp(1, most_jobs(&engine.roads).min(sources.len()));
         let demand = Demand {
             jobs: rows,
@@ -145,7 +166,7 @@ impl Router {
         [sources, targets]: [&[u32]; 2],
         algorithm: MatrixAlgorithm,
     ) -> Result<Option<Plan>> {
-        let (roads, width) = (&self.engine.roads, targets.len());
+        let (roads, width) = (&self.engines.forward.roads, targets.len());
         require!(
             width <= limits::QUERIES,
             "{width} targets are over the limit of {}",
@@ -153,7 +174,7 @@ impl Router {
         );
         check_nodes(sources.iter().chain(targets), roads.nodes())?;
         let algorithm = if algorithm == MatrixAlgorithm::Auto {
-            self.algorithm_for(sources.len())
+            self.algorithm_for(sources.len(), width)
         } else {
             algorithm
         };
@@ -201,12 +222,16 @@ impl Engine {
 impl RouteVariants for Router {
     fn total_of_all_pairs(&mut self, algorithm: MatrixAlgorithm) -> Result<f64> {
         require!(
-            self.engine.roads.potentials.is_none(),
+            self.engines.forward.roads.potentials.is_none(),
             "a card has only the weights of negative costs"
         );
         let (nodes, mut total): (Vec<u32>, _) =
-            ((0..self.engine.roads.nodes() as u32).collect(), 0.0);
-        self.make_bands([&nodes, &nodes], algorithm, &mut |engine, piece, found| -> Result<()> {
+            ((0..self.engines.forward.roads.nodes() as u32).collect(), 0.0);
+        let plan = self.plan([&nodes, &nodes], algorithm)?;
+        self.make_bands(false, [&nodes, &nodes], plan, &mut |engine,
+                                                             piece,
+                                                             found|
+         -> Result<()> {
             total += match engine.backend.on_gpu() {
                 Some((gpu, card)) => card.answers.total(gpu, piece.answers())?,
                 None => found.costs.into_iter().filter(|cost| cost.is_finite()).sum(),

@@ -1,6 +1,7 @@
 //! Route planning: many queries at once, and matrices of costs.
 
 mod card;
+mod engine;
 mod kernels;
 mod matrix;
 mod min_plus;
@@ -18,27 +19,26 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use self::card::OnCard;
+use self::engine::{Engine, Engines};
 pub use self::matrix::MatrixAlgorithm;
-use self::piece::{Demand, Found, Grouped, ITEMS_PER_TASK, Piece, most_jobs, query_of};
+use self::piece::{
+    Demand, Found, Grouped, ITEMS_PER_TASK, MOST_COSTS, most_jobs, most_routes, query_of,
+};
 pub use self::results::Routes;
-use self::roads::{Roads, with_weights};
+use self::roads::Roads;
 use super::Network;
 use super::network::check_nodes;
-use crate::device::{Backend, Gpu, Span, Work, require_host_bytes};
+use crate::device::{Span, require_host_bytes};
 use crate::error::require;
 use crate::progress::{Listener, Meter};
 use crate::unstable::Timed;
 use crate::{Device, DeviceUsed, Result, limits};
 
-/// The most queries in a piece. With their routes, each takes hundreds of times the memory.
-const MOST_COSTS: usize = if cfg!(test) { 100 } else { 1 << 23 };
-const MOST_ROUTES: usize = if cfg!(test) { 10 } else { 1 << 18 };
-
 /// Finds the cheapest routes for many queries, each of which is a source and a target.
 ///
 /// A cost is +∞ if no walk leads to the target, and -∞ if a negative cycle lies on one. Of two routes
-/// that tie, it takes the one with fewer arcs. Answers have the same bits on every run and device.
+/// that tie, it takes the one with fewer arcs. A batch has the same bits on every run and device.
+/// One with far more sources than targets is searched backwards, which may change the last digits.
 ///
 /// ```
 /// use ferrowarp::Device;
@@ -52,29 +52,17 @@ const MOST_ROUTES: usize = if cfg!(test) { 10 } else { 1 << 18 };
 /// # Ok::<(), ferrowarp::Error>(())
 /// ```
 pub struct Router {
-    engine: Engine,
+    engines: Engines,
     listener: Option<Listener>,
-}
-
-/// A router but for its listener, which a meter borrows while the rest is at work.
-struct Engine {
-    roads: Roads,
-    backend: Backend<OnCard>,
-    /// All that has been asked so far. Many small batches repay a card's start as one large one does.
-    asked: Work,
 }
 
 impl Router {
     /// Lays out a network that has costs. It keeps no hold on the network.
     pub fn new(device: &Device, network: &Network) -> Result<Self> {
-        /// A card could do this many instructions while an arc is uploaded.
-        const INSTRUCTIONS_PER_ARC: f64 = 3e4;
-        let roads = Roads::new(network)?;
-        let asked =
-            Work { gpu_instructions: INSTRUCTIONS_PER_ARC * roads.arcs() as f64, ..Work::NONE };
-        let mut engine = Engine { roads, backend: Backend::new(device), asked };
-        engine.choose(Work::NONE, |_, _, _| Ok(()))?;
-        Ok(Self { engine, listener: None })
+        Ok(Self {
+            engines: Engines::new(Engine::new(device, Roads::new(network)?)?),
+            listener: None,
+        })
     }
 
     /// Sets a callback that hears what share of a batch is done, and may cancel it.
@@ -87,17 +75,15 @@ impl Router {
 
     /// Where the latest batch ran.
     pub fn device(&self) -> DeviceUsed {
-        self.engine.backend.used()
+        self.engines.latest().backend.used()
     }
 
     /// Gives some arcs new costs, by their numbers in the network. Infinity closes an arc. The network
     /// stays on its device, and only the change is sent.
     pub fn set_costs(&mut self, changes: &[(u32, f64)]) -> Result<()> {
-        let Engine { roads, backend, .. } = &mut self.engine;
-        let old = roads.set_costs(changes)?;
-        backend
-            .on_gpu()
-            .map_or(Ok(()), |(gpu, card)| card.roads.change_weights(gpu, &old, &roads.weights))
+        // Both directions get the change, even if one card fails.
+        let outcomes: Vec<_> = self.engines.all().map(|engine| engine.set_costs(changes)).collect();
+        outcomes.into_iter().collect()
     }
 
     /// The cost of each query.
@@ -128,7 +114,7 @@ impl Router {
     }
 
     /// The same without keeping the routes. `visit` gets each query's index, its cost and its arcs, in
-    /// the order of the sources. A query whose cost is not finite has no arcs.
+    /// an order of its own. A query whose cost is not finite has no arcs.
     pub fn for_each_route(
         &mut self,
         queries: &[[u32; 2]],
@@ -147,16 +133,21 @@ impl Router {
         has_routes: bool,
         mut take: impl FnMut(&[u64], Found) -> Result<()>,
     ) -> Result<()> {
-        let (engine, count) = (&mut self.engine, queries.len());
+        let (nodes, count) = (self.engines.forward.roads.nodes(), queries.len());
         require!(
             count <= limits::QUERIES,
             "{count} queries are over the limit of {}",
             limits::QUERIES
         );
-        check_nodes(queries.as_flattened(), engine.roads.nodes())?;
-        let grouped = Grouped::new(queries);
-        let pieces = grouped
-            .pieces(most_jobs(&engine.roads), if has_routes { MOST_ROUTES } else { MOST_COSTS });
+        let (sources, targets) = rayon::join(
+            || count_distinct(queries.iter().map(|query| &query[0]), nodes),
+            || count_distinct(queries.iter().map(|query| &query[1]), nodes),
+        );
+        let is_backward = Engines::gain_backward([sources?, targets?]);
+        let (engine, grouped) =
+            (self.engines.take(is_backward)?, Grouped::new(queries, is_backward));
+        let most_answers = if has_routes { most_routes(&engine.roads) } else { MOST_COSTS };
+        let pieces = grouped.pieces(most_jobs(&engine.roads), most_answers);
         let searches = pieces.iter().map(|piece| piece.jobs.len()).sum();
         engine.prepare_searches(searches, Demand::of(&pieces, has_routes))?;
 
@@ -165,6 +156,9 @@ impl Router {
         for piece in &pieces {
             let mut found = engine.search(piece, has_routes, &meter)?;
             engine.finish(piece, &mut found)?;
+            for route in found.routes.iter().filter(|_| is_backward) {
+                found.steps[route.start as usize..route.end as usize].reverse();
+            }
             meter.advance(engine.backend.on_gpu().map_or(0, |_| piece.jobs.len()))?;
             take(keys.split_off(..piece.answers()).expect("each answer has its query"), found)?;
         }
@@ -172,60 +166,19 @@ impl Router {
     }
 }
 
-impl Engine {
-    /// Picks the device for some more work. On a card, `reserve` takes the memory for it.
-    fn choose(
-        &mut self,
-        work: Work,
-        reserve: impl FnOnce(&mut Gpu, &mut OnCard, &Roads) -> Result<()>,
-    ) -> Result<()> {
-        let Self { roads, backend, asked } = self;
-        asked.core_seconds += work.core_seconds;
-        asked.gpu_instructions += work.gpu_instructions;
-        asked.precision = work.precision;
-        backend.choose(*asked, |gpu| OnCard::new(gpu, roads), |gpu, card| reserve(gpu, card, roads))
+/// How many different nodes these are. Each has to be one of the network's.
+fn count_distinct<'a>(given: impl Iterator<Item = &'a u32>, nodes: usize) -> Result<usize> {
+    let mut is_seen = vec![false; nodes];
+    for node in given {
+        check_nodes([node], nodes)?;
+        is_seen[*node as usize] = true;
     }
-
-    fn prepare_searches(&mut self, searches: usize, demand: Demand) -> Result<()> {
-        self.choose(search::work(&self.roads, searches), |gpu, card, roads| {
-            card.answers.reserve(gpu, demand.targets, demand.answers)?;
-            with_weights!(&roads.weights, weights => card.searches.reserve(gpu, roads, weights, demand))
-        })
-    }
-
-    /// A card keeps the costs until [`finish`](Self::finish), and leaves the meter to the caller.
-    fn search(&mut self, piece: &Piece, has_routes: bool, meter: &Meter) -> Result<Found> {
-        with_weights!(&self.roads.weights, weights => match self.backend.on_gpu() {
-            Some((gpu, OnCard { roads, answers, searches, .. })) => {
-                searches.search(gpu, (roads, answers), weights, piece, has_routes)
-            }
-            None => search::cpu::search(&self.roads, weights, piece, has_routes, meter),
-        })
-    }
-
-    /// Brings a piece's answers to the host, and into the network's own costs and numbers.
-    fn finish(&mut self, piece: &Piece, found: &mut Found) -> Result<()> {
-        if let Some((gpu, card)) = self.backend.on_gpu() {
-            found.costs = gpu.items(&card.answers.costs, piece.answers())?;
-        }
-        if let Some(potentials) = &self.roads.potentials {
-            let jobs = piece.share_out(&mut found.costs).into_par_iter();
-            jobs.for_each(|(job, costs)| {
-                potentials.restore(job.source, piece.targets_of(job), costs)
-            });
-        }
-        let numbers = &self.roads.numbers;
-        found
-            .steps
-            .par_iter_mut()
-            .with_min_len(ITEMS_PER_TASK)
-            .for_each(|arc| *arc = numbers[*arc as usize]);
-        Ok(())
-    }
+    Ok(is_seen.into_iter().filter(|&it| it).count())
 }
 
 impl Timed for Router {
     fn take_spans(&mut self) -> Result<Vec<Span>> {
-        self.engine.backend.take_spans()
+        let spans: Result<Vec<_>> = self.engines.all().map(|it| it.backend.take_spans()).collect();
+        Ok(spans?.concat())
     }
 }

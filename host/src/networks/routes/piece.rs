@@ -31,6 +31,19 @@ impl Found {
     }
 }
 
+/// The most costs in a piece.
+pub const MOST_COSTS: usize = if cfg!(test) { 100 } else { 1 << 23 };
+
+/// A guess at the arcs of a route: those across a square city.
+pub fn arcs_per_route(roads: &Roads) -> usize {
+    roads.nodes().isqrt().max(1)
+}
+
+/// The most routes in a piece, so that their arcs take about 64 MiB.
+pub fn most_routes(roads: &Roads) -> usize {
+    if cfg!(test) { 10 } else { ((1 << 24) / arcs_per_route(roads)).min(1 << 20) }
+}
+
 /// The most searches in a piece. On a card that is a few waves of blocks, or a fraction of a second.
 pub fn most_jobs(roads: &Roads) -> usize {
     if cfg!(test) {
@@ -56,15 +69,17 @@ pub fn query_of(key: u64) -> usize {
 }
 
 impl Grouped {
-    pub fn new(queries: &[[u32; 2]]) -> Self {
-        let key = |(index, query): (usize, &[u32; 2])| u64::from(query[0]) << 32 | index as u64;
+    /// Backwards, sources and targets change places.
+    pub fn new(queries: &[[u32; 2]], is_backward: bool) -> Self {
+        let [from, to] = if is_backward { [1, 0] } else { [0, 1] };
+        let key = |(index, query): (usize, &[u32; 2])| u64::from(query[from]) << 32 | index as u64;
         let mut keys: Vec<u64> =
             queries.par_iter().with_min_len(ITEMS_PER_TASK).enumerate().map(key).collect();
         keys.par_sort_unstable();
         let targets = keys
             .par_iter()
             .with_min_len(ITEMS_PER_TASK)
-            .map(|&key| queries[query_of(key)][1])
+            .map(|&key| queries[query_of(key)][to])
             .collect();
         Self { keys, targets }
     }

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub const BYTES_PER_ARC: f64 = 28.0;
 /// The same for each node, with the arrays of a search on each thread.
 fn bytes_per_node() -> f64 {
-    32.0 + 28.0 * rayon::current_num_threads() as f64
+    96.0 + 28.0 * rayon::current_num_threads() as f64
 }
 
 pub struct Roads {
@@ -65,14 +65,28 @@ impl Roads {
         let costs = network
             .values(Role::Cost)
             .ok_or_else(|| Error::Invalid("the network's arcs have no cost".into()))?;
-        let nodes = network.node_count();
+        Self::of(network.node_count(), [network.tails(), network.heads()], |arc| arc as u32, costs)
+    }
+
+    /// The same arcs under the same numbers, each turned round.
+    pub fn reversed(&self) -> Result<Self> {
+        Self::of(self.nodes(), [&self.heads, &self.tails], |arc| self.numbers[arc], &self.costs)
+    }
+
+    fn of(
+        nodes: usize,
+        [tails, heads]: [&[u32]; 2],
+        number: impl Fn(usize) -> u32 + Sync,
+        costs: &[f64],
+    ) -> Result<Self> {
         let bytes = bytes_per_node() * nodes as f64 + BYTES_PER_ARC * costs.len() as f64;
         require_host_bytes(&format!("a router of {nodes} nodes"), bytes)?;
-        let graph = Graph::new(nodes, network.tails(), network.heads(), |arc| arc as u32);
+        let graph = Graph::new(nodes, tails, heads, number);
         let (tails, Graph { starts, heads, weights: numbers }) = (graph.tails(), graph);
         let (weights, costs) = (Weights::Real(Vec::new()), costs.into());
         let mut roads = Self { starts, tails, heads, numbers, weights, potentials: None, costs };
-        roads.weigh().map(|_| roads)
+        roads.weigh();
+        Ok(roads)
     }
 
     pub fn nodes(&self) -> usize {
@@ -101,20 +115,26 @@ impl Roads {
             }
         }
         changes.iter().for_each(|&(arc, cost)| self.costs[arc as usize] = cost);
-        self.weigh()
+        Ok(self.weigh())
     }
 
     /// Works out the weights from the costs, and returns those from before.
-    fn weigh(&mut self) -> Result<Weights> {
+    fn weigh(&mut self) -> Weights {
         let cost = |arc: usize| self.costs[self.numbers[arc] as usize];
-        let arc = |arc: usize| (self.tails[arc], self.heads[arc], cost(arc));
-        let potentials = match self.costs.par_iter().any(|&cost| cost < 0.0) {
-            true => Some(Potentials::new(self.nodes(), (0..self.arcs()).map(arc).collect())?),
-            false => None,
-        };
+        let potentials = self.costs.par_iter().any(|&cost| cost < 0.0).then(|| {
+            let open = (0..self.arcs())
+                .map(|it| (self.tails[it], self.heads[it], cost(it)))
+                .filter(|it| it.2.is_finite());
+            let (tails, heads, costs): (Vec<_>, Vec<_>, Vec<_>) = open.collect();
+            Potentials::new(Graph::new(self.nodes(), &tails, &heads, |arc| costs[arc]))
+        });
         // Adding 0 turns -0 into 0, whose bits come first in order.
-        let weight =
-            |it: usize| potentials.as_ref().map_or_else(|| cost(it), |by| by.weigh(arc(it))) + 0.0;
+        let weight = |it: usize| {
+            potentials
+                .as_ref()
+                .map_or_else(|| cost(it), |by| by.weigh(self.tails[it], self.heads[it], cost(it)))
+                + 0.0
+        };
 
         // A path, and one more arc, leaves each node once at most.
         let heaviest = |tail: u32| {
@@ -129,6 +149,6 @@ impl Roads {
             false => Weights::Real(all.collect()),
         };
         self.potentials = potentials;
-        Ok(std::mem::replace(&mut self.weights, weights))
+        std::mem::replace(&mut self.weights, weights)
     }
 }

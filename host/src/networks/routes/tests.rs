@@ -75,6 +75,35 @@ fn a_search_that_stops_early_leaves_nothing_to_the_next(device: &Device) {
     assert_eq!(walked, want);
 }
 
+/// Costs are whole, so the direction does not change their sums.
+fn many_sources_with_few_targets_get_the_same_answers(device: &Device) {
+    let (random, nodes) = (&mut Random::new(6), 60);
+    let heights: Vec<f64> = (0..nodes).map(|_| COSTS[0](random)).collect();
+    let mut arc = |_| {
+        let (tail, head) = (random.below(nodes), random.below(nodes));
+        (tail, head, COSTS[0](random) + heights[head as usize] - heights[tail as usize])
+    };
+    let mut arcs: Vec<Arc> = (0..150).map(&mut arc).collect();
+    let (all, targets) = (Vec::from_iter(0..nodes as u32), [7, 41]);
+    let queries: Vec<_> = all.iter().flat_map(|&from| targets.map(|to| [from, to])).collect();
+    let mut router = Router::new(device, &network(nodes, &arcs)).unwrap();
+    for closed in 0..2 {
+        let plain = plain_matrix(nodes, &arcs);
+        let want: Vec<f64> =
+            queries.iter().map(|&[from, to]| plain[from as usize][to as usize]).collect();
+        assert_eq!(router.matrix(&all, &targets, Search).unwrap(), want);
+        assert!(!std::ptr::eq(router.engines.latest(), &router.engines.forward));
+        let routes = router.routes(&queries).unwrap();
+        for (index, &query) in queries.iter().enumerate() {
+            let walked = routes.arcs(index).map(|route| walked_cost(&arcs, route, query));
+            assert_eq!([routes.costs()[index], walked.unwrap_or(f64::INFINITY)], [want[index]; 2]);
+        }
+        let arc = (closed..).find_map(|query| routes.arcs(query)?.last().copied()).unwrap();
+        arcs[arc as usize].2 = f64::INFINITY;
+        router.set_costs(&[(arc, f64::INFINITY)]).unwrap();
+    }
+}
+
 fn a_tie_goes_to_the_route_with_fewer_arcs(device: &Device) {
     let arcs = [
         (0, 1, 0.0),
@@ -228,6 +257,7 @@ fn progress_ends_at_1_and_a_cancelled_router_goes_on(device: &Device) {
 on_every_device!(
     queries_get_the_plain_costs_and_one_route,
     a_search_that_stops_early_leaves_nothing_to_the_next,
+    many_sources_with_few_targets_get_the_same_answers,
     a_tie_goes_to_the_route_with_fewer_arcs,
     every_algorithm_gives_the_plain_matrix,
     squaring_reaches_the_end_of_a_chain,
@@ -245,8 +275,8 @@ fn auto_takes_floyd_warshall_for_many_sources_in_a_dense_network() {
         Router::new(&Device::cpu(), &network(1500, &arcs.collect::<Vec<_>>())).unwrap()
     };
     let (dense, sparse) = (router(7), router(499));
-    assert_eq!([1500, 10].map(|it| dense.algorithm_for(it)), [FloydWarshall, Search]);
-    assert_eq!(sparse.algorithm_for(1500), Search);
+    assert_eq!([1500, 10].map(|it| dense.algorithm_for(it, 1500)), [FloydWarshall, Search]);
+    assert_eq!([sparse.algorithm_for(1500, 1500), dense.algorithm_for(1500, 10)], [Search; 2]);
 }
 
 #[test]
@@ -256,5 +286,47 @@ fn a_small_card_searches_with_fewer_blocks() {
     assert_eq!(
         router.costs(&[[0, 999], [1, 11], [2, 21], [3, 0]]).unwrap(),
         [3.0, 1.0, 1.0, f64::INFINITY]
+    );
+}
+
+/// Larger than the emulator could take, with parts of every size, and trips both short and long.
+#[test]
+fn negative_costs_give_the_plain_matrix_in_many_networks() {
+    let random = &mut Random::new(7);
+    for _ in 0..300 {
+        let nodes = 1 + random.below(70) as usize;
+        let heights: Vec<f64> = (0..nodes).map(|_| random.below(500).into()).collect();
+        let (count, least) = (random.below(3 * nodes), random.pick(&[0.0, -3.0, -30.0]));
+        let mut arc = |_| {
+            let (tail, head) = (random.below(nodes), random.below(nodes));
+            (
+                tail,
+                head,
+                least + f64::from(random.below(60)) + heights[head as usize]
+                    - heights[tail as usize],
+            )
+        };
+        let (arcs, all): (Vec<Arc>, _) =
+            ((0..count).map(&mut arc).collect(), Vec::from_iter(0..nodes as u32));
+        let costs =
+            Router::new(&Device::cpu(), &network(nodes, &arcs)).unwrap().matrix(&all, &all, Search);
+        assert_eq!(costs.unwrap(), plain_matrix(nodes, &arcs).concat(), "{arcs:?}");
+    }
+}
+
+#[test]
+fn a_short_trip_leaves_no_marks_for_the_next() {
+    let arcs: Vec<Arc> = (0..90_000)
+        .flat_map(|it| [(it, it + 1, 2.0), (it + 1, it, 3.0), (it, it + 7, 99.0)])
+        .collect();
+    let queries: Vec<_> =
+        (100..400).map(|it| [it, if it % 2 == 0 { it + 5 } else { it - 5 }]).collect();
+    let routes =
+        Router::new(&Device::cpu(), &network(90_007, &arcs)).unwrap().routes(&queries).unwrap();
+    assert_eq!(routes.costs(), [10.0, 15.0].repeat(150));
+    assert!(
+        (0..300)
+            .all(|it| walked_cost(&arcs, routes.arcs(it).unwrap(), queries[it])
+                == routes.costs()[it])
     );
 }

@@ -19,6 +19,8 @@ use crate::{Device, Result};
 
 /// A cycle is negative only if it gains more than this for each unit of its costs, or for each of its gains.
 const TOLERANCE: f64 = 1e-12;
+/// What that adds to each arc that has a cost.
+pub const COST_TOLERANCE: Margin = Margin { fixed: 0.0, relative: TOLERANCE };
 /// A bound on what a [`Sum`] loses with each arc, as a share of its size.
 const ROUNDING: f64 = f64::EPSILON * f64::EPSILON;
 
@@ -62,7 +64,7 @@ impl BellmanFord {
     pub fn new(device: &Device, input: &Input, objective: Objective) -> Result<Self> {
         let (size, has_negative_weight) = (input.size, input.has_negative_weight);
         let tolerance = match objective {
-            Objective::Cost => Margin { fixed: 0.0, relative: TOLERANCE },
+            Objective::Cost => COST_TOLERANCE,
             Objective::Loss => Margin { fixed: TOLERANCE, relative: 0.0 },
         };
         // Roads have many hops, and their nodes improve dozens of times.

@@ -5,19 +5,22 @@
 
 use std::hint::select_unpredictable;
 
-use ferrowarp_kernels::networks::routes::{Course, Job, Link, Steps};
-use ferrowarp_kernels::networks::{Cost, Mark};
+use ferrowarp_kernels::networks::Cost;
+use ferrowarp_kernels::networks::routes::{Course, Job, Link, Steps, piles_to_join};
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::device::require_host_bytes;
 use crate::networks::routes::piece::{Found, Piece};
 use crate::networks::routes::roads::Roads;
 use crate::progress::Meter;
 
 /// The arcs that repay the start of a round.
-const LEAST_ARCS: u32 = 16;
+const LEAST_ARCS: u32 = 32;
 /// Of more arcs than this from one node, so few bring their heads nearer that a branch is well predicted.
 const MOST_ARCS_WITHOUT_BRANCH: usize = 16;
+/// Clearing one mark on its own costs about as much as clearing this many side by side.
+const MARKS_PER_LINE: usize = 32;
 
 pub fn search<C: Cost>(
     roads: &Roads,
@@ -34,7 +37,7 @@ pub fn search<C: Cost>(
             .iter_mut()
             .zip(targets)
             .for_each(|(cost, &it)| *cost = searcher.distance(it).answer());
-        let routes = has_routes.then(|| searcher.routes(job.source, targets));
+        let routes = has_routes.then(|| searcher.routes(job.source, targets)).transpose()?;
         meter.advance(1).map(|()| routes)
     };
     let jobs = piece.share_out(&mut found.costs).into_par_iter();
@@ -51,78 +54,150 @@ pub fn search<C: Cost>(
     Ok(found)
 }
 
+/// A list of nodes with room for one more than all, so that a node can be written before it is
+/// known whether it stays.
+#[derive(Default)]
+struct Pile {
+    nodes: Vec<u32>,
+    len: usize,
+}
+
+impl Pile {
+    fn with_room(nodes: usize) -> Self {
+        Self { nodes: vec![0; nodes + 1], len: 0 }
+    }
+
+    #[inline(always)]
+    fn push_if(&mut self, stays: bool, node: u32) {
+        self.nodes[self.len] = node;
+        self.len += usize::from(stays);
+    }
+
+    fn as_slice(&self) -> &[u32] {
+        &self.nodes[..self.len]
+    }
+}
+
 struct Searcher<'a, C: Cost> {
     roads: &'a Roads,
     weights: &'a [C],
     marks: Vec<C::Mark>,
-    /// The pending nodes, and those of them that a round expands. Each has room for one more than
-    /// all, since a node is written before it is known whether it stays.
-    pile: Vec<u32>,
-    selected: Vec<u32>,
+    near: Pile,
+    far: Pile,
+    /// What was near at the start of a round, or the nodes that have links.
+    spare: Pile,
+    /// The nodes that have been expanded, until they are so many that it is quicker to clear all marks.
+    expanded: Vec<u32>,
     links: Vec<Link>,
 }
 
 impl<'a, C: Cost> Searcher<'a, C> {
     fn new(roads: &'a Roads, weights: &'a [C]) -> Self {
-        let [pile, selected] = [(); 2].map(|()| vec![0; roads.nodes() + 1]);
-        Self { roads, weights, marks: Vec::new(), pile, selected, links: Vec::new() }
+        let [near, far, spare] = [roads.nodes(); 3].map(Pile::with_room);
+        let marks = vec![C::NO_WAY.settled(); roads.nodes()];
+        Self { roads, weights, marks, near, far, spare, expanded: Vec::new(), links: Vec::new() }
     }
 
     /// Finds the distances, which are final as far as the targets.
     fn search(&mut self, job: Job, targets: &[u32]) {
-        self.marks.clear();
-        self.marks.resize(self.roads.nodes(), C::NO_WAY.settled());
-        (self.marks[job.source as usize], self.pile[0]) = (C::zeroed().pending(), job.source);
-        let (mut course, mut pending, mut least) = (Course::new(job, LEAST_ARCS), 1, C::zeroed());
-        while let Some(bound) = course.next_bound(least) {
-            let (pile, arcs);
-            (pile, (pending, least, arcs)) = (pending, self.round(pending, bound));
-            if course.end_round(pile as u32, arcs as u32) {
+        self.clear();
+        self.marks[job.source as usize] = C::zeroed().pending();
+        self.near.push_if(true, job.source);
+        let (mut course, mut least, mut last_bound) =
+            (Course::new(job, LEAST_ARCS), C::zeroed(), C::zeroed());
+        while let Some(bound) = course.next_bound(least, (self.near.len + self.far.len) as u32) {
+            let mut least_far = self.split(last_bound.pending(), bound.pending());
+            loop {
+                let arcs = self.round(bound.pending(), &mut least_far);
+                if !course.goes_on(arcs as u32, self.near.len as u32) {
+                    break;
+                }
+            }
+            let near = self.near.as_slice().iter().map(|&it| self.marks[it as usize]);
+            (least, last_bound) = (C::of_mark(near.fold(least_far, Ord::min)), bound);
+            if course.wants_look() {
                 course.see_farthest(self.farthest(targets));
             }
         }
     }
 
-    /// Returns the count of the nodes that it leaves pending, no more than the least of their
-    /// distances, and the count of the arcs that it tried.
-    fn round(&mut self, pending: usize, bound: C) -> (usize, C, usize) {
-        let (marks, pile, selected) =
-            (&mut self.marks[..], &mut self.pile[..], &mut self.selected[..]);
-        let (none, bound) = (C::NO_WAY.settled(), bound.or_less(C::NO_WAY).pending());
-        let (mut kept, mut chosen, mut least, mut tried) = (0, 0, none, 0);
-        for place in 0..pending {
-            let node = pile[place];
-            let is_near = marks[node as usize] <= bound;
-            (selected[chosen], pile[kept]) = (node, node);
-            chosen += usize::from(is_near);
-            kept += usize::from(!is_near);
-            least = least.min(select_unpredictable(is_near, none, marks[node as usize]));
+    /// Forgets the last search. After a short trip that takes no look at the rest of the network.
+    fn clear(&mut self) {
+        if self.has_expanded_many() {
+            self.marks.fill(C::NO_WAY.settled());
+        } else {
+            let reached =
+                self.expanded.iter().chain(self.near.as_slice()).chain(self.far.as_slice());
+            reached.for_each(|&node| self.marks[node as usize] = C::NO_WAY.settled());
         }
-        for &tail in &selected[..chosen] {
+        self.expanded.clear();
+        (self.near.len, self.far.len) = (0, 0);
+    }
+
+    fn has_expanded_many(&self) -> bool {
+        self.expanded.len() * MARKS_PER_LINE > self.marks.len()
+    }
+
+    /// Sorts the pending nodes into near and far by a new bound. Returns the least mark of the far.
+    fn split(&mut self, last_bound: C::Mark, bound: C::Mark) -> C::Mark {
+        let Self { marks, near, far, spare, .. } = self;
+        let (none, were_far) = (C::NO_WAY.settled(), std::mem::take(&mut far.len));
+        let mut least = none;
+        std::mem::swap(near, spare);
+        near.len = 0;
+        // The far pile is rewritten in place, and then those that were near follow.
+        for place in 0..were_far + spare.len {
+            let node =
+                if place < were_far { far.nodes[place] } else { spare.nodes[place - were_far] };
+            let mark = marks[node as usize];
+            let is_listed = (place >= were_far) | (mark > last_bound);
+            near.push_if(is_listed & (mark <= bound), node);
+            far.push_if(is_listed & (mark > bound), node);
+            least = least.min(select_unpredictable(is_listed & (mark > bound), mark, none));
+        }
+        least
+    }
+
+    /// Expands the near nodes, and returns the count of their arcs.
+    fn round(&mut self, bound: C::Mark, least_far: &mut C::Mark) -> usize {
+        if !self.has_expanded_many() {
+            self.expanded.extend(self.near.as_slice());
+        }
+        // As locals, the piles' lengths stay in registers.
+        let (mut near, mut far) = (std::mem::take(&mut self.spare), std::mem::take(&mut self.far));
+        let (marks, none, mut least, mut tried) =
+            (&mut self.marks[..], C::NO_WAY.settled(), *least_far, 0);
+        near.len = 0;
+        for &tail in self.near.as_slice() {
             let (to_tail, span) = (C::of_mark(marks[tail as usize]), self.roads.span(tail));
             marks[tail as usize] = to_tail.settled();
             tried += span.len();
             let is_hub = span.len() > MOST_ARCS_WITHOUT_BRANCH;
             for (&head, &weight) in self.roads.heads[span.clone()].iter().zip(&self.weights[span]) {
-                let (offer, mark) = (to_tail.plus(weight).pending(), &mut marks[head as usize]);
-                let is_nearer = offer < *mark;
-                if is_hub && !is_nearer {
+                let (offer, mark) = (to_tail.plus(weight).pending(), marks[head as usize]);
+                if is_hub && offer >= mark {
                     continue;
                 }
-                pile[kept] = head;
-                kept += usize::from(is_nearer & !mark.is_pending());
-                least = least.min(select_unpredictable(is_nearer, offer, none));
-                *mark = offer.min(*mark);
+                let [goes_near, goes_far] = piles_to_join(offer, mark, bound);
+                near.push_if(goes_near, head);
+                far.push_if(goes_far, head);
+                least =
+                    least.min(select_unpredictable((offer < mark) & (offer > bound), offer, none));
+                marks[head as usize] = offer.min(mark);
             }
         }
-        (kept, C::of_mark(least), tried)
+        (self.spare, self.far, *least_far) = (std::mem::replace(&mut self.near, near), far, least);
+        tried
     }
 
     /// After a search: the arcs of the route to each target, one route after another, and their counts.
-    fn routes(&mut self, source: u32, targets: &[u32]) -> (Vec<u32>, Vec<u32>) {
+    fn routes(&mut self, source: u32, targets: &[u32]) -> Result<(Vec<u32>, Vec<u32>)> {
         self.link(source, self.farthest(targets));
         let counts: Vec<u32> = targets.iter().map(|&it| self.links[it as usize].hops()).collect();
-        let mut steps = vec![0; counts.iter().map(|&it| it as usize).sum()];
+        let total: usize = counts.iter().map(|&it| it as usize).sum();
+        // They are copied once, when the piece's are joined.
+        require_host_bytes("a batch of routes", 2.0 * (total * size_of::<u32>()) as f64)?;
+        let mut steps = vec![0; total];
         let mut unwritten = steps.iter_mut().rev();
         for (mut node, &count) in targets.iter().copied().zip(&counts).rev() {
             for step in unwritten.by_ref().take(count as usize) {
@@ -130,25 +205,24 @@ impl<'a, C: Cost> Searcher<'a, C> {
                 node = self.roads.tails[*step as usize];
             }
         }
-        (steps, counts)
+        self.spare.as_slice().iter().for_each(|&node| self.links[node as usize] = Link::NONE);
+        Ok((steps, counts))
     }
 
     /// A breadth-first search over the arcs that end a cheapest route.
     fn link(&mut self, source: u32, farthest: C) {
-        self.links.clear();
         self.links.resize(self.roads.nodes(), Link::NONE);
-        (self.links[source as usize], self.pile[0]) = (Link::START, source);
-        let (mut next, mut listed) = (0, 1);
-        while next < listed {
-            let tail = self.pile[next];
+        (self.links[source as usize], self.spare.len) = (Link::START, 0);
+        self.spare.push_if(true, source);
+        let mut next = 0;
+        while let Some(&tail) = self.spare.as_slice().get(next) {
             let (to_tail, hops) = (self.distance(tail), self.links[tail as usize].hops() + 1);
             for arc in self.roads.span(tail) {
                 let (head, offer) = (self.roads.heads[arc], to_tail.plus(self.weights[arc]));
                 let is_tight =
                     (offer == self.distance(head)) & (offer <= farthest) & (offer < C::NO_WAY);
                 let link = &mut self.links[head as usize].0;
-                self.pile[listed] = head;
-                listed += usize::from(is_tight & (*link == Link::NONE.0));
+                self.spare.push_if(is_tight & (*link == Link::NONE.0), head);
                 *link = select_unpredictable(is_tight, Link::new(hops, arc as u32), Link::NONE)
                     .0
                     .min(*link);

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::device::{Buffer, Gpu, require_host_bytes};
 use crate::networks::routes::card::{Answers, DeviceRoads};
 use crate::networks::routes::kernels::Routed;
-use crate::networks::routes::piece::{Demand, Found, Piece};
+use crate::networks::routes::piece::{Demand, Found, Piece, arcs_per_route};
 use crate::networks::routes::roads::Roads;
 
 /// The blocks' own arrays take no more than this share of the free memory.
@@ -52,8 +52,7 @@ impl Room {
         gpu.reserve(&mut self.links, links * nodes)?;
         gpu.reserve(&mut self.jobs, demand.jobs)?;
         gpu.reserve(&mut self.routes, links * demand.answers)?;
-        // A guess, from a route across a square city.
-        gpu.reserve(&mut self.steps, links * demand.answers * roads.nodes().isqrt().min(256))
+        gpu.reserve(&mut self.steps, links * demand.answers * arcs_per_route(roads))
     }
 
     /// Leaves the costs among the answers, and returns any routes.
