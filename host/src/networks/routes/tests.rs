@@ -282,7 +282,7 @@ fn auto_takes_floyd_warshall_for_many_sources_in_a_dense_network() {
 #[test]
 fn a_small_card_searches_with_fewer_blocks() {
     let arcs: Vec<Arc> = (0..999).map(|it| (it / 10, it + 1, 1.0)).collect();
-    let mut router = Router::new(&Device::emulated(1, 9000), &network(1000, &arcs)).unwrap();
+    let mut router = Router::new(&Device::emulated(1, 17_000), &network(1000, &arcs)).unwrap();
     assert_eq!(
         router.costs(&[[0, 999], [1, 11], [2, 21], [3, 0]]).unwrap(),
         [3.0, 1.0, 1.0, f64::INFINITY]
