@@ -11,17 +11,16 @@ use super::networks::case;
 use super::study::Study;
 use super::timing::{Job, Run, Setup};
 
-/// The per cent of all pairs that are arcs, in the sparse networks and in the dense.
-const DENSITIES: [u32; 2] = [1, 24];
-
-/// Each algorithm with its lines in the figure, by density. Min-plus products take no notice of that,
-/// so they have the dense networks alone.
+/// Each line of the figure: its algorithm, the per cent of all pairs that are arcs, and its name. A
+/// min-plus product takes no notice of the density.
 const METHODS: [(MatrixAlgorithm, u32, &str); 4] = [
-    (MatrixAlgorithm::Search, DENSITIES[0], "search at 1%"),
-    (MatrixAlgorithm::Search, DENSITIES[1], "search at 24%"),
-    (MatrixAlgorithm::FloydWarshall, DENSITIES[1], "Floyd-Warshall"),
-    (MatrixAlgorithm::Squaring, DENSITIES[1], "squaring"),
+    (MatrixAlgorithm::Search, 1, "search at 1%"),
+    (MatrixAlgorithm::Search, 24, "search at 24%"),
+    (MatrixAlgorithm::FloydWarshall, 1, "Floyd-Warshall"),
+    (MatrixAlgorithm::Squaring, 1, "squaring"),
 ];
+/// A network with more would not fit a laptop's memory.
+const MOST_ARCS: u32 = 20_000_000;
 
 pub fn workloads() -> Vec<Job> {
     let all_pairs = all_pairs_job(APSP_8192.into(), 8192, 24, MatrixAlgorithm::Auto);
@@ -36,7 +35,7 @@ pub fn all_pairs(settings: &Settings) -> Result<Study> {
     let sizes: &[u32] = if settings.quick { &[256, 512] } else { &[1_024, 4_096, 8_192, 24_576] };
     let mut cases = Vec::new();
     for (algorithm, percent, method) in METHODS {
-        for &nodes in sizes {
+        for &nodes in sizes.iter().filter(|nodes| nodes.pow(2) / 100 * percent <= MOST_ARCS) {
             let job = all_pairs_job(
                 format!("{algorithm}-{nodes}-at-{percent}"),
                 nodes,

@@ -52,7 +52,7 @@ impl Link {
 /// The targets are looked over once the search has tried this many arcs for each of them.
 const ARCS_PER_TARGET: f32 = 16.0;
 /// A phase should try this many arcs for each node that its split has had to look at.
-const ARCS_PER_PENDING_NODE: f32 = 4.0;
+const ARCS_PER_PENDING_NODE: f32 = 6.0;
 /// It is cut short once it has tried this many times what it should.
 const MOST_LOAD: f32 = 2.0;
 

@@ -26,8 +26,8 @@ use searcher::{SHARED_BYTES, Searcher};
 use super::Cost;
 use crate::simt::{kernel, thread};
 
-/// In a block. A round of a city has a few hundred nodes.
-const THREADS: usize = 128;
+/// In a block. A round in a city has about as many nodes, and small blocks let more sources run at once.
+const THREADS: usize = 64;
 
 /// The counts of one launch.
 #[repr(C)]

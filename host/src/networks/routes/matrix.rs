@@ -146,12 +146,9 @@ impl Router {
             return Ok(());
         };
 
-        let on_host = engine.close(
-            plan,
-            demand,
-            &Meter::new(listener, plan.rounds() as u64).spanning(0.0, 0.5),
-        )?;
-        let meter = meter.spanning(0.5, 1.0);
+        let share = plan.share_beside(sources.len() as f64 * targets.len() as f64);
+        let closing = Meter::new(listener, plan.products() as u64).spanning(0.0, share);
+        let (on_host, meter) = (engine.close(plan, demand, &closing)?, meter.spanning(share, 1.0));
         for sources in sources.chunks(rows) {
             let costs = engine.gather(plan, on_host.as_deref(), [sources, targets])?;
             take(engine, &Piece::of_rows(sources, targets), Found { costs, ..Found::default() })?;

@@ -46,7 +46,7 @@ impl<C: Lanes> Matrix<C> {
     }
 
     /// Returns whether any item is lower, but for [`Step::Rest`].
-    fn lower(&mut self, step: Step) -> bool {
+    fn lower(&mut self, step: Step, meter: &Meter) -> Result<bool> {
         let side = self.side as u32;
         let at = |row: u32, column: u32| (row * side + column) as usize;
         let products = (0..step.count(self.side) as u32).map(|index| step.product(side, index));
@@ -57,20 +57,21 @@ impl<C: Lanes> Matrix<C> {
                 *tile = std::mem::take(&mut self.tiles[at(*row, *column)])
             });
         }
-        work.par_iter_mut().for_each(|&mut ([row, column], ref vias, ref mut tile)| {
+        work.par_iter_mut().try_for_each(|&mut ([row, column], ref vias, ref mut tile)| {
             if is_operand {
                 tile.clone_from(&self.tiles[at(row, column)]);
             }
             for via in vias.clone() {
                 C::multiply(tile, &self.tiles[at(row, via)], &self.tiles[at(via, column)]);
             }
-        });
+            meter.advance(vias.len())
+        })?;
         let mut is_lower = false;
         for ([row, column], _, tile) in work {
             is_lower = is_lower || tile != self.tiles[at(row, column)];
             self.tiles[at(row, column)] = tile;
         }
-        is_lower
+        Ok(is_lower)
     }
 }
 
@@ -109,13 +110,12 @@ impl<C: Lanes> Tiles for Matrix<C> {
         Ok(())
     }
 
-    fn take(&mut self, step: Step) -> Result<()> {
-        self.lower(step);
-        Ok(())
+    fn take(&mut self, step: Step, meter: &Meter) -> Result<()> {
+        self.lower(step, meter).map(drop)
     }
 
-    fn square(&mut self) -> Result<bool> {
-        Ok(self.lower(Step::Square))
+    fn square(&mut self, meter: &Meter) -> Result<bool> {
+        self.lower(Step::Square, meter)
     }
 }
 

@@ -114,20 +114,21 @@ impl<C: Routed> Tiles for Matrix<'_, C> {
         unsafe { self.gpu.launch(C::kernels().close_tile, 1, (tile,)) }
     }
 
-    fn take(&mut self, step: Step) -> Result<()> {
+    fn take(&mut self, step: Step, meter: &Meter) -> Result<()> {
         self.launch(step, 0)?;
         self.queued += step.count(self.tiles);
         if self.queued >= PRODUCTS_AT_ONCE {
             self.queued = 0;
             self.gpu.item(&self.room.is_lower, 0)?;
         }
-        Ok(())
+        meter.advance(step.count(self.tiles))
     }
 
-    fn square(&mut self) -> Result<bool> {
+    fn square(&mut self, meter: &Meter) -> Result<bool> {
         self.gpu.upload(&[0], &mut self.room.is_lower)?;
         self.launch(Step::Square, 1)?;
         self.room.matrices.swap(0, 1);
-        Ok(self.gpu.item(&self.room.is_lower, 0)? != 0)
+        let is_lower = self.gpu.item(&self.room.is_lower, 0)? != 0;
+        meter.advance(self.tiles.pow(3)).map(|()| is_lower)
     }
 }

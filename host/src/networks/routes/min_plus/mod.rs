@@ -24,10 +24,10 @@ pub trait Tiles {
     fn close_pivot(&mut self, pivot: u32) -> Result<()>;
 
     /// A step in place.
-    fn take(&mut self, step: Step) -> Result<()>;
+    fn take(&mut self, step: Step, meter: &Meter) -> Result<()>;
 
     /// Replaces it with its square, and says whether that differs.
-    fn square(&mut self) -> Result<bool>;
+    fn square(&mut self, meter: &Meter) -> Result<bool>;
 }
 
 impl Plan {
@@ -54,36 +54,42 @@ impl Plan {
         ((self.tiles * SIDE) as f64).powi(3)
     }
 
+    /// The products of two tiles that it will probably take.
+    pub fn products(self) -> f64 {
+        /// Few dense networks need more squares than this.
+        const SQUARES: f64 = 5.0;
+        (self.tiles as f64).powi(3) * if self.is_squaring { SQUARES } else { 1.0 }
+    }
+
     /// What `auto` weighs.
     pub fn work(self) -> Work {
-        /// Few networks need more squares than this.
-        const SQUARES: f64 = 5.0;
-        let triples = self.triples() * if self.is_squaring { SQUARES } else { 1.0 };
+        let triples = self.products() * (SIDE * TILE) as f64;
         let (seconds, precision) =
-            if self.bytes_each == 4 { (6e-11, Precision::F32) } else { (1.2e-10, Precision::F64) };
+            if self.bytes_each == 4 { (4e-11, Precision::F32) } else { (8e-11, Precision::F64) };
         Work { core_seconds: seconds * triples, gpu_instructions: 3.0 * triples, precision }
     }
 
-    /// The pivots, or the most squares. Each square doubles the arcs that a path may have.
-    pub fn rounds(self) -> usize {
-        if self.is_squaring {
-            (self.tiles * SIDE).next_power_of_two().ilog2() as usize
-        } else {
-            self.tiles
-        }
+    /// The share of the time that goes to all pairs, and not to picking this many costs from them.
+    pub fn share_beside(self, costs: f64) -> f64 {
+        const COSTS_PER_PRODUCT: f64 = 5e4;
+        self.products() / (self.products() + costs / COSTS_PER_PRODUCT)
     }
 
-    /// Turns the weights of the arcs into the costs of the paths.
+    /// Turns the weights of the arcs into the costs of the paths. The meter counts products.
     pub fn close(self, matrix: &mut impl Tiles, meter: &Meter) -> Result<()> {
-        for round in 0..self.rounds() as u32 {
-            if !self.is_squaring {
-                matrix.close_pivot(round)?;
-                matrix.take(Step::Cross(round))?;
-                matrix.take(Step::Rest(round))?;
-            } else if !matrix.square()? {
+        if !self.is_squaring {
+            return (0..self.tiles as u32).try_for_each(|pivot| {
+                matrix.close_pivot(pivot)?;
+                meter.advance(1)?;
+                matrix.take(Step::Cross(pivot), meter)?;
+                matrix.take(Step::Rest(pivot), meter)
+            });
+        }
+        // Each square doubles the arcs that a path may have.
+        for _ in 0..(self.tiles * SIDE).next_power_of_two().ilog2() {
+            if !matrix.square(meter)? {
                 break;
             }
-            meter.advance(1)?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::device::{Precision, Work};
 /// What `auto` weighs for this many searches.
 pub fn work(roads: &Roads, searches: usize) -> Work {
     /// A large card takes as long for fewer searches than this, since each has only one block.
-    const SEARCHES_AT_ONCE: usize = 200;
+    const SEARCHES_AT_ONCE: usize = 500;
     let (nodes, arcs) = (roads.nodes() as f64, roads.arcs() as f64);
     Work {
         core_seconds: searches as f64 * (2e-8 * nodes + 1.5e-9 * arcs),
