@@ -122,7 +122,7 @@ fn places_snap_to_the_largest_strong_part() {
     assert_close(&distances, &[METERS_PER_STEP, 2.0 * METERS_PER_STEP], 1e-6);
     assert_eq!(got.get("notes"), None);
 
-    folder.write("q.csv", "from_lon,from_lat,to\n0.002,0,2\n0,1,4\n");
+    folder.write("q.csv", "From Lon,from_lat,to\n0.002,0,2\n0,1,4\n");
     let got = folder.json(&format!("route {ring} --queries q.csv -o r.geojson --plot r.png"));
     assert_eq!((&got["costs"], &got["from_nodes"]), (&json!([50.0, 25.0]), &json!(["3", "2"])));
     assert!(got["notes"][0].as_str().unwrap().starts_with("source number 2 is 111000 m from"));
@@ -134,10 +134,10 @@ fn places_snap_to_the_largest_strong_part() {
         (&json!("3"), &json!(50.0))
     );
 
-    folder.write("stops.csv", "Name;Lat;Lon\nWest;0;-0,001\nEast;0;0,002\n");
+    folder.write("stops.csv", "Name;Lat;Lon\nWest;0;-0,001\n;0;0,002\n");
     let got =
         folder.json(&format!("matrix {ring} --sources stops.csv --targets stops.csv -o m.csv"));
-    assert_eq!(folder.read("m.csv"), "from,West,East\nWest,0.0,30.0\nEast,40.0,0.0\n");
+    assert_eq!(folder.read("m.csv"), "from,West,3\nWest,0.0,30.0\n3,40.0,0.0\n");
     assert_close(&numbers(&got["target_snap_distances"]), &[0.0, METERS_PER_STEP], 1e-6);
 
     folder.write("many.csv", format!("from,to\n{}", "1,4\n2,1\n".repeat(6)));

@@ -84,7 +84,13 @@ fn side(noun: &str, stops: Option<&Stops>, network: &Network, report: &mut Repor
     if let Some(stops) = stops {
         places::report_many(report, network, stops, noun, format!("{noun}_snap_distances"));
     }
-    Side { nodes, names: stops.and_then(Stops::names).map_or(labels, Vec::from) }
+    let mut names = labels;
+    for (name, given) in names.iter_mut().zip(stops.and_then(Stops::names).unwrap_or_default()) {
+        if !given.is_empty() {
+            name.clone_from(given);
+        }
+    }
+    Side { nodes, names }
 }
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {

@@ -125,7 +125,7 @@ impl Queries {
         let end = |role: Role| {
             match table.find_any(role.names())? {
             Some(column) => {
-                let has_place = AXES.iter().any(|[x, _]| matches!(table.find(&format!("{role}_{x}")), Ok(Some(_))));
+                let has_place = AXES.iter().any(|[x, _]| matches!(find_axis(&table, role.names()[0], x), Ok(Some(_))));
                 Ok(End::Label(column, if has_place { "; to go by the places, rename this column" } else { "" }))
             }
             None => End::of_place(&table, role.names(), network, &snapper)?.ok_or_else(|| {
@@ -198,6 +198,14 @@ impl QueryRows for Queries {
     }
 }
 
+/// The column that is called like `from_lon` or `From Lon`, or with no prefix `lon`.
+fn find_axis(table: &Table, prefix: &str, axis: &str) -> Result<Option<usize>> {
+    table.find_any(&[
+        format!("{prefix}_{axis}").trim_start_matches('_'),
+        &format!("{prefix} {axis}"),
+    ])
+}
+
 /// Where a table has a stop.
 #[derive(Clone, Copy)]
 enum End<'a> {
@@ -216,7 +224,7 @@ impl<'a> End<'a> {
     ) -> Result<Option<Self>> {
         let is_projected = network.places().is_some_and(|places| !places.iter().all(is_on_globe));
         for prefix in prefixes {
-            let find = |axis| table.find(format!("{prefix}_{axis}").trim_start_matches('_'));
+            let find = |axis| find_axis(table, prefix, axis);
             let mut found = Vec::new();
             for [x, y] in AXES {
                 found.extend(
