@@ -32,7 +32,7 @@ pub fn workloads() -> Vec<Job> {
 
 pub fn all_pairs(settings: &Settings) -> Result<Study> {
     settings.refuse_data()?;
-    let sizes: &[u32] = if settings.quick { &[256, 512] } else { &[1_024, 4_096, 8_192, 24_576] };
+    let sizes: &[u32] = if settings.quick { &[256, 512] } else { &[2_048, 4_096, 8_192, 24_576] };
     let mut cases = Vec::new();
     for (algorithm, percent, method) in METHODS {
         for &nodes in sizes.iter().filter(|nodes| nodes.pow(2) / 100 * percent <= MOST_ARCS) {

@@ -15,9 +15,9 @@ use crate::progress::Meter;
 use crate::unstable::RouteVariants;
 use crate::{Error, Result, limits};
 
-/// Floyd-Warshall gets through this many bytes of sums in the time that a search takes for an arc. It
-/// lies between a CPU's figure and a GPU's, so that all devices choose alike and give the same bits.
-const BYTES_PER_SEARCHED_ARC: f64 = 240.0;
+/// Floyd-Warshall gets through about this many bytes of sums in the time that a search takes for an arc.
+/// It is one figure for a CPU and a GPU, so that all devices choose alike and give the same bits.
+const BYTES_PER_SEARCHED_ARC: f64 = 400.0;
 /// `Auto` takes no larger a matrix than this, or than twice what the arcs take already.
 const MODEST_BYTES: f64 = 1e9;
 /// A very wide matrix gets larger bands, up to this many costs, so that there are rows for all the threads.

@@ -4,6 +4,7 @@
 //! and needs no branch, where a heap mispredicts at every level.
 
 use std::hint::select_unpredictable;
+use std::sync::{Mutex, PoisonError};
 
 use ferrowarp_kernels::networks::Cost;
 use ferrowarp_kernels::networks::routes::{Course, Job, Link, Steps, piles_to_join};
@@ -30,19 +31,24 @@ pub fn search<C: Cost>(
     meter: &Meter,
 ) -> Result<Found> {
     let mut found = Found { costs: vec![0.0; piece.answers()], ..Found::default() };
-    let answer = |searcher: &mut Searcher<C>, (job, costs): (Job, &mut [f64])| {
+    // One for each thread, so that its marks stay in that core's cache.
+    let searchers: Vec<_> = (0..rayon::current_num_threads()).map(|_| Mutex::new(None)).collect();
+    let answer = |(job, costs): (Job, &mut [f64])| {
+        let own = &searchers[rayon::current_thread_index().unwrap_or(0)];
+        let mut own = own.lock().unwrap_or_else(PoisonError::into_inner);
+        let searcher = own.get_or_insert_with(|| Box::new(Searcher::new(roads, weights)));
         let targets = piece.targets_of(job);
         searcher.search(job, targets);
-        costs
-            .iter_mut()
-            .zip(targets)
-            .for_each(|(cost, &it)| *cost = searcher.distance(it).answer());
+        for (cost, &target) in costs.iter_mut().zip(targets) {
+            *cost = searcher.distance(target).answer();
+        }
         let routes = has_routes.then(|| searcher.routes(job.source, targets)).transpose()?;
+        drop(own);
         meter.advance(1).map(|()| routes)
     };
-    let jobs = piece.share_out(&mut found.costs).into_par_iter();
-    let routes: Vec<_> =
-        jobs.map_init(|| Searcher::new(roads, weights), answer).collect::<Result<_>>()?;
+    // Searches differ greatly in length, so in long runs they would leave threads idle at the end.
+    let jobs = piece.share_out(&mut found.costs).into_par_iter().with_max_len(1);
+    let routes: Vec<_> = jobs.map(answer).collect::<Result<_>>()?;
     for (steps, counts) in routes.into_iter().flatten() {
         let mut end = found.steps.len() as u64;
         found.routes.extend(counts.into_iter().map(|count| {
