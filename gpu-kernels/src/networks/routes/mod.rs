@@ -9,7 +9,7 @@
 //! Routes take a second pass: a breadth-first search over the arcs that end a cheapest route gives
 //! each node its [`Link`], and a thread then follows the links back from each target.
 //!
-//! Each arc is a random access to the marks, so the L2 cache's rate of those sets the limit.
+//! Each arc is a random access to the marks, and those accesses set the limit.
 
 mod arcs;
 mod course;
