@@ -42,13 +42,9 @@ impl Heat {
         let (Self { whole, kept, costs }, scale) =
             (self, Axis::spanning(self.costs.iter().copied()));
         let grey = if costs.iter().any(|it| it.is_nan()) { "; grey has no route" } else { "" };
-        let sheet = Sheet {
-            title: &format!("The cost from each source to each target{grey}"),
-            captions: vec![""],
-            plot: true_shape(whole[1] as f64 / whole[0] as f64, long_side(1).into()),
-            side: color_bar_width(scale),
-            shares_side: true,
-        };
+        let title = format!("The cost from each source to each target{grey}");
+        let plot = true_shape(whole[1] as f64 / whole[0] as f64, long_side(1).into());
+        let sheet = Sheet::single(&title, plot, color_bar_width(scale));
         let [rows, columns] = whole.map(Axis::counting);
         let picture = sheet.draw(|_, main, side| {
             let chart = chart(

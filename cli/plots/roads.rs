@@ -132,8 +132,7 @@ impl<'a> Ground<'a> {
     }
 
     fn sheet<'b>(&self, title: &'b str, side: u32) -> Sheet<'b> {
-        let plot = true_shape(self.aspect, long_side(1).into());
-        Sheet { title, captions: vec![""], plot, side, shares_side: true }
+        Sheet::single(title, true_shape(self.aspect, long_side(1).into()), side)
     }
 
     fn place(&self, node: u32) -> (f64, f64) {

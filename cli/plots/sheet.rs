@@ -33,7 +33,12 @@ pub struct Sheet<'a> {
     pub shares_side: bool,
 }
 
-impl Sheet<'_> {
+impl<'a> Sheet<'a> {
+    /// For one chart, with `side` pixels for its legend.
+    pub fn single(title: &'a str, plot: (u32, u32), side: u32) -> Self {
+        Self { title, captions: vec![""], plot, side, shares_side: true }
+    }
+
     /// `draw` gets each chart's index, its area, and that of its legend if it has one.
     pub fn draw(
         &self,
@@ -79,6 +84,5 @@ pub fn figure(
     plot: (u32, u32),
     draw: impl Fn(&Area) -> Result<()>,
 ) -> Result<()> {
-    let sheet = Sheet { title, captions: vec![""], plot, side: 0, shares_side: true };
-    sheet.draw(|_, area, _| draw(area))?.save(file)
+    Sheet::single(title, plot, 0).draw(|_, area, _| draw(area))?.save(file)
 }

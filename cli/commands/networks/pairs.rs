@@ -3,6 +3,7 @@
 use anyhow::Result;
 use ferrowarp::Device;
 use ferrowarp::networks::{Network, PathFinder, PathOptions, Search};
+use ferrowarp::unstable::Summary;
 use rayon::prelude::*;
 
 use super::{DIGITS, abridged, label, labels};
@@ -18,53 +19,42 @@ pub const NEGATIVE_CYCLE: Unsolved = Unsolved {
 #[derive(Clone, Copy)]
 pub struct Tally {
     pairs: u64,
-    unreachable: u64,
-    /// These three are of the others.
-    least: f64,
-    most: f64,
-    sum: f64,
+    /// Of those that have a route.
+    costs: Summary,
 }
 
 impl Tally {
-    pub const EMPTY: Self =
-        Self { pairs: 0, unreachable: 0, least: f64::INFINITY, most: f64::NEG_INFINITY, sum: 0.0 };
+    pub const EMPTY: Self = Self { pairs: 0, costs: Summary::EMPTY };
 
     /// Takes in more costs, or else gives the first of them that has a negative cycle.
     pub fn add(&mut self, costs: &[f64]) -> Result<(), usize> {
         const COSTS_PER_TASK: usize = 1 << 16;
-        let of_one = |&cost: &f64| match cost {
-            f64::INFINITY => Self { pairs: 1, unreachable: 1, ..Self::EMPTY },
-            _ => Self { pairs: 1, unreachable: 0, least: cost, most: cost, sum: cost },
+        let of_some = |costs: &[f64]| {
+            costs
+                .iter()
+                .copied()
+                .filter(|&it| it != f64::INFINITY)
+                .fold(Summary::EMPTY, Summary::with)
         };
-        let of_some = |costs: &[f64]| costs.iter().map(of_one).fold(Self::EMPTY, Self::merge);
-        let parts: Vec<Self> = costs.par_chunks(COSTS_PER_TASK).map(of_some).collect();
-        *self = parts.into_iter().fold(*self, Self::merge);
-        let suspects = if self.least == f64::NEG_INFINITY { costs } else { &[] };
+        let parts: Vec<Summary> = costs.par_chunks(COSTS_PER_TASK).map(of_some).collect();
+        self.costs = parts.into_iter().fold(self.costs, Summary::merge);
+        self.pairs += costs.len() as u64;
+        let suspects = if self.costs.min == f64::NEG_INFINITY { costs } else { &[] };
         suspects.iter().position(|&cost| cost == f64::NEG_INFINITY).map_or(Ok(()), Err)
     }
 
-    fn merge(self, other: Self) -> Self {
-        Self {
-            pairs: self.pairs + other.pairs,
-            unreachable: self.unreachable + other.unreachable,
-            least: self.least.min(other.least),
-            most: self.most.max(other.most),
-            sum: self.sum + other.sum,
-        }
-    }
-
     pub fn report(self, report: &mut Report) {
-        report.set("unreachable", self.unreachable);
-        if self.pairs > self.unreachable {
-            let mean = self.sum / (self.pairs - self.unreachable) as f64;
-            let [least, most, mean] = [self.least, self.most, mean].map(number);
+        let (Summary { min, max, sum, count: reached }, pairs) = (self.costs, self.pairs);
+        let unreachable = pairs - reached;
+        report.set("unreachable", unreachable);
+        if reached > 0 {
+            let [least, most, mean] = [min, max, sum / reached as f64].map(number);
             report.say(format!("The costs run from {least} to {most}, with a mean of {mean}"));
         }
-        if self.unreachable > 0 {
+        if unreachable > 0 {
             report.say(format!(
-                "There is no route for {} of the {}",
-                self.unreachable,
-                count(self.pairs, "pair")
+                "There is no route for {unreachable} of the {}",
+                count(pairs, "pair")
             ));
         }
     }

@@ -107,7 +107,7 @@ impl Answers {
         // A path may be long, so it comes last.
         let line = |cost: &str, route: &str| vec![format!("{cost:>12}  {route}")];
         let row = |query: usize| {
-            let path = self.path(query).filter(|_| prints_paths);
+            let path = prints_paths.then(|| self.path(query)).flatten();
             line(
                 &cost_text(self.costs[query]),
                 &path.map_or_else(|| self.ends_text(query), |it| abridged(&it)),
@@ -138,8 +138,8 @@ impl Answers {
     }
 
     fn draw(&self, file: OutputFile) -> Result<()> {
-        let found = count(self.costs.iter().filter(|cost| cost.is_finite()).count(), "route");
         if self.pairs.len() > plots::MOST_ROUTES {
+            let found = count(self.costs.iter().filter(|cost| cost.is_finite()).count(), "route");
             return plots::loads(
                 file,
                 &format!("The load on each road, from {found}"),

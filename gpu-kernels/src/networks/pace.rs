@@ -9,6 +9,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::simt::math::Real;
+use crate::space::gap;
 
 /// Which pending nodes a round expands. A node's key is its distance plus its *lookahead*.
 #[repr(u32)]
@@ -98,6 +99,5 @@ pub fn set_bits(mut word: u32) -> impl Iterator<Item = u32> {
 /// The straight line between two places, which bounds a path's length from below.
 #[inline(always)]
 pub fn separation(a: [f64; 3], b: [f64; 3]) -> f64 {
-    let (x, y, z) = (a[0] - b[0], a[1] - b[1], a[2] - b[2]);
-    (x * x + y * y + z * z).root()
+    gap(a, b).root()
 }

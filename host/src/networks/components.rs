@@ -12,8 +12,7 @@ pub struct StrongParts {
 
 impl StrongParts {
     pub fn new<W: Copy + Default + Send>(graph: &Graph<W>) -> Self {
-        let count = graph.nodes();
-        let reversed = Graph::new(count, &graph.heads, &graph.tails(), |_| ());
+        let (count, reversed) = (graph.nodes(), graph.reversed());
         let (mut of_node, mut nodes, mut is_seen) =
             (vec![0; count], Vec::new(), vec![false; count]);
         for root in finishing_order(graph).into_iter().rev() {

@@ -7,6 +7,9 @@ use ferrowarp_kernels::networks::{Length, Team};
 use crate::Result;
 use crate::device::{Buffer, Gpu};
 
+/// For `auto`: a card could do this many instructions while an arc is uploaded.
+pub const INSTRUCTIONS_PER_UPLOADED_ARC: f64 = 3e4;
+
 /// The arcs of node `u` are `starts[u]..starts[u + 1]`.
 pub struct Graph<W> {
     pub starts: Vec<u32>,
@@ -54,6 +57,11 @@ impl<W: Copy + Default + Send> Graph<W> {
             next += 1;
         }
         reached
+    }
+
+    /// The same arcs turned round, without their weights.
+    pub fn reversed(&self) -> Graph<()> {
+        Graph::new(self.nodes(), &self.heads, &self.tails(), |_| ())
     }
 
     pub fn tails(&self) -> Vec<u32> {

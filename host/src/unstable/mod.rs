@@ -4,6 +4,7 @@ pub mod workloads;
 
 pub use ferrowarp_kernels::gmdh::ranks;
 pub use ferrowarp_kernels::power::REACTIVE_MARGIN;
+pub use ferrowarp_kernels::summary::Summary;
 
 pub use crate::device::{Span, require_host_bytes};
 pub use crate::io::csv_writer::{Cell, CsvWriter, csv_line};

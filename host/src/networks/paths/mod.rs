@@ -16,6 +16,7 @@ use self::dijkstra::Dijkstra;
 pub use self::options::{Algorithm, Objective, PathOptions};
 pub use self::results::{Path, PathTree, Search};
 use self::source::{Input, Size};
+use super::graph::INSTRUCTIONS_PER_UPLOADED_ARC;
 use super::network::check_nodes;
 use super::{Network, Recipe};
 use crate::device::{Precision, Span, Work};
@@ -147,13 +148,11 @@ impl Ledger {
 
     /// The work, with one more search.
     fn with_another(&mut self, seconds_to_make: f64) -> Work {
-        /// A card could do this many instructions while an arc is uploaded.
-        const INSTRUCTIONS_PER_ARC: f64 = 3e4;
         self.searches += 1.0;
         let pass_seconds = 2e-9 * self.size.arcs + 5e-8 * self.size.nodes as f64;
         Work {
             core_seconds: seconds_to_make + self.searches * self.passes * pass_seconds,
-            gpu_instructions: INSTRUCTIONS_PER_ARC * self.size.arcs,
+            gpu_instructions: INSTRUCTIONS_PER_UPLOADED_ARC * self.size.arcs,
             precision: Precision::F32,
         }
     }

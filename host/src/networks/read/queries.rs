@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
+use super::table::label_in;
 use crate::io::csv_writer::unguard;
 use crate::io::text::{self, LINE_ENDS};
 use crate::io::{Row, Table, TableFormat};
@@ -122,20 +123,7 @@ impl Queries {
     /// or `to_lon` and `to_lat`.
     pub fn read(file: impl AsRef<Path>, format: TableFormat, network: &Network) -> Result<Self> {
         let (table, snapper) = (Table::read(file.as_ref(), format)?, OnceLock::new());
-        let end = |role: Role| {
-            match table.find_any(role.names())? {
-            Some(column) => {
-                let has_place = AXES.iter().any(|[x, _]| matches!(find_axis(&table, role.names()[0], x), Ok(Some(_))));
-                Ok(End::Label(column, if has_place { "; to go by the places, rename this column" } else { "" }))
-            }
-            None => End::of_place(&table, role.names(), network, &snapper)?.ok_or_else(|| {
-                let other = role.names()[1];
-                table.header_error(&format!(
-                    "no column is called \"{role}\" or \"{other}\", and no two are \"{role}_lon\" and \"{role}_lat\""
-                ))
-            }),
-        }
-        };
+        let end = |role| End::of_role(&table, role, network, &snapper);
         let (columns, mut ends) = ([end(Role::From)?, end(Role::To)?], <[Stops; 2]>::default());
         table.fold_rows(
             &mut ends,
@@ -215,6 +203,28 @@ enum End<'a> {
 }
 
 impl<'a> End<'a> {
+    /// The column of labels for one end of a query, or else those of a place.
+    fn of_role(
+        table: &Table,
+        role: Role,
+        network: &Network,
+        snapper: &'a OnceLock<Snapper>,
+    ) -> Result<Self> {
+        let names = role.names();
+        if let Some(column) = table.find_any(names)? {
+            let has_place =
+                AXES.iter().any(|[x, _]| matches!(find_axis(table, names[0], x), Ok(Some(_))));
+            let advice = if has_place { "; to go by the places, rename this column" } else { "" };
+            return Ok(Self::Label(column, advice));
+        }
+        Self::of_place(table, names, network, snapper)?.ok_or_else(|| {
+            table.header_error(&format!(
+                "no column is called \"{role}\" or \"{}\", and no two are \"{role}_lon\" and \"{role}_lat\"",
+                names[1]
+            ))
+        })
+    }
+
     /// The columns of a place whose names start in one of these ways, if there are any.
     fn of_place(
         table: &Table,
@@ -253,12 +263,9 @@ impl<'a> End<'a> {
 
     fn add_to(self, stops: &mut Stops, row: Row, network: &Network) -> Result<()> {
         let node = match self {
-            Self::Label(column, advice) => match row.text(column)? {
-                "" => row.refuse(column, "names no node; fill it in, or delete the row")?,
-                label => {
-                    network.node(label).map_err(|cause| row.error(format!("{cause}{advice}")))?
-                }
-            },
+            Self::Label(column, advice) => network
+                .node(label_in(row, column)?)
+                .map_err(|cause| row.error(format!("{cause}{advice}")))?,
             Self::Place([x, y], snapper) => {
                 let snap = snapper
                     .snap([row.required_number(x)?, row.required_number(y)?])

@@ -23,10 +23,7 @@ struct Piece {
 impl Piece {
     #[inline]
     fn add_label(&mut self, row: Row, column: usize) -> Result<u32> {
-        match row.text(column)? {
-            "" => row.refuse(column, "names no node; fill it in, or delete the row"),
-            label => Ok(self.labels.push(label)),
-        }
+        Ok(self.labels.push(label_in(row, column)?))
     }
 
     fn look_up(&mut self, known: &Names) {
@@ -80,6 +77,14 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
     )?;
     let (names, arcs) = whole;
     Network::of(Labels::Named(names), arcs, values.iter().map(|(role, _)| *role).collect())
+}
+
+#[inline]
+pub fn label_in<'a>(row: Row<'a>, column: usize) -> Result<&'a str> {
+    match row.text(column)? {
+        "" => row.refuse(column, "names no node; fill it in, or delete the row"),
+        label => Ok(label),
+    }
 }
 
 fn value_in(row: Row, role: Role, column: usize) -> Result<f64> {

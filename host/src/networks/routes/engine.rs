@@ -7,6 +7,7 @@ use super::piece::{Demand, Found, ITEMS_PER_TASK, Piece};
 use super::roads::{Roads, with_weights};
 use super::search;
 use crate::device::{Backend, Gpu, Work};
+use crate::networks::graph::INSTRUCTIONS_PER_UPLOADED_ARC;
 use crate::progress::Meter;
 use crate::{Device, Result};
 
@@ -19,10 +20,10 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(device: &Device, roads: Roads) -> Result<Self> {
-        /// A card could do this many instructions while an arc is uploaded.
-        const INSTRUCTIONS_PER_ARC: f64 = 3e4;
-        let asked =
-            Work { gpu_instructions: INSTRUCTIONS_PER_ARC * roads.arcs() as f64, ..Work::NONE };
+        let asked = Work {
+            gpu_instructions: INSTRUCTIONS_PER_UPLOADED_ARC * roads.arcs() as f64,
+            ..Work::NONE
+        };
         let mut engine = Self { roads, backend: Backend::new(device), asked };
         engine.choose(Work::NONE, |_, _, _| Ok(())).map(|()| engine)
     }
@@ -55,11 +56,12 @@ impl Engine {
         })
     }
 
-    /// A card keeps the costs until [`finish`](Self::finish), and leaves the meter to the caller.
+    /// A card keeps the costs until [`finish`](Self::finish).
     pub fn search(&mut self, piece: &Piece, has_routes: bool, meter: &Meter) -> Result<Found> {
         with_weights!(&self.roads.weights, weights => match self.backend.on_gpu() {
             Some((gpu, OnCard { roads, answers, searches, .. })) => {
-                searches.search(gpu, (roads, answers), weights, piece, has_routes)
+                let found = searches.search(gpu, (roads, answers), weights, piece, has_routes)?;
+                meter.advance(piece.jobs.len()).map(|()| found)
             }
             None => search::cpu::search(&self.roads, weights, piece, has_routes, meter),
         })

@@ -141,7 +141,6 @@ impl Router {
             for piece in sources.chunks(rows).map(|sources| Piece::of_rows(sources, targets)) {
                 let found = engine.search(&piece, false, &meter)?;
                 take(engine, &piece, found)?;
-                meter.advance(engine.backend.on_gpu().map_or(0, |_| piece.jobs.len()))?;
             }
             return Ok(());
         };

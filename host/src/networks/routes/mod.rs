@@ -79,7 +79,7 @@ impl Router {
     }
 
     /// Gives some arcs new costs, by their numbers in the network. Infinity closes an arc. The network
-    /// stays on its device, and only the change is sent.
+    /// stays on its device, which gets the weights that change, or all the weights if that is less to send.
     pub fn set_costs(&mut self, changes: &[(u32, f64)]) -> Result<()> {
         // Both directions get the change, even if one card fails.
         let outcomes: Vec<_> = self.engines.all().map(|engine| engine.set_costs(changes)).collect();
@@ -159,7 +159,6 @@ impl Router {
             for route in found.routes.iter().filter(|_| is_backward) {
                 found.steps[route.start as usize..route.end as usize].reverse();
             }
-            meter.advance(engine.backend.on_gpu().map_or(0, |_| piece.jobs.len()))?;
             take(keys.split_off(..piece.answers()).expect("each answer has its query"), found)?;
         }
         Ok(())

@@ -48,8 +48,7 @@ pub fn weigh(
 
 /// For each node, 1 if a walk leads from it to the target.
 pub fn nodes_that_reach(graph: &Graph<f64>, target: u32) -> Vec<u8> {
-    let reversed = Graph::new(graph.nodes(), &graph.heads, &graph.tails(), |_| ());
     let mut reaches = vec![false; graph.nodes()];
-    reversed.flood([target], &mut reaches);
+    graph.reversed().flood([target], &mut reaches);
     reaches.into_iter().map(u8::from).collect()
 }

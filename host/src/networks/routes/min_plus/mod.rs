@@ -41,7 +41,7 @@ impl Plan {
 
     /// The items of the matrix, and of the second one that squaring needs.
     pub fn items(self) -> [usize; 2] {
-        let items = self.tiles.saturating_pow(2).saturating_mul(TILE);
+        let items = self.tiles.pow(2) * TILE;
         [items, if self.is_squaring { items } else { 0 }]
     }
 
@@ -49,9 +49,9 @@ impl Plan {
         self.items().iter().map(|&items| items as f64 * self.bytes_each as f64).sum()
     }
 
-    /// The sums of one product of the whole matrix.
+    /// The sums in all its products.
     pub fn triples(self) -> f64 {
-        ((self.tiles * SIDE) as f64).powi(3)
+        self.products() * (SIDE * TILE) as f64
     }
 
     /// The products of two tiles that it will probably take.
@@ -63,7 +63,7 @@ impl Plan {
 
     /// What `auto` weighs.
     pub fn work(self) -> Work {
-        let triples = self.products() * (SIDE * TILE) as f64;
+        let triples = self.triples();
         let (seconds, precision) =
             if self.bytes_each == 4 { (4e-11, Precision::F32) } else { (8e-11, Precision::F64) };
         Work { core_seconds: seconds * triples, gpu_instructions: 3.0 * triples, precision }

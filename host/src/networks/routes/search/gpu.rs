@@ -87,10 +87,11 @@ impl Room {
             );
             // SAFETY: the router has checked the nodes and the weights, and reserved room for the piece.
             unsafe { gpu.launch(C::kernels().search_sources, self.blocks, args)? };
+            // This also waits for the searches, so that progress does not run ahead of them.
+            let steps = gpu.item(&self.taken, 0)?.steps as usize;
             if !has_routes {
                 return Ok(Found::default());
             }
-            let steps = gpu.item(&self.taken, 0)?.steps as usize;
             if steps <= self.steps.len() {
                 require_host_bytes("a batch of routes", 4.0 * steps as f64)?;
                 let (routes, steps) =
