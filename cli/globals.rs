@@ -1,8 +1,12 @@
 //! The flags that every command takes.
 
+use std::thread::available_parallelism;
+
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use ferrowarp::Device;
+
+use crate::cluster;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum DeviceKind {
@@ -33,16 +37,29 @@ pub type GpuOrReason = Result<Device, String>;
 
 impl Globals {
     pub fn start_threads(&self) -> Result<()> {
-        let threads = self.threads.map_or(0, usize::from);
+        let threads = match (self.threads, cluster::seat().rivals) {
+            (Some(threads), _) => threads.into(),
+            (None, 0) => 0,
+            (None, rivals) => (available_parallelism()?.get() / (1 + rivals)).max(1),
+        };
         Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?)
     }
 
     pub fn device(&self) -> Result<Device> {
-        Ok(match self.device {
-            DeviceKind::Auto => Device::auto_with_gpu(self.gpu),
+        let device = match self.device {
+            DeviceKind::Auto => Device::auto_with_gpu(self.own_gpu()),
             DeviceKind::Cpu => Device::cpu(),
-            DeviceKind::Gpu => Device::gpu(self.gpu).context("cannot use --device gpu")?,
-        })
+            DeviceKind::Gpu => Device::gpu(self.own_gpu()).context("cannot use --device gpu")?,
+        };
+        Ok(device.in_cluster(&cluster::seat().cluster))
+    }
+
+    /// The ranks of a machine take its GPUs in turn, from `--gpu` on.
+    fn own_gpu(&self) -> usize {
+        let local_rank = cluster::seat().local_rank;
+        // Counting them starts the driver.
+        let count = if local_rank > 0 { Device::gpus().map_or(0, |it| it.len()) } else { 0 };
+        self.gpu + local_rank % count.saturating_sub(self.gpu).max(1)
     }
 
     /// For commands that show the GPU off or measure it: under `auto` they take it for any job.

@@ -1,7 +1,10 @@
 //! The `ferrowarp` command. It maps flags to the library's solvers, and their results to text, JSON,
 //! files and an exit code.
 
+mod cluster;
 mod commands;
+mod database;
+mod ending;
 mod experiments;
 mod globals;
 mod outputs;
@@ -10,12 +13,11 @@ mod progress;
 mod report;
 mod stations;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::report::Unsolved;
+use crate::cluster::Seat;
 
 /// Scientific solvers that run on an NVIDIA GPU or on the CPU
 #[derive(Parser)]
@@ -28,29 +30,26 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
-    if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
-    // With standard error gone too, the exit code is all that is left to tell.
-    let _ = writeln!(io::stderr(), "ferrowarp: {error:#}");
-    ExitCode::from(match error.downcast_ref::<ferrowarp::Error>() {
-        Some(error) if error.is_bad_input() => 2,
-        _ if error
-            .downcast_ref()
-            .is_some_and(|it: &Unsolved| it.status != Unsolved::INTERRUPTED) =>
-        {
-            3
-        }
-        _ => 1,
-    })
+    cluster::run(run).announce()
 }
 
-fn run(Cli { command, globals }: Cli) -> anyhow::Result<()> {
+fn run(seat: &Seat) -> anyhow::Result<()> {
+    let is_leader = seat.cluster.is_leader();
+    let Cli { command, globals } = match Cli::try_parse_from(database::arguments()) {
+        Ok(cli) if is_leader || cli.command.is_spread() => cli,
+        Err(usage) if is_leader => return Err(usage.into()),
+        _ => return Ok(()),
+    };
+    if command.is_spread() {
+        seat.take();
+    }
     globals.start_threads()?;
     outputs::catch_interrupts()?;
-    let report = command.run(&globals)?;
-    let printed = report.print(globals.json);
+    let mut report = command.run(&globals)?;
+    if seat.cluster.size() > 1 && !command.is_spread() {
+        report.say("This job has no pieces for other ranks, so rank 0 did it alone");
+    }
+    let printed = if is_leader { report.print(globals.json) } else { Ok(()) };
     report.check_solved()?;
     Ok(printed?)
 }

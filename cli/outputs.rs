@@ -13,6 +13,8 @@ use ferrowarp::io::OutputFile;
 use ferrowarp::unstable::{Cell, CsvWriter};
 use ferrowarp::{Error, Result};
 
+use crate::cluster::{self, is_leader};
+
 /// Every draft that this process has started.
 fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
     static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -52,23 +54,29 @@ pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
         {
             return;
         }
-        // The lock is held to the end, so that no new draft starts.
-        let drafts = drafts();
-        for draft in drafts.iter() {
-            // Those that were finished are gone already.
-            let _ = fs::remove_file(draft);
-        }
-        let _ = writeln!(io::stderr(), "\nferrowarp: cancelled");
-        std::process::exit(1);
+        abandon_and_exit(if is_leader() { "\nferrowarp: cancelled\n" } else { "" })
     })
+}
+
+/// Removes unfinished outputs, and ends the process with these words.
+pub fn abandon_and_exit(message: &str) -> ! {
+    // The lock is held to the end, so that no new draft starts.
+    let drafts = drafts();
+    for draft in drafts.iter() {
+        // Those that were finished are gone already.
+        let _ = fs::remove_file(draft);
+    }
+    let _ = io::stderr().write_all(message.as_bytes());
+    std::process::exit(1)
 }
 
 /// The files that a command reads or writes, so that it overwrites none of them by mistake.
 pub struct Files(HashSet<PathBuf>);
 
 impl Files {
-    pub fn reading<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Self {
-        Self(inputs.into_iter().map(|input| resolve(input)).collect())
+    pub fn reading<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<Self> {
+        let checked = |input: &PathBuf| cluster::require_same_file(input).map(|()| resolve(input));
+        inputs.into_iter().map(checked).collect::<Result<_>>().map(Self)
     }
 
     /// Starts an output, whose name has to end in one of these extensions.
@@ -112,6 +120,9 @@ fn refuse<T>(path: &Path, cause: &str) -> Result<T> {
 
 /// Starts an output that [`Files::output`] has passed.
 pub fn start(path: &Path) -> Result<OutputFile> {
+    if !is_leader() {
+        return Ok(OutputFile::discarding(path));
+    }
     let mut drafts = drafts();
     OutputFile::create(path).inspect(|file| drafts.push(file.draft_path().into()))
 }
@@ -133,6 +144,9 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 pub fn make_folder(folder: &Path) -> Result<()> {
+    if !is_leader() {
+        return Ok(());
+    }
     fs::create_dir_all(folder).map_err(|cause| {
         Error::Invalid(format!("cannot make the folder {}: {cause}", folder.display()))
     })

@@ -9,6 +9,8 @@ use ferrowarp::DeviceUsed;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
+use crate::cluster;
+
 /// The default is empty, to be part of another.
 #[derive(Default)]
 pub struct Report {
@@ -164,7 +166,11 @@ impl Report {
         self.set("device_note", used.note());
         self.set("seconds", seconds);
         if self.unsolved.is_none() {
-            self.say(format!("Done in {} on {used}", duration(seconds)));
+            let ranks = match cluster::seat().cluster.size() {
+                1 => String::new(),
+                size => format!("{size} ranks, the first with "),
+            };
+            self.say(format!("Done in {} on {ranks}{used}", duration(seconds)));
         }
         self
     }

@@ -153,7 +153,7 @@ pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report
     };
     outputs::make_folder(folder)?;
     for (name, bytes) in INPUTS {
-        Files::reading([])
+        Files::reading([])?
             .output(&folder.join(name), &["csv", "toml", "gz", "m"])?
             .commit_bytes(bytes)?;
     }

@@ -32,6 +32,9 @@ pub struct Flags {
     /// Real input, in place of the made-up stand-in
     #[arg(long, value_name = "PATH")]
     data: Option<PathBuf>,
+    /// For route-database: a MySQL database in which it may make tables
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
     /// Run only these rows of the table, such as idw-city4,idw-geo1300
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -58,10 +61,11 @@ pub fn run(flags: &Flags, globals: &Globals) -> Result<Report> {
             20_000
         })),
         data: flags.data.as_deref(),
+        database: flags.database.as_deref(),
         only: &flags.only,
         gpu: globals.gpu_if_any()?,
     };
-    let mut files = Files::reading(&flags.data);
+    let mut files = Files::reading(&flags.data)?;
     let start_outputs = |folder: &PathBuf| -> ferrowarp::Result<_> {
         outputs::make_folder(folder)?;
         let mut start = |kind| files.output(&folder.join(format!("{name}.{kind}")), &[kind]);

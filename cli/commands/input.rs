@@ -42,10 +42,10 @@ pub trait OpenDevice: FnOnce() -> Result<Device> + Send {}
 impl<F: FnOnce() -> Result<Device> + Send> OpenDevice for F {}
 
 /// Opens the device beside the reading of the input, since starting a GPU takes a while.
-pub fn open_and_read<T: Send>(
+pub fn open_and_read<T: Send, E: Into<anyhow::Error> + Send>(
     open_device: impl OpenDevice,
     will_want_gpu: bool,
-    read: impl FnOnce() -> ferrowarp::Result<T> + Send,
+    read: impl FnOnce() -> Result<T, E> + Send,
 ) -> Result<(Device, T)> {
     let warm_up = |device: &Device| {
         if will_want_gpu {
@@ -53,6 +53,6 @@ pub fn open_and_read<T: Send>(
         }
     };
     let (device, input) = rayon::join(|| open_device().inspect(warm_up), read);
-    let input = input?;
+    let input = input.map_err(Into::into)?;
     Ok((device?, input))
 }

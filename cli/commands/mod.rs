@@ -9,6 +9,7 @@ mod lava;
 mod maps;
 mod networks;
 mod power;
+mod sql;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -32,17 +33,35 @@ pub enum Command {
     Devices,
     #[command(flatten)]
     Solver(Solver),
+    /// Print the SQL that installs routing inside MySQL or MariaDB
+    #[command(after_help = "Example, whose output goes to the server's own client:\n  \
+        ferrowarp sql --table roads --columns from=source,to=target,cost=minutes")]
+    Sql(sql::Flags),
     /// Repeat a paper's study on this machine, or time the named workloads
     #[command(after_help = "Example:\n  ferrowarp experiment pollution-idw --quick -o results")]
     Experiment(experiment::Flags),
 }
 
 impl Command {
+    /// Whether the ranks of a cluster share it.
+    pub fn is_spread(&self) -> bool {
+        use {LavaCommand as Lava, NetworkCommand as Network};
+        let Self::Solver(solver) = self else { return false };
+        match solver {
+            Solver::Network(it) => matches!(**it, Network::Route(_) | Network::Matrix(_)),
+            Solver::Map(it) => matches!(**it, MapCommand::Idw(_) | MapCommand::Krige(_)),
+            Solver::Lava(it) => matches!(**it, Lava::Hazard(_) | Lava::Calibrate(_)),
+            Solver::Power(it) => it.is_batch(),
+            Solver::Gmdh(it) => matches!(**it, GmdhCommand::Gmdh(_)),
+        }
+    }
+
     pub fn run(&self, globals: &Globals) -> Result<Report> {
         match self {
             Self::Demo(flags) => demo::run(flags, globals),
             Self::Devices => devices::run(globals),
             Self::Solver(command) => command.run(|| globals.device()),
+            Self::Sql(flags) => Ok(sql::run(flags)),
             Self::Experiment(flags) => experiment::run(flags, globals),
         }
     }

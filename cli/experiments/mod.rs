@@ -1,5 +1,6 @@
 //! The papers' studies and the named workloads, repeated on this machine.
 
+mod database;
 mod geomagnetic;
 mod gmdh;
 mod lava;
@@ -60,6 +61,11 @@ pub const EXPERIMENTS: &[Experiment] = &[
         name: "route-all-pairs",
         question: "For all pairs, at what size and density do min-plus products beat a search from each node?",
         run: |settings, report| routes::all_pairs(settings)?.run(settings, report),
+    },
+    Experiment {
+        name: "route-database",
+        question: "For a network in MySQL, how fast are a client, loadable functions and a stored procedure?",
+        run: database::run,
     },
     Experiment {
         name: "pollution-idw",
@@ -123,6 +129,7 @@ pub struct Settings<'a> {
     pub quick: bool,
     pub budget: Duration,
     pub data: Option<&'a Path>,
+    pub database: Option<&'a str>,
     pub only: &'a [String],
     pub gpu: GpuOrReason,
 }

@@ -41,6 +41,10 @@ pub enum Error {
     /// A progress callback asked to stop.
     #[error("cancelled")]
     Cancelled,
+    /// This rank of a cluster has nothing left to do: its part is done, or another rank has ended.
+    #[doc(hidden)]
+    #[error("another rank has ended early")]
+    Dismissed,
 }
 
 impl Error {

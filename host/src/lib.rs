@@ -6,6 +6,7 @@
 //! The GPU back end is behind the feature `cuda`. It needs only the driver, which is opened at run
 //! time, so the same program still runs where there is none.
 
+mod cluster;
 mod device;
 mod error;
 pub mod gmdh;

@@ -40,6 +40,7 @@ fn the_demo_runs_and_then_so_does_every_example_in_the_help() {
         "calibrate",
         "gmdh",
         "predict",
+        "sql",
         "experiment",
     ] {
         let help = folder.stdout_of(BINARY, &format!("{command} --help"));

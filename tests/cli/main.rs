@@ -1,6 +1,8 @@
 //! The real binary, from outside.
 
+mod cluster;
 mod commands;
+mod database;
 mod faults;
 mod flow;
 mod gdal;
@@ -33,6 +35,15 @@ impl Folder {
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         folder.write("square.csv", SQUARE);
+        folder
+    }
+
+    /// With a copy of each file in `data`.
+    fn with_data() -> Self {
+        let folder = Self::new();
+        for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/data")).unwrap().flatten() {
+            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+        }
         folder
     }
 

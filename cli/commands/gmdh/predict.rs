@@ -25,7 +25,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
-    let output = Files::reading([&flags.model, &flags.data]).optional(&flags.output, &["csv"])?;
+    let output = Files::reading([&flags.model, &flags.data])?.optional(&flags.output, &["csv"])?;
     let model = Model::read(&flags.model)?;
     let predictions = model.predict_table(&flags.data, flags.text.format()?)?;
     let values = predictions.values();

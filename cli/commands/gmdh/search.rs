@@ -14,7 +14,7 @@ use super::summary;
 use crate::commands::input::{OpenDevice, TextFlags, open_and_read};
 use crate::outputs::{self, Files, GentleStop};
 use crate::report::{Report, Unsolved};
-use crate::{plots, progress};
+use crate::{cluster, plots, progress};
 
 /// The time between two saves of a checkpoint.
 const SAVE_EVERY: Duration = Duration::from_secs(30);
@@ -127,10 +127,11 @@ impl Flags {
 }
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
-    let (start, mut files) = (Instant::now(), Files::reading([&flags.data]));
+    let (start, mut files) = (Instant::now(), Files::reading([&flags.data])?);
     let (output, plot) =
         (files.optional(&flags.output, &["json"])?, files.optional(&flags.plot, &["png"])?);
     flags.checkpoint.as_deref().map(|path| files.output_of_any_name(path)).transpose()?;
+    flags.checkpoint.as_deref().map(cluster::require_same_file).transpose()?;
     let (format, criterion) = (flags.text.format()?, flags.criterion_name());
     let features: Vec<&str> = flags.features.iter().flatten().collect();
     let (device, data) = open_and_read(open_device, false, || {

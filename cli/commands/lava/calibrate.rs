@@ -64,7 +64,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
             format!("{}: no cell is above 0, so there is nothing to fit", flags.compare.display());
         return Err(Error::Invalid(cause).into());
     }
-    let mut files = Files::reading(scenario.files().iter().chain([&flags.compare]));
+    let mut files = Files::reading(scenario.files().iter().chain([&flags.compare]))?;
     let (output, plot) =
         (files.optional(&flags.output, &["toml"])?, files.optional(&flags.plot, &["png"])?);
 

@@ -44,7 +44,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let footprint =
         flags.compare.as_ref().map(|path| Footprint::read(path, terrain)).transpose()?;
 
-    let mut files = Files::reading(scenario.files().iter().chain(&flags.compare));
+    let mut files = Files::reading(scenario.files().iter().chain(&flags.compare))?;
     let rasters =
         flags.output.as_ref().map(|folder| Rasters::for_flow(folder, terrain.raster(), &mut files));
     let (rasters, plot) = (rasters.transpose()?, files.optional(&flags.plot, &["png"])?);

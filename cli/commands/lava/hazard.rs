@@ -34,7 +34,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let start = Instant::now();
     let (scenario, mut simulator) = flags.input.open(open_device)?;
     let (terrain, hazard) = (scenario.terrain(), scenario.hazard()?);
-    let mut files = Files::reading(&scenario.files());
+    let mut files = Files::reading(&scenario.files())?;
     let start_rasters = |folder: &PathBuf| {
         Rasters::start(
             folder,

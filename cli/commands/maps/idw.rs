@@ -67,7 +67,7 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, Flags { input, target, .. }) = (Instant::now(), flags);
-    let mut files = Files::reading(target.at.iter().chain([&input.samples]));
+    let mut files = Files::reading(target.at.iter().chain([&input.samples]))?;
     if let Some((column, aggregate)) = flags.time.series() {
         return series::run(flags, column, aggregate, files, open_device);
     }

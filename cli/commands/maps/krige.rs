@@ -115,7 +115,7 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, Flags { input, target, .. }) = (Instant::now(), flags);
-    let mut files = Files::reading(target.at.iter().chain([&input.samples]));
+    let mut files = Files::reading(target.at.iter().chain([&input.samples]))?;
     let mut outputs = Outputs::start(&mut files, target)?;
     outputs.variances = files.optional(&flags.variance_output, target.output_extensions())?;
     let is_heavy = input.is_large() && (target.at.is_none() || flags.model.psill.is_none());

@@ -18,9 +18,9 @@ use super::layer::{self, Layer};
 use super::{OpenDevice, open_and_read, report_on};
 use crate::outputs::{self, Files};
 use crate::plots::{self, MOST_PANELS, Panel, Values};
-use crate::progress;
 use crate::report::{Report, count, number};
 use crate::stations::StationMeans;
+use crate::{cluster, progress};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum AggregateFlag {
@@ -173,12 +173,26 @@ struct PeriodsJob<'a> {
 }
 
 impl PeriodsJob<'_> {
+    /// A rank other than the leader gets no result, but has its part in every period.
+    fn help<T>(&mut self, mut job: impl FnMut(&mut Idw) -> ferrowarp::Result<T>) -> Result<()> {
+        if cluster::is_leader() {
+            return Ok(());
+        }
+        for index in 0..self.periods.len() {
+            match self.solve(index, &mut job) {
+                Ok(_) | Err(Error::Dismissed) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Err(Error::Dismissed.into())
+    }
+
     /// Gives `job` the solver of one period.
     fn solve<T>(
         &mut self,
         index: usize,
         job: impl FnOnce(&mut Idw) -> ferrowarp::Result<T>,
-    ) -> Result<T> {
+    ) -> ferrowarp::Result<T> {
         let mut idw = Idw::for_period(self.device, &self.periods[index], self.flags.options())?;
         let (listener, periods) = (Arc::clone(&self.listener), self.periods.len());
         idw.on_progress(move |done| listener((index as f64 + done) / periods as f64));
@@ -191,8 +205,9 @@ impl PeriodsJob<'_> {
         /// The periods that fit across a summary.
         const SHOWN: usize = 7;
         let (places, periods) = (points.places(), self.periods);
+        self.help(|idw| idw.at(places))?;
         let all = (0..periods.len()).map(|index| self.solve(index, |idw| idw.at(places)));
-        let all: Vec<Vec<f64>> = all.collect::<Result<_>>()?;
+        let all: Vec<Vec<f64>> = all.collect::<Result<_, _>>()?;
         let columns: Vec<_> =
             periods.iter().map(Period::label).zip(all.iter().map(Vec::as_slice)).collect();
 
@@ -227,6 +242,7 @@ impl PeriodsJob<'_> {
             .iter()
             .try_for_each(|path| files.output(path, flags.target.output_extensions()).map(drop))?;
 
+        self.help(|idw| idw.summarize(grid))?;
         let (mut summaries, mut previews) = (Vec::new(), Vec::new());
         for index in 0..periods.len() {
             let start = |path: &PathBuf| {

@@ -47,7 +47,7 @@ pub struct Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, input, anisotropy) = (Instant::now(), &flags.input, flags.variogram.anisotropy);
-    let mut files = Files::reading([&input.samples]);
+    let mut files = Files::reading([&input.samples])?;
     let (table, plot) =
         (files.optional(&flags.output, &["csv"])?, files.optional(&flags.plot, &["png"])?);
     let (device, samples) = &open_and_read(open_device, input.is_large(), || input.read())?;

@@ -7,13 +7,17 @@ use ferrowarp::networks::{Network, ReadOptions, Role};
 use ferrowarp::{Error, Result};
 
 use crate::commands::input::TextFlags;
+use crate::database::{Address, Table};
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkFlags {
-    /// A table of arcs (.csv, .tsv), DIMACS (.gr, .max), Matrix Market (.mtx), GraphML or OSM (.pbf), perhaps gzipped
+    /// A table of arcs (.csv, .tsv), DIMACS (.gr, .max), Matrix Market (.mtx), GraphML or OSM (.pbf), perhaps gzipped; or mysql://USER@HOST/DATABASE
     #[arg(help_heading = None)]
     network: PathBuf,
+    /// The table or view of arcs, for a network in MySQL or MariaDB. MYSQL_PWD may hold the password
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
     /// Give each arc an opposite twin
     #[arg(long)]
     pub undirected: bool,
@@ -41,7 +45,23 @@ impl NetworkFlags {
         [&self.network].into_iter().chain(&self.coordinates)
     }
 
-    pub fn read(&self, options: ReadOptions) -> Result<Network> {
+    /// Where the network is, if not in a file.
+    pub fn table(&self) -> Result<Option<Table>> {
+        let url = self.network.to_str().filter(|it| Address::is_url(it));
+        match (url.map(Address::parse).transpose()?, self.table.clone()) {
+            (Some(address), Some(name)) => Ok(Some(Table { address, name })),
+            (None, None) => Ok(None),
+            (Some(address), None) => Err(Error::Invalid(format!(
+                "give --table, to say which table of {} has the arcs",
+                address.url()
+            ))),
+            (None, Some(_)) => Err(Error::Invalid(
+                "--table is only for a network that starts with mysql://".into(),
+            )),
+        }
+    }
+
+    pub fn read(&self, options: ReadOptions) -> anyhow::Result<Network> {
         let mut options = options.format(self.text.format()?);
         for (role, name) in &self.columns {
             options = options.column(*role, name);
@@ -52,8 +72,11 @@ impl NetworkFlags {
         if let Some(file) = &self.coordinates {
             options = options.coordinates(file);
         }
-        let network = Network::read(&self.network, &options)?;
-        if self.undirected { network.undirected() } else { Ok(network) }
+        let network = match self.table()? {
+            Some(table) => table.read_network(&options)?,
+            None => Network::read(&self.network, &options)?,
+        };
+        Ok(if self.undirected { network.undirected()? } else { network })
     }
 
     /// The node that a flag names.

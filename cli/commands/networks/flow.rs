@@ -55,7 +55,7 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, input) = (Instant::now(), &flags.input);
-    let output = Files::reading(input.files()).optional(&flags.output, &EXTENSIONS)?;
+    let output = Files::reading(input.files())?.optional(&flags.output, &EXTENSIONS)?;
     let read = || input.read(ReadOptions::default().for_flow());
     let (device, network) = open_and_read(open_device, false, read)?;
     let [source, sink] = flags.ends(&network)?;

@@ -84,7 +84,7 @@ impl Flags {
 }
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
-    let (start, mut files) = (Instant::now(), Files::reading([]));
+    let (start, mut files) = (Instant::now(), Files::reading([])?);
     let output = files.optional(&flags.output, &["csv", "tsv", "txt", "gr", "max", "gz"])?;
     let (writer, plot) =
         (output.map(NetworkWriter::new).transpose()?, files.optional(&flags.plot, &["png"])?);

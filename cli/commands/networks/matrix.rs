@@ -14,8 +14,8 @@ use super::pairs::report_cycle;
 use super::{labels, places, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
 use crate::outputs::Files;
-use crate::progress;
 use crate::report::{Report, count};
+use crate::{cluster, progress};
 
 /// With `-o`, a larger matrix is not kept for the JSON.
 const MOST_COSTS_BESIDE_FILE: usize = 1_000_000;
@@ -57,7 +57,7 @@ enum AlgorithmFlag {
 }
 
 impl Flags {
-    fn read(&self) -> ferrowarp::Result<([Option<Stops>; 2], Network)> {
+    fn read(&self) -> Result<([Option<Stops>; 2], Network)> {
         let network = self.input.read(ReadOptions::default().for_routes())?;
         let read = |file: &PathBuf| Stops::read(file, self.input.text.format()?, &network);
         let [sources, targets] =
@@ -95,7 +95,8 @@ fn side(noun: &str, stops: Option<&Stops>, network: &Network, report: &mut Repor
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let start = Instant::now();
-    let mut files = Files::reading(flags.input.files().chain(&flags.sources).chain(&flags.targets));
+    let mut files =
+        Files::reading(flags.input.files().chain(&flags.sources).chain(&flags.targets))?;
     let output = files.optional(&flags.output, &EXTENSIONS)?;
     let plot = files.optional(&flags.plot, &["png"])?;
     let (device, (stops, network)) = &open_and_read(open_device, false, || flags.read())?;
@@ -112,7 +113,13 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         count(width, "target")
     ));
 
-    let is_kept = flags.json && (output.is_none() || rows * width <= MOST_COSTS_BESIDE_FILE);
+    if algorithm != MatrixAlgorithm::Search && cluster::seat().cluster.size() > 1 {
+        report.say("Only --algorithm search has pieces for other ranks, so rank 0 worked alone");
+    }
+
+    let is_kept = flags.json
+        && cluster::is_leader()
+        && (output.is_none() || rows * width <= MOST_COSTS_BESIDE_FILE);
     let mut sink = Sink::new([&sources, &targets], is_kept, output, plot)?;
     match router.for_each_band(&sources.nodes, &targets.nodes, algorithm, |band| sink.take(band)) {
         Ok(()) => sink.finish(&mut report)?,

@@ -12,6 +12,7 @@ mod pairs;
 mod path;
 mod places;
 mod route;
+mod route_tables;
 mod routes_file;
 mod table_or_map;
 

@@ -120,7 +120,7 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, input, options) = (Instant::now(), &flags.input, flags.options());
-    let mut files = Files::reading(input.files());
+    let mut files = Files::reading(input.files())?;
     let (output, plot) =
         (files.optional(&flags.output, &EXTENSIONS)?, files.optional(&flags.plot, &["png"])?);
     let (device, network) = &open_and_read(open_device, false, || {

@@ -2,7 +2,7 @@
 
 use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
-use ferrowarp::networks::{Network, Snap, Stops};
+use ferrowarp::networks::{Network, Queries, Snap, Stops};
 
 use super::label;
 use crate::report::{Report, count, rounded};
@@ -40,6 +40,14 @@ pub fn report_one(report: &mut Report, network: &Network, end: &str, snap: Snap,
     report.set(&distance_key, snap.distance);
     note_if_far(report, network, &flag, snap.distance);
     note_if_few(report, network, &flag, among);
+}
+
+/// The ends that were given as places: each with its word in the table's columns, and its noun.
+pub fn snapped_ends(
+    queries: &Queries,
+) -> impl Iterator<Item = (&'static str, &'static str, &Stops)> {
+    let ends = [("from", "source", queries.sources()), ("to", "target", queries.targets())];
+    ends.into_iter().filter(|(.., stops)| stops.snap_distances().is_some())
 }
 
 /// The names of the node and of the snap distance, for `from` or `to`.

@@ -7,10 +7,12 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use ferrowarp::io::OutputFile;
-use ferrowarp::networks::{Network, Queries, ReadOptions, Router, Routes, Stops};
+use ferrowarp::networks::{Network, Queries, ReadOptions, Router, Routes};
+use serde_json::Value;
 
 use super::flags::NetworkFlags;
 use super::pairs::{Tally, cost_text, report_cycle};
+use super::route_tables::TableFlags;
 use super::table_or_map::{EXTENSIONS, TableOrMap, abandon, is_table};
 use super::{abridged, label, labels, places, report_on, routes_file};
 use crate::commands::input::{OpenDevice, open_and_read};
@@ -21,8 +23,8 @@ use crate::{plots, progress};
 #[derive(Args)]
 pub struct Flags {
     /// A table with the columns from and to, or for places from_lon, from_lat, to_lon and to_lat
-    #[arg(long, value_name = "TABLE")]
-    queries: PathBuf,
+    #[arg(long, value_name = "TABLE", required_unless_present = "queries_table")]
+    queries: Option<PathBuf>,
     #[command(flatten)]
     input: NetworkFlags,
     /// Also give the nodes of each route
@@ -37,6 +39,8 @@ pub struct Flags {
     /// Draw up to 10 routes on the network, or for more the load on each road
     #[arg(long, value_name = "NAME.png", help_heading = "Output")]
     plot: Option<PathBuf>,
+    #[command(flatten)]
+    tables: TableFlags,
 }
 
 /// The queries and what was found for them.
@@ -120,7 +124,7 @@ impl Answers {
             let all = Rc::clone(self);
             report.add_objects("paths", queries, move |query| all.path(query).into());
         }
-        for (end, noun, stops) in self.snapped_ends() {
+        for (end, noun, stops) in places::snapped_ends(&self.queries) {
             let [nodes_key, distances_key] = places::keys(end).map(|key| key + "s");
             let (all, nodes) = (Rc::clone(self), stops.nodes().to_vec());
             report.add_objects(nodes_key, queries, move |query| {
@@ -130,11 +134,16 @@ impl Answers {
         }
     }
 
-    /// The ends that were given as places: each with its word in the table's columns, and its noun.
-    pub fn snapped_ends(&self) -> impl Iterator<Item = (&'static str, &'static str, &Stops)> {
-        let ends =
-            [("from", "source", self.queries.sources()), ("to", "target", self.queries.targets())];
-        ends.into_iter().filter(|(.., stops)| stops.snap_distances().is_some())
+    /// What a table of answers adds to a query, in the order of [`routes_file::added_columns`].
+    pub fn added_values(&self, query: usize, has_path: bool) -> Vec<Value> {
+        let mut values = Vec::new();
+        for (.., stops) in places::snapped_ends(&self.queries) {
+            let distance = stops.snap_distances().map(|it| it[query]);
+            values.extend([label(&self.network, stops.nodes()[query]).into(), distance.into()]);
+        }
+        values.push(self.costs[query].into());
+        values.extend(has_path.then(|| self.path(query).into()));
+        values
     }
 
     fn draw(&self, file: OutputFile) -> Result<()> {
@@ -164,15 +173,20 @@ impl Answers {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, input) = (Instant::now(), &flags.input);
-    let mut files = Files::reading(input.files().chain([&flags.queries]));
+    let mut files = Files::reading(input.files().chain(&flags.queries))?;
+    let mut tables = flags.tables.resolve(input)?;
     let output = files.optional(&flags.output, &EXTENSIONS)?;
     let (loads, plot) =
         (files.optional(&flags.loads, &EXTENSIONS)?, files.optional(&flags.plot, &["png"])?);
     let (device, (network, queries)) = open_and_read(open_device, false, || {
         let network = input.read(ReadOptions::default().for_routes())?;
-        Queries::read(&flags.queries, input.text.format()?, &network)
-            .map(|queries| (network, queries))
+        let queries = match &flags.queries {
+            Some(file) => Queries::read(file, input.text.format()?, &network)?,
+            None => tables.read_queries(input, &network)?,
+        };
+        anyhow::Ok((network, queries))
     })?;
+    let output_table = tables.start_output(&queries, flags.print_paths)?;
     output.iter().chain(&loads).try_for_each(|file| TableOrMap::check(file, &network))?;
     plot.iter().try_for_each(|file| places::check_plot(file, &network))?;
 
@@ -193,6 +207,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     if let Err(query) = tally.add(&answers.costs) {
         report_cycle(&mut report, network, answers.pairs[query])?;
         abandon([output, loads, plot], &mut report);
+        output_table.iter().for_each(|it| report.note(&format!("{} is not written", it.table())));
         return Ok(report.signed(&router.device(), start));
     }
 
@@ -211,6 +226,10 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     if let Some(file) = plot {
         report.say_wrote([file.path()]);
         answers.draw(file)?;
+    }
+    if let Some(output) = output_table {
+        report.say(format!("Wrote {}", output.table()));
+        output.write(&answers)?;
     }
     Ok(report.signed(&router.device(), start))
 }

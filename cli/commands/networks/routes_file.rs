@@ -1,7 +1,7 @@
 //! Routes, and the loads that they put on the arcs, as a table or as GeoJSON.
 
 use anyhow::Result;
-use ferrowarp::networks::Role;
+use ferrowarp::networks::{Queries, Role};
 use ferrowarp::unstable::{Cell, CsvWriter, QueryRows};
 use serde_json::{Value, json};
 
@@ -11,32 +11,24 @@ use super::{label, places};
 
 const LOADS: [&str; 4] = ["from", "to", "cost", "load"];
 
+/// What follows a query's own columns.
+pub fn added_columns(queries: &Queries, has_paths: bool) -> Vec<String> {
+    let snaps = places::snapped_ends(queries).flat_map(|(end, ..)| places::keys(end));
+    snaps.chain(["cost".into()]).chain(has_paths.then(|| "path".into())).collect()
+}
+
 /// A row or a line for each query: its own cells, and then its answers.
 pub fn write_routes(output: TableOrMap, answers: &Answers, has_paths: bool) -> Result<()> {
-    let Answers { network, queries, .. } = answers;
-    let snap_keys: Vec<String> =
-        answers.snapped_ends().flat_map(|(end, ..)| places::keys(end)).collect();
-    let mut added: Vec<&str> = snap_keys.iter().map(String::as_str).collect();
-    added.extend(["cost"].into_iter().chain(has_paths.then_some("path")));
-    let header = queries.header_with(&added)?;
-
+    let (queries, added) = (&answers.queries, added_columns(&answers.queries, has_paths));
+    let header = queries.header_with(&Vec::from_iter(added.iter().map(String::as_str)))?;
     let values = |query: usize, cells: Vec<String>| {
-        let mut values: Vec<Value> = cells.into_iter().map(Value::from).collect();
-        for (.., stops) in answers.snapped_ends() {
-            let distance = stops.snap_distances().map(|it| it[query]);
-            values.extend([label(network, stops.nodes()[query]).into(), distance.into()]);
-        }
-        values.push(answers.costs[query].into());
-        values.extend(has_paths.then(|| answers.path(query).into()));
-        values
+        cells.into_iter().map(Value::from).chain(answers.added_values(query, has_paths))
     };
 
     let Some(places) = output.geometry else {
         let mut table = CsvWriter::new(output.file);
         table.row(header.into_iter().map(Cell::Text))?;
-        queries.for_each_row(&mut |query, cells| {
-            table.row(values(query, cells).into_iter().map(cell))
-        })?;
+        queries.for_each_row(&mut |query, cells| table.row(values(query, cells).map(cell)))?;
         return Ok(table.finish()?);
     };
     let (mut map, names) = (Map::new(output.file)?, distinct(header));
@@ -50,10 +42,12 @@ pub fn write_routes(output: TableOrMap, answers: &Answers, has_paths: bool) -> R
     Ok(map.finish()?)
 }
 
-/// Columns may share a name, or have none. Properties may not.
-fn distinct(mut names: Vec<String>) -> Vec<String> {
+/// Columns may share a name, or have none. Properties may not, and nor may a database's, in any letter case.
+pub fn distinct(mut names: Vec<String>) -> Vec<String> {
     for column in 0..names.len() {
-        while names[column].is_empty() || names[..column].contains(&names[column]) {
+        while names[column].is_empty()
+            || names[..column].iter().any(|it| it.to_lowercase() == names[column].to_lowercase())
+        {
             names[column] += &format!("_{}", column + 1);
         }
     }

@@ -51,7 +51,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         report.note("none of the branches is in service");
     }
     let members = Members::Outages(Batch::outages(branches.iter().copied()), branches);
-    let (mut solver, mut files) = (solver(&device, &case)?, Files::reading([&flags.input.case]));
+    let (mut solver, mut files) = (solver(&device, &case)?, Files::reading([&flags.input.case])?);
     let paths =
         batch::Paths { output: &flags.output, voltages: &flags.voltages, plot: &flags.plot };
     let job = batch::Job { name: flags.input.name(), case: &case, members };

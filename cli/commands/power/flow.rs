@@ -59,7 +59,7 @@ struct DrawFlags {
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let start = Instant::now();
     let (device, case, mut report) = flags.input.open(open_device)?;
-    let mut files = Files::reading([&flags.input.case].into_iter().chain(&flags.scenarios));
+    let mut files = Files::reading([&flags.input.case].into_iter().chain(&flags.scenarios))?;
     let mut solver = solver(&device, &case)?;
     if let Some(members) = flags.members(&case)? {
         let paths =
@@ -98,6 +98,10 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 }
 
 impl Flags {
+    pub fn is_batch(&self) -> bool {
+        self.scenarios.is_some() || self.monte_carlo.is_some()
+    }
+
     fn members(&self, case: &Case) -> Result<Option<Members>> {
         if let Some(table) = &self.scenarios {
             let scenarios = Scenario::read(table, case, self.input.text.format()?)?;

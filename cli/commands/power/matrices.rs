@@ -60,7 +60,7 @@ pub fn jacobian(flags: &Flags, at: Start, open_device: impl OpenDevice) -> Resul
 
 impl Flags {
     fn start_outputs(&self) -> Result<(Option<OutputFile>, Option<OutputFile>)> {
-        let mut files = Files::reading([&self.input.case]);
+        let mut files = Files::reading([&self.input.case])?;
         Ok((files.optional(&self.output, &["mtx"])?, files.optional(&self.plot, &["png"])?))
     }
 

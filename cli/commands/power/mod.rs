@@ -47,6 +47,13 @@ pub enum PowerCommand {
 }
 
 impl PowerCommand {
+    pub fn is_batch(&self) -> bool {
+        match self {
+            Self::Powerflow(flags) => flags.is_batch(),
+            other => matches!(other, Self::Contingency(_)),
+        }
+    }
+
     pub fn run(&self, open_device: impl OpenDevice) -> Result<Report> {
         match self {
             Self::Powerflow(flags) => flow::run(flags, open_device),

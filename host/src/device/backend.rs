@@ -1,6 +1,7 @@
 //! Where one solver's work runs, and its move to the GPU when a job is worth it.
 
 use super::{Device, DeviceUsed, Gpu, Span, Work};
+use crate::cluster::Cluster;
 use crate::{Error, Result};
 
 /// `S` is what the solver keeps on a card.
@@ -33,10 +34,25 @@ impl<S> Backend<S> {
         match attempt.and_then(|()| self.on_gpu().map_or(Ok(()), |(gpu, it)| reserve(gpu, it))) {
             Err(Error::Gpu(cause)) if self.device.is_auto() => {
                 self.state = State::Cpu(Some(cause));
-                Ok(())
             }
-            outcome => outcome,
+            outcome => outcome?,
         }
+        self.agree_with_other_ranks()
+    }
+
+    /// The back ends differ in their last digits, so under `auto` all ranks take a GPU, or none does.
+    /// This is also where a rank hears, before any long work, that another has refused its input.
+    fn agree_with_other_ranks(&mut self) -> Result<()> {
+        let has_gpu = self.on_gpu().is_some();
+        let without = self.device.cluster.exchange(has_gpu)?.iter().position(|it| !it);
+        if let Some(rank) = without.filter(|_| has_gpu) {
+            self.state = State::Cpu(Some(format!("rank {rank} has not taken a GPU")));
+        }
+        Ok(())
+    }
+
+    pub fn cluster(&self) -> Cluster {
+        self.device.cluster.clone()
     }
 
     fn move_to_gpu_for(

@@ -20,6 +20,7 @@ pub use gpu::Span;
 pub(crate) use gpu::{Buffer, Gpu};
 
 use crate::Result;
+use crate::cluster::Cluster;
 use crate::error::require;
 
 /// The width of the floating-point numbers that a solver works in.
@@ -34,7 +35,10 @@ pub enum Precision {
 
 /// Where solvers should run. It is cheap to clone, and threads may share it.
 #[derive(Clone, Debug)]
-pub struct Device(Request);
+pub struct Device {
+    request: Request,
+    pub(crate) cluster: Cluster,
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Request {
@@ -77,6 +81,10 @@ impl Work {
 }
 
 impl Device {
+    fn of(request: Request) -> Self {
+        Self { request, cluster: Cluster::default() }
+    }
+
     /// The CPU or the first GPU, whichever should end a job sooner. If the GPU is missing or too
     /// full, the CPU does the job, and [`DeviceUsed::note`] says why.
     pub fn auto() -> Self {
@@ -85,18 +93,18 @@ impl Device {
 
     /// Like [`auto`](Self::auto), with another GPU in mind.
     pub fn auto_with_gpu(index: usize) -> Self {
-        Self(Request::Auto(index))
+        Self::of(Request::Auto(index))
     }
 
     /// The CPU, with the threads of the current `rayon` pool.
     pub fn cpu() -> Self {
-        Self(Request::Cpu)
+        Self::of(Request::Cpu)
     }
 
     /// A GPU, which is started now. Work on it never falls back to the CPU.
     pub fn gpu(index: usize) -> Result<Self> {
         gpu::cards::start(index)?;
-        Ok(Self(Request::Gpu(index)))
+        Ok(Self::of(Request::Gpu(index)))
     }
 
     /// The machine's GPUs, or the reason why there are none.
@@ -107,7 +115,7 @@ impl Device {
     /// Starts the GPU that [`auto`](Self::auto) has in mind, if there is one. Call it beside the
     /// reading of a large input, so that the two overlap.
     pub fn warm_up(&self) {
-        if let Request::Auto(index) = self.0 {
+        if let Request::Auto(index) = self.request {
             // A failure comes up again, and is reported, when a job wants the card.
             let _ = gpu::cards::start(index);
         }
@@ -115,22 +123,28 @@ impl Device {
 
     /// The name of the card, if one was asked for with [`gpu`](Self::gpu).
     pub fn gpu_name(&self) -> Option<String> {
-        let Request::Gpu(index) = self.0 else { return None };
+        let Request::Gpu(index) = self.request else { return None };
         gpu::cards::usable(index).ok().map(|card| card.name)
     }
 
+    /// The same device, as one of a cluster's. Like `unstable`, it may change in any release.
+    #[doc(hidden)]
+    pub fn in_cluster(self, cluster: &Cluster) -> Self {
+        Self { cluster: cluster.clone(), ..self }
+    }
+
     pub(crate) fn is_auto(&self) -> bool {
-        matches!(self.0, Request::Auto(_))
+        matches!(self.request, Request::Auto(_))
     }
 
     #[cfg(test)]
     pub(crate) fn is_cpu(&self) -> bool {
-        matches!(self.0, Request::Cpu)
+        matches!(self.request, Request::Cpu)
     }
 
     /// The GPU that should do this work, if any.
     pub(crate) fn gpu_for(&self, work: Work) -> Result<Option<Gpu>> {
-        match self.0 {
+        match self.request {
             Request::Cpu => Ok(None),
             Request::Gpu(index) => Gpu::open(index).map(Some),
             Request::Auto(index) => {
@@ -146,7 +160,7 @@ impl Device {
     /// The emulator, with a card of this much memory.
     #[cfg(test)]
     pub(crate) fn emulated(seed: u64, memory_bytes: usize) -> Self {
-        Self(Request::Emulated(emulated::Setup { seed, memory_bytes }))
+        Self::of(Request::Emulated(emulated::Setup { seed, memory_bytes }))
     }
 }
 

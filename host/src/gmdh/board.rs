@@ -3,13 +3,15 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::problem::Problem;
 
 /// Values that differ only in these last bits are equal, so that rounding breaks no true tie.
 const IGNORED_BITS: u32 = 12;
 
 /// A subset and its value, in the problem's units. For AIC and BIC that is its RSS.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scored {
     pub value: f64,
     /// Rising.

@@ -5,7 +5,7 @@ pub(crate) mod json;
 mod output;
 pub(crate) mod pieces;
 mod raster;
-mod table;
+pub(crate) mod table;
 pub(crate) mod text;
 
 pub use output::OutputFile;

@@ -19,7 +19,8 @@ pub struct OutputFile {
     path: PathBuf,
     /// The path, with links followed, so that a link stays a link.
     destination: PathBuf,
-    draft: BufWriter<NamedTempFile>,
+    /// There is none if the bytes are to be discarded.
+    draft: Option<BufWriter<NamedTempFile>>,
 }
 
 impl OutputFile {
@@ -49,7 +50,14 @@ impl OutputFile {
         require!(folder.is_dir(), "cannot write {shown}: there is no folder {}", folder.display());
         let draft = (builder.tempfile_in(folder))
             .map_err(|cause| Error::Invalid(format!("cannot write {shown}: {}", cause.kind())))?;
-        Ok(Self { path, destination, draft: BufWriter::with_capacity(1 << 16, draft) })
+        Ok(Self { path, destination, draft: Some(BufWriter::with_capacity(1 << 16, draft)) })
+    }
+
+    /// A stand-in for the ranks of a cluster that write nothing. It may change in any release.
+    #[doc(hidden)]
+    pub fn discarding(path: impl Into<PathBuf>) -> Self {
+        // Only its folder is used, for a scratch file that stays empty.
+        Self { path: path.into(), destination: std::env::temp_dir().join("none"), draft: None }
     }
 
     /// Where the file is going.
@@ -59,14 +67,15 @@ impl OutputFile {
 
     /// The hidden file, for a signal handler to remove, since ending a process drops nothing.
     pub fn draft_path(&self) -> &Path {
-        self.draft.get_ref().path()
+        self.draft.as_ref().map_or(Path::new(""), |draft| draft.get_ref().path())
     }
 
     /// Puts the file in its place, once it is safely on the disk.
     pub fn commit(mut self) -> Result<()> {
-        let saved = self.draft.flush().and_then(|()| self.draft.get_ref().as_file().sync_all());
+        let Some(mut draft) = self.draft.take() else { return Ok(()) };
+        let saved = draft.flush().and_then(|()| draft.get_ref().as_file().sync_all());
         saved.map_err(|cause| self.error(cause))?;
-        match self.draft.into_parts().0.persist(&self.destination) {
+        match draft.into_parts().0.persist(&self.destination) {
             Ok(_) => Ok(()),
             Err(failure) => Err(Error::Write { file: self.path, cause: failure.error }),
         }
@@ -95,11 +104,11 @@ impl OutputFile {
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.draft.write(bytes)
+        self.draft.as_mut().map_or(Ok(bytes.len()), |draft| draft.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.draft.flush()
+        self.draft.as_mut().map_or(Ok(()), Write::flush)
     }
 }
 

@@ -270,18 +270,17 @@ impl Simulator {
         [start, end]: [f64; 2],
         found: &mut Calibration,
     ) -> Result<()> {
-        let terrain = &self.terrain;
-        let source = |run: usize| {
-            Run::new(&eruption.clone().with_parameters(members[run].parameters), terrain)
-        };
-        let mut scores = Scores {
-            footprint,
-            threshold: eruption.threshold,
-            runs: vec![Default::default(); members.len()],
-        };
-        let meter = Meter::new(self.listener.as_ref(), 0).spanning(start, end);
-        self.engine.run_many(members.len(), &source, &mut scores, meter)?;
-        for (member, (tally, is_finished)) in members.into_iter().zip(scores.runs) {
+        let Self { terrain, engine, listener, cluster } = self;
+        let runs = cluster.deal(members.len(), |hand| {
+            let source = |run: usize| {
+                Run::new(&eruption.clone().with_parameters(members[hand[run]].parameters), terrain)
+            };
+            let runs = vec![Default::default(); hand.len()];
+            let mut scores = Scores { footprint, threshold: eruption.threshold, runs };
+            let meter = Meter::new(listener.as_ref(), 0).spanning(start, end);
+            engine.run_many(hand.len(), &source, &mut scores, meter).map(|()| scores.runs)
+        })?;
+        for (member, (tally, is_finished)) in members.into_iter().zip(runs) {
             member.overlap = is_finished.then(|| tally.overlap(footprint));
             found.runs += 1;
             found.unfinished_runs += usize::from(!is_finished);

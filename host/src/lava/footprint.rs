@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::Terrain;
 use super::patch::Patch;
 use crate::error::require;
@@ -96,7 +98,7 @@ fn mismatch(own: &Grid, wanted: &Grid) -> Option<String> {
 }
 
 /// Counts of one run's covered cells, which do not depend on the order of its patches.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Tally {
     covered: usize,
     also_observed: usize,

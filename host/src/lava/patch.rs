@@ -56,12 +56,16 @@ impl Patch {
 
     /// The cells that have lava, each with its place in the grid, counting row by row.
     pub fn reached(&self, terrain: &Terrain) -> impl Iterator<Item = (usize, &CellState)> {
-        let [column, row] = terrain.layout().corner(self.tile).expect("lava stays on the grid");
-        let width = terrain.grid().width();
-        let cells = self.cells.iter().enumerate();
-        let reached = cells.filter(|(_, cell)| cell.thickness() > 0.0);
-        reached.map(move |(index, cell)| {
-            ((row + index / WIDTH) * width + column + index % WIDTH, cell)
-        })
+        let (place, cells) = (place_in_grid(terrain, self.tile), self.cells.iter().enumerate());
+        cells
+            .filter(|(_, cell)| cell.thickness() > 0.0)
+            .map(move |(index, cell)| (place(index), cell))
     }
+}
+
+/// From a cell's place in a tile to its place in the grid, counting row by row.
+pub fn place_in_grid(terrain: &Terrain, tile: u32) -> impl Fn(usize) -> usize + use<> {
+    let [column, row] = terrain.layout().corner(tile).expect("lava stays on the grid");
+    let width = terrain.grid().width();
+    move |index| (row + index / WIDTH) * width + column + index % WIDTH
 }

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use super::engine::{self, AnyEngine, Snapshots};
 use super::run::Run;
 use super::{Eruption, Flow, Terrain};
+use crate::cluster::Cluster;
 use crate::device::Span;
 use crate::error::require;
 use crate::progress::Listener;
@@ -18,6 +19,7 @@ pub struct Simulator {
     pub(super) terrain: Terrain,
     pub(super) engine: Box<dyn AnyEngine>,
     pub(super) listener: Option<Listener>,
+    pub(super) cluster: Cluster,
 }
 
 impl Simulator {
@@ -27,6 +29,7 @@ impl Simulator {
             terrain: terrain.clone(),
             engine: engine::new(device, terrain, precision),
             listener: None,
+            cluster: device.cluster.clone(),
         }
     }
 

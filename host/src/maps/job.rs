@@ -3,6 +3,9 @@
 //! A job gives one or more *layers* of values, such as predictions and variances. Back ends work with
 //! scaled values, which a layer's unit turns into the user's.
 
+use std::cell::RefCell;
+
+use ferrowarp_kernels::maps::targets::Targets;
 use ferrowarp_kernels::summary::Summary;
 use rayon::prelude::*;
 
@@ -10,6 +13,7 @@ use super::layer::Layer;
 use super::piece::Piece;
 use super::{Map, MapSummary};
 use crate::Result;
+use crate::cluster::Plain;
 use crate::device::{Backend, Gpu};
 use crate::error::require;
 
@@ -49,41 +53,62 @@ impl Runner {
         on_gpu: impl Fn(&mut Gpu, &mut S, &Piece) -> Result<Vec<Summary>>,
         on_cpu: impl Fn(&Piece, &mut [Vec<f64>]) -> Result<()>,
     ) -> Result<Vec<MapSummary>> {
+        let (cluster, slab_len) = (backend.cluster(), self.slab_len);
+        // A card sums a whole piece, so its pieces are the same for any count of ranks.
+        let pieces: Vec<Piece> = match backend.on_gpu() {
+            Some(_) => job.split(self.piece_len).collect(),
+            None => job.split_among(&cluster, slab_len).collect(),
+        };
         let slabs = &mut self.slabs;
         slabs.resize(units.len(), Vec::new());
-        let mut totals = vec![Summary::EMPTY; units.len()];
-        let mut count_in = |parts: Vec<Summary>| {
-            totals.iter_mut().zip(parts).for_each(|(total, part)| *total = total.merge(part));
-        };
-        for piece in job.split(self.piece_len) {
+        let mut compute = |piece: &Piece, mut sink: Option<Sink>| -> Result<Vec<Plain<Summary>>> {
+            let Some((gpu, solver)) = backend.on_gpu() else {
+                slabs.iter_mut().for_each(|slab| slab.resize(piece.len, 0.0));
+                on_cpu(piece, slabs)?;
+                let layers = slabs.iter_mut().zip(units);
+                let rows = layers.map(|(slab, &unit)| unscale(slab, piece, unit)).collect();
+                return sink.map_or(Ok(()), |sink| sink(slabs)).map(|()| rows);
+            };
             // A GPU needs a large piece to be busy. The host takes its values a slab at a time.
-            if let Some((gpu, solver)) = backend.on_gpu() {
-                count_in(on_gpu(gpu, solver, &piece)?);
-                if sink.is_none() {
-                    continue;
+            let (summaries, mut first) = (on_gpu(gpu, solver, piece)?, 0);
+            for part in piece.split(slab_len) {
+                let Some(sink) = &mut sink else { break };
+                for (layer, slab) in solver.as_ref().iter().zip(slabs.iter_mut()) {
+                    slab.resize(part.len, 0.0);
+                    gpu.download(&layer.values, first, slab)?;
                 }
-            }
-            let mut first = 0;
-            for part in piece.split(self.slab_len) {
-                slabs.iter_mut().for_each(|slab| slab.resize(part.len, 0.0));
-                if let Some((gpu, solver)) = backend.on_gpu() {
-                    for (layer, slab) in solver.as_ref().iter().zip(slabs.iter_mut()) {
-                        gpu.download(&layer.values, first, slab)?;
-                    }
-                } else {
-                    on_cpu(&part, slabs)?;
-                    count_in(
-                        slabs
-                            .iter_mut()
-                            .zip(units)
-                            .map(|(slab, &unit)| unscale(slab, unit))
-                            .collect(),
-                    );
-                }
-                sink.iter_mut().try_for_each(|sink| sink(slabs))?;
+                sink(slabs)?;
                 first += part.len;
             }
-        }
+            Ok(summaries.into_iter().map(|summary| Plain(vec![summary])).collect())
+        };
+
+        // The leader says whether values are wanted. Its own piece is the first of its round, so its values go straight to the sink.
+        let (has_sink, sink) = (cluster.exchange(sink.is_some())?[0], RefCell::new(&mut sink));
+        let pass_on =
+            |slabs: &[Vec<f64>]| sink.borrow_mut().as_mut().map_or(Ok(()), |it| it(slabs));
+        let work = |number: usize| {
+            let mut values: Vec<Vec<Plain<f64>>> = Vec::new();
+            let mut take = |slabs: &[Vec<f64>]| {
+                if cluster.is_leader() {
+                    return pass_on(slabs);
+                }
+                values.push(slabs.iter().cloned().map(Plain).collect());
+                Ok(())
+            };
+            let summaries = compute(&pieces[number], has_sink.then_some(&mut take))?;
+            Ok((summaries, values))
+        };
+        let mut totals = vec![Summary::EMPTY; units.len()];
+        cluster.gather(pieces.len(), work, |_, (summaries, values)| {
+            for (total, Plain(parts)) in totals.iter_mut().zip(summaries) {
+                *total = parts.into_iter().fold(*total, Summary::merge);
+            }
+            let unwrapped =
+                |slabs: Vec<Plain<f64>>| Vec::from_iter(slabs.into_iter().map(|it| it.0));
+            values.into_iter().try_for_each(|slabs| pass_on(&unwrapped(slabs)))
+        })?;
+        cluster.dismiss_helpers()?;
         let summary = |(total, &unit)| MapSummary::new(total, unit, job.len as u64);
         Ok(totals.into_iter().zip(units).map(summary).collect())
     }
@@ -108,14 +133,17 @@ pub fn collect(
     Ok(all.into_iter().zip(summaries).map(|(values, summary)| Map { values, summary }).collect())
 }
 
-/// Returns the summary of the values as they were.
-fn unscale(values: &mut [f64], unit: f64) -> Summary {
-    // Runs of a fixed length, merged in order, give the same sum for any number of threads.
-    let summarize = |run: &mut [f64]| {
-        let summary = run.iter().copied().fold(Summary::EMPTY, Summary::with);
-        run.iter_mut().for_each(|value| *value *= unit);
+/// Returns the summary of each row as it was. Merged in order, those give the same sum however the
+/// grid is cut. Nobody asks for the summary of points.
+fn unscale(values: &mut [f64], piece: &Piece, unit: f64) -> Plain<Summary> {
+    const VALUES_A_TASK: usize = 1 << 14;
+    let row_len =
+        if let Targets::Cells(_) = piece.targets { piece.row_len() } else { VALUES_A_TASK };
+    let summarize = |row: &mut [f64]| {
+        let summary = row.iter().copied().fold(Summary::EMPTY, Summary::with);
+        row.iter_mut().for_each(|value| *value *= unit);
         summary
     };
-    let summaries: Vec<_> = values.par_chunks_mut(1 << 14).map(summarize).collect();
-    summaries.into_iter().fold(Summary::EMPTY, Summary::merge)
+    let rows = values.par_chunks_mut(row_len).with_min_len(VALUES_A_TASK.div_ceil(row_len));
+    Plain(rows.map(summarize).collect())
 }

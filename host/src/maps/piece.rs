@@ -5,6 +5,7 @@ use ferrowarp_kernels::maps::targets::{Band, Target, Targets};
 
 use super::sites::Sites;
 use crate::Grid;
+use crate::cluster::Cluster;
 
 /// All the targets of a job, or a run of them.
 #[derive(Clone, Copy)]
@@ -49,16 +50,33 @@ impl<'a> Piece<'a> {
         targets
     }
 
+    /// The targets that a cut may not part.
+    pub fn row_len(&self) -> usize {
+        if let Targets::Cells(band) = self.targets { band.width as usize } else { 1 }
+    }
+
     /// Runs of at most `most` targets, in order, with none longer than the first. A grid is cut
     /// between rows, and between tiles where that is possible.
     pub fn split(self, most: usize) -> impl Iterator<Item = Self> {
-        let step = match self.targets {
-            Targets::Cells(band) => {
-                let rows = (most / band.width as usize).max(1);
-                band.width as usize * if rows > TILE { rows - rows % TILE } else { rows }
-            }
-            _ => most,
-        };
+        let (rows, is_grid) = (self.rows_within(most), matches!(self.targets, Targets::Cells(_)));
+        self.runs_of(if is_grid && rows > TILE { rows - rows % TILE } else { rows })
+    }
+
+    /// The same with no regard to tiles, and with as many runs for each rank.
+    pub fn split_among(
+        self,
+        cluster: &Cluster,
+        most: usize,
+    ) -> impl Iterator<Item = Self> + use<'a> {
+        self.runs_of(cluster.piece_len(self.len / self.row_len(), self.rows_within(most)))
+    }
+
+    fn rows_within(&self, targets: usize) -> usize {
+        (targets / self.row_len()).max(1)
+    }
+
+    fn runs_of(self, rows: usize) -> impl Iterator<Item = Self> {
+        let step = rows * self.row_len();
         (0..self.len).step_by(step).map(move |start| self.part(start, step.min(self.len - start)))
     }
 

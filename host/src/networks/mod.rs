@@ -24,7 +24,7 @@ mod paths;
 mod places;
 pub mod random;
 mod read;
-mod routes;
+pub(crate) mod routes;
 mod snap;
 #[cfg(test)]
 mod testing;

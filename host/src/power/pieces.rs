@@ -8,11 +8,13 @@ use ferrowarp_kernels::power::member::{Job, Member, Rules};
 use ferrowarp_kernels::power::newton::Stop;
 use ferrowarp_kernels::power::outcome::{self, Status};
 use ferrowarp_kernels::power::workspace::Workspace;
+use serde::{Deserialize, Serialize};
 
 use super::batch::LaidOut;
 use super::gpu::{OnGpu, Room};
 use super::model::{Model, Task};
 use super::{Batch, BatchSolution, Options, Outcome, Solution, Solver, Voltage, cpu};
+use crate::cluster::plain;
 use crate::device::{Work, require_host_bytes};
 use crate::progress::Meter;
 use crate::{Precision, Result};
@@ -44,7 +46,8 @@ pub fn solve(
     let (slots, voltages_each) =
         (model.tables().slot_rows.len(), take.as_ref().map_or(0, |_| start.len()));
     let piece = (PIECE_SLOTS / slots).min(PIECE_VOLTAGES / voltages_each.max(1));
-    let piece = piece.min(PIECE_MEMBERS).min(count).max(1);
+    let cluster = backend.cluster();
+    let piece = cluster.piece_len(count, piece.clamp(1, PIECE_MEMBERS));
     let (voltages, edits) = (piece * voltages_each, task.edits.len());
     let room = Room { members: piece, voltages, edits, threads: *threads };
     let work = Work {
@@ -66,40 +69,65 @@ pub fn solve(
     let tallies = cpu::tallies(model);
     let job = cpu::job(model, task, shared.unwrap_or_default(), &tallies);
 
-    let meter = Meter::new(listener.as_ref(), count as u64);
-    let (mut outcomes, mut voltages) =
-        (vec![Outcome::Islanded; count], bytemuck::zeroed_vec(voltages));
-    for numbers in (0..count).step_by(piece).map(|first| first..count.min(first + piece)) {
-        let members = hardest_first(model, base, &laid_out, numbers.clone());
-        let voltages = &mut voltages[..members.len() * voltages_each];
-        let solved = match backend.on_gpu().filter(|_| !members.is_empty()) {
+    let meter = Meter::new(listener.as_ref(), cluster.share_of(count));
+    let numbers_of = |index: usize| index * piece..count.min((index + 1) * piece);
+    let work = |index| {
+        let members = hardest_first(model, base, &laid_out, numbers_of(index));
+        let mut voltages = bytemuck::zeroed_vec(members.len() * voltages_each);
+        let outcomes = match backend.on_gpu().filter(|_| !members.is_empty()) {
             Some((gpu, it)) => {
                 let (solved, counts) =
-                    it.solve_all(gpu, model, (task, room), &members, voltages)?;
+                    it.solve_all(gpu, model, (task, room), &members, &mut voltages)?;
                 for (tally, count) in tallies.iter().zip(counts) {
                     tally.fetch_add(count, Ordering::Relaxed);
                 }
                 meter.advance(members.len())?;
-                finish_on_cpu(&job, &members, solved, voltages)?
+                finish_on_cpu(&job, &members, solved, &mut voltages)?
             }
-            None => cpu::solve_all(&job, &members, lists(voltages, members.len()), &meter)?,
+            None => cpu::solve_all(&job, &members, lists(&mut voltages, members.len()), &meter)?,
         };
-        meter.advance(numbers.len() - members.len())?;
-        for (member, outcome) in members.iter().zip(&solved) {
-            outcomes[member.number as usize] = Outcome::new(model, outcome);
+        meter.advance(numbers_of(index).len() - members.len())?;
+        let tallies = tallies.iter().map(|it| it.swap(0, Ordering::Relaxed)).collect();
+        Ok(Solved {
+            numbers: members.iter().map(|it| it.number).collect(),
+            outcomes,
+            voltages,
+            tallies,
+        })
+    };
+
+    let (mut outcomes, mut totals) = (Vec::with_capacity(count), vec![0; tallies.len()]);
+    cluster.gather(count.div_ceil(piece), work, |index, solved: Solved| -> Result<()> {
+        let numbers = numbers_of(index);
+        outcomes.resize(numbers.end, Outcome::Islanded);
+        for (&number, outcome) in solved.numbers.iter().zip(&solved.outcomes) {
+            outcomes[number as usize] = Outcome::new(model, outcome);
         }
-        if let Some(take) = &mut take {
-            let mut by_number = vec![None; numbers.len()];
-            for (member, list) in members.iter().zip(voltages.chunks(voltages_each)) {
-                let number = member.number as usize;
-                by_number[number - numbers.start] = outcomes[number].summary().map(|_| list);
-            }
-            for (number, list) in numbers.zip(by_number) {
-                take(number, list.map(|it| Voltage::by_row(model, it)).as_deref())?;
-            }
+        totals.iter_mut().zip(solved.tallies).for_each(|(total, tally)| *total += tally);
+        let Some(take) = &mut take else { return Ok(()) };
+        let mut by_number = vec![None; numbers.len()];
+        for (&number, list) in solved.numbers.iter().zip(solved.voltages.chunks(voltages_each)) {
+            let number = number as usize;
+            by_number[number - numbers.start] = outcomes[number].summary().map(|_| list);
         }
-    }
-    Ok(BatchSolution::new(model, outcomes, &tallies))
+        numbers.zip(by_number).try_for_each(|(number, list)| {
+            take(number, list.map(|it| Voltage::by_row(model, it)).as_deref())
+        })
+    })?;
+    cluster.dismiss_helpers()?;
+    Ok(BatchSolution::new(model, outcomes, &totals))
+}
+
+/// The members of a piece that are not islanded, in the order in which they were solved.
+#[derive(Serialize, Deserialize)]
+struct Solved {
+    numbers: Vec<u32>,
+    #[serde(with = "plain")]
+    outcomes: Vec<outcome::Outcome>,
+    #[serde(with = "plain")]
+    voltages: Vec<Polar>,
+    /// Of the limits that they break.
+    tallies: Vec<u32>,
 }
 
 /// The members that are not islanded. The loss of a heavy flow takes the most steps, and if it came

@@ -1,7 +1,6 @@
 //! What the solver answers.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use ferrowarp_kernels::power::NONE;
 use ferrowarp_kernels::power::complex::{Complex, Polar};
@@ -275,11 +274,10 @@ pub struct BatchSolution {
 }
 
 impl BatchSolution {
-    pub(super) fn new(model: &Model, members: Vec<Outcome>, tallies: &[AtomicU32]) -> Self {
+    pub(super) fn new(model: &Model, members: Vec<Outcome>, tallies: &[u32]) -> Self {
         let (of_buses, of_links) = tallies.split_at(model.pattern.rows.len());
-        let by_row = |places: &[u32], tallies: &[AtomicU32]| {
-            let tally = |&it: &u32| Some(tallies.get(it as usize)?.load(Ordering::Relaxed));
-            places.iter().map(|place| tally(place).unwrap_or(0)).collect()
+        let by_row = |places: &[u32], tallies: &[u32]| {
+            places.iter().map(|&place| tallies.get(place as usize).map_or(0, |it| *it)).collect()
         };
         let voltage_violations = by_row(&model.pattern.places, of_buses);
         Self { members, voltage_violations, overloads: by_row(&model.links, of_links) }

@@ -6,9 +6,12 @@ pub use ferrowarp_kernels::gmdh::ranks;
 pub use ferrowarp_kernels::power::REACTIVE_MARGIN;
 pub use ferrowarp_kernels::summary::Summary;
 
+pub use crate::cluster::{Cluster, Transport};
 pub use crate::device::{Span, require_host_bytes};
 pub use crate::io::csv_writer::{Cell, CsvWriter, csv_line};
+pub use crate::io::table::{Rows, text_of_bytes};
 pub use crate::lava::plain::PlainLava;
+pub use crate::networks::routes::shared::SharedRouter;
 
 use crate::Result;
 use crate::lava::Eruption;

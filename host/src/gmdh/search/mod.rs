@@ -10,6 +10,7 @@ mod press;
 mod scout;
 mod state;
 mod triangle;
+mod wave;
 mod worker;
 
 use std::ops::ControlFlow;
@@ -179,7 +180,7 @@ impl Search {
                 .choose(Work::NONE, |_| Ok(OnGpu::default()), |_, _| Ok(()))
                 .map(|()| true);
         }
-        let state = started(&mut self.state, setup)?;
+        let (state, cluster) = (started(&mut self.state, setup)?, self.backend.cluster());
         loop {
             if state.cost >= self.next_choice {
                 let on_card =
@@ -188,7 +189,12 @@ impl Search {
                 self.next_choice = 1.5 * state.cost + 1e7;
             }
             if !state.pending.is_empty() {
-                state.wave(self.backend.on_gpu(), self.listener.as_ref(), setup.subsets)?;
+                state.wave(
+                    self.backend.on_gpu(),
+                    &cluster,
+                    self.listener.as_ref(),
+                    setup.subsets,
+                )?;
             }
             if state.pending.is_empty() || start.elapsed() >= time {
                 return Ok(state.pending.is_empty());

@@ -6,6 +6,7 @@
 
 use ferrowarp_kernels::gmdh::recurrence::{LEAST_PIVOT, place};
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
 use super::triangle::Triangle;
@@ -17,14 +18,14 @@ use crate::gmdh::screen::{Quality, Shape, Task, widened};
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
 /// A column of one fit. The errors are squared, and in units of [`ROUNDING`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Noise {
     whole_square: f64,
     in_fit: f64,
     in_judge: f64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Node {
     pub taken: Vec<usize>,
     /// The last is decided next. A task's index t is item t − 1.

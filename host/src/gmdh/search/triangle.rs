@@ -6,15 +6,19 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use crate::gmdh::rows::triangle_of;
+use serde::{Deserialize, Serialize};
+
+use crate::cluster::plain;
 
 /// Cross products of more columns than this are worked out on all threads.
 const WIDE: usize = 256;
 
 /// It may have fewer rows than columns. Each row is stored from its diagonal on.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Triangle {
     width: usize,
     height: usize,
+    #[serde(with = "plain")]
     numbers: Vec<f64>,
 }
 

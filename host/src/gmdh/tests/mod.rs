@@ -7,11 +7,13 @@ use std::ops::ControlFlow;
 
 use self::oracle::{Table, all_subsets};
 use super::*;
+use crate::cluster::testing::assert_same_on_ranks;
 use crate::io::OutputFile;
 use crate::testing::{Random, on_every_device};
 use crate::{Device, Error};
 
 on_every_device!(
+    ranks_change_nothing,
     whole_trees_agree_with_the_oracle,
     wide_tables_agree_with_the_oracle,
     a_larger_tree_is_the_same_as_on_the_cpu,
@@ -220,6 +222,17 @@ fn a_larger_tree_is_the_same_as_on_the_cpu(device: &Device) {
             assert_eq!(got.models_visited, (1 << 18) - 1);
             assert!(criterion == Criterion::Bias || want.models_visited < got.models_visited / 2);
         }
+    }
+}
+
+fn ranks_change_nothing(device: &Device) {
+    let data = dataset(&make_table(Kind::Weak, 90, 15, 3));
+    for (criterion, prunes) in
+        [(Criterion::Regularity, false), (Criterion::Bic, true), (Criterion::Press, true)]
+    {
+        let mut options = Options::default().criterion(criterion).top(4).pruning(prunes);
+        options.dearness = 300.0;
+        assert_same_on_ranks(device, |device| Search::new(device, &data, &options)?.run());
     }
 }
 

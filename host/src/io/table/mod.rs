@@ -3,6 +3,7 @@
 mod extend;
 mod layout;
 mod records;
+mod rows;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use csv::StringRecord;
 use encoding_rs::Encoding;
 
 use self::records::Record;
+pub use self::rows::{Rows, text_of_bytes};
 use super::csv_writer::unguard;
 use super::pieces::parse_in_pieces;
 use super::text::{self, quote};
@@ -49,10 +51,19 @@ impl TableFormat {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Origin {
+    /// It has lines, and may have blank rows, stray quotes and a row of totals.
+    File,
+    /// Each of its rows is data, and is known by its cells.
+    Rows,
+}
+
 /// A table whose header is known. Its rows are parsed as they are visited.
 #[derive(Debug)]
 pub struct Table {
     file: PathBuf,
+    origin: Origin,
     text: String,
     separator: u8,
     decimal_comma: bool,
@@ -69,19 +80,21 @@ impl Table {
 
     /// `file` is only for messages.
     pub fn parse(file: &Path, text: String, format: TableFormat) -> Result<Self> {
-        let (separator, header) =
+        let layout =
             layout::find(&text).ok_or_else(|| Error::in_file(file, "the file is empty"))?;
+        Ok(Self::new((file.into(), Origin::File), text, layout, format))
+    }
+
+    fn new(
+        (file, origin): (PathBuf, Origin),
+        text: String,
+        (separator, header): (u8, StringRecord),
+        format: TableFormat,
+    ) -> Self {
         let decimal_comma = format.decimal_comma || separator == b';';
-        let header_cells = records::cells_of(&header).collect();
-        Ok(Self {
-            file: file.into(),
-            text,
-            separator,
-            decimal_comma,
-            header,
-            header_cells,
-            doubtful_points: OnceLock::new(),
-        })
+        let (header_cells, doubtful_points) =
+            (records::cells_of(&header).collect(), OnceLock::new());
+        Self { file, origin, text, separator, decimal_comma, header, header_cells, doubtful_points }
     }
 
     pub fn file(&self) -> &Path {
@@ -164,8 +177,10 @@ impl Table {
 
     /// Visits each row below the header that is not blank.
     pub fn for_each_row(&self, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
-        let checked =
-            |row: Row, rest: &str| shape::check_not_total(row, rest).and_then(|()| visit(row));
+        let checked = |row: Row, rest: &str| match self.origin {
+            Origin::File => shape::check_not_total(row, rest).and_then(|()| visit(row)),
+            Origin::Rows => visit(row),
+        };
         self.visit_rows(self.body_start()..self.text.len(), checked).map(drop)
     }
 
@@ -202,10 +217,13 @@ impl Table {
     ) -> Result<usize> {
         let (text, has_quotes) = (&self.text, self.text[range.clone()].contains('"'));
         let visit = |record: Record, end: usize| {
+            let (row, rest) = (Row { table: self, record }, &text[end..]);
+            if self.origin == Origin::Rows {
+                return visit(row, rest);
+            }
             if record.iter().all(|cell| trim(cell).is_empty()) {
                 return Ok(());
             }
-            let (row, rest) = (Row { table: self, record }, &text[end..]);
             if has_quotes {
                 shape::check_quotes(row, rest)?;
             }
@@ -256,7 +274,19 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// An error at this row's line.
     pub fn error(&self, cause: impl ToString) -> Error {
-        text::error_at(&self.table.file, &self.table.text, self.record.start, cause)
+        let Table { file, origin, text, .. } = self.table;
+        match (origin, self.record.start) {
+            (Origin::File, start) => text::error_at(file, text, start, cause),
+            (Origin::Rows, 0) => Error::in_file(file, cause),
+            (Origin::Rows, _) => {
+                let cells: Vec<_> =
+                    (0..self.table.width()).map(|it| quote(self.cell(it))).collect();
+                Error::in_file(
+                    file,
+                    format!("in the row ({}), {}", cells.join(", "), cause.to_string()),
+                )
+            }
+        }
     }
 
     /// A cell's text, without the spaces round it. A short row has empty cells.

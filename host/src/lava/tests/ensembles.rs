@@ -1,9 +1,11 @@
 //! Hazard maps and calibration.
 
 use super::*;
+use crate::cluster::testing::assert_same_on_ranks;
 use crate::unstable::workloads::volcano;
 
 on_every_device!(
+    ranks_change_nothing,
     a_hazard_map_sums_the_single_runs,
     one_site_and_class_give_the_flows_own_footprint,
     a_seed_gives_one_fit_which_a_run_reproduces,
@@ -152,6 +154,19 @@ fn mapped_flow(side: usize, steps: u32) -> (Terrain, Eruption, Footprint) {
         ),
         footprint,
     )
+}
+
+fn ranks_change_nothing(device: &Device) {
+    let (case, base, sites, classes) = hazard_case();
+    let (base, hazard) = (base.steps(6), hazard_of(&sites, &classes));
+    assert_same_on_ranks(device, |device| {
+        Simulator::new(device, &case.terrain, Precision::F64).hazard(&base, &hazard)
+    });
+    let (terrain, start, footprint) = mapped_flow(28, 6);
+    let search = Search::default().population(5).generations(2);
+    assert_same_on_ranks(device, |device| {
+        Simulator::new(device, &terrain, Precision::F64).calibrate(&start, &footprint, &search)
+    });
 }
 
 fn a_seed_gives_one_fit_which_a_run_reproduces(device: &Device) {

@@ -129,7 +129,7 @@ impl Idw {
             |gpu| gpu::Solver::new(gpu, model),
             |gpu, solver| longest.map_or(Ok(()), |piece| solver.reserve(gpu, model, rule, &piece)),
         )?;
-        let meter = Meter::new(self.listener.as_ref(), job.len as u64);
+        let meter = Meter::new(self.listener.as_ref(), backend.cluster().share_of(job.len));
         runner.run(
             job,
             &[model.sites.value_unit],

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::*;
+use crate::cluster::testing::assert_same_on_ranks;
 use crate::maps::testing::{AREAS, assert_close, centers, distance};
 use crate::testing::{Random, on_every_device};
 use crate::{Error, Precision};
@@ -217,12 +218,29 @@ fn pieces_join_up(device: &Device) {
             (bands.len(), summary, values.concat())
         };
         let (whole, parts) = (answers(1 << 20, 1 << 20), answers(200, 140));
-        assert_eq!((whole.0, parts.0), (1, 11));
+        assert_eq!((whole.0, parts.0), (1, if device.is_cpu() { 8 } else { 11 }));
         assert_eq!(
             (whole.1.empty, whole.1.min, whole.1.max),
             (parts.1.empty, parts.1.min, parts.1.max)
         );
         assert_close(&parts.2, &whole.2, 0.0, "in pieces");
+    }
+}
+
+fn ranks_change_nothing(device: &Device) {
+    let (mut random, (geometry, area)) = (Random::new(7), AREAS[2]);
+    let places = random.places(33, area.into());
+    let (samples, grid) = (random.samples(geometry, &places), Grid::new(45, 23, area).unwrap());
+    for options in [IdwOptions::default(), IdwOptions::default().neighbors(4).radius(50.0)] {
+        let solver = |device: &Device| {
+            let mut idw = Idw::new(device, &samples, options).unwrap();
+            (idw.runner.piece_len, idw.runner.slab_len) = (300, 200);
+            idw
+        };
+        assert_same_on_ranks(device, |device| solver(device).map(&grid));
+        assert_same_on_ranks(device, |device| solver(device).summarize(&grid));
+        assert_same_on_ranks(device, |device| solver(device).at(&places[..5]));
+        assert_same_on_ranks(device, |device| solver(device).cross_validate());
     }
 }
 
@@ -245,6 +263,7 @@ fn progress_is_reported_and_can_cancel(device: &Device) {
 }
 
 on_every_device!(
+    ranks_change_nothing,
     matches_the_oracle_over_all_samples,
     matches_the_oracle_in_neighbourhoods,
     cells_on_samples_get_their_values,

@@ -193,7 +193,8 @@ impl Kriging {
         let instructions = job.len as f64 * self.model.target_instructions();
         let done = self.prepare(instructions, self.runner.longest_piece(job))?;
         let Self { backend, model, runner, on_cpu, listener, .. } = self;
-        let meter = Meter::new(listener.as_ref(), job.len as u64).spanning(done, 1.0);
+        let meter =
+            Meter::new(listener.as_ref(), backend.cluster().share_of(job.len)).spanning(done, 1.0);
         let rule = &model.rule_within(bounds);
         runner.run(
             job,

@@ -6,6 +6,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::*;
 use crate::Error;
+use crate::cluster::testing::assert_same_on_ranks;
 use crate::maps::testing::{AREAS, assert_close, centers, distance};
 use crate::maps::{Anisotropy, Drift, Shape};
 use crate::testing::{Random, on_every_device};
@@ -223,6 +224,19 @@ fn cutting_a_job_changes_no_value(device: &Device) {
     }
 }
 
+fn ranks_change_nothing(device: &Device) {
+    let (mut random, grid) = (Random::new(5), Grid::new(13, 11, AREAS[2].1).unwrap());
+    for neighbors in [None, Some(5)] {
+        let mut problem = Problem::random(&mut random, 21, AREAS[2]);
+        problem.options = problem.options.neighbors(neighbors);
+        assert_same_on_ranks(device, |device| {
+            let mut kriging = problem.solver(device);
+            kriging.runner.piece_len = 60;
+            kriging.map(&grid)
+        });
+    }
+}
+
 fn singular_systems_give_no_numbers(device: &Device) {
     // Twins a millionth of the range apart, far from three other samples.
     let places = [[0.0, 0.0], [1e-8, 0.0], [9.0, 9.0], [9.0, 8.0], [8.0, 9.5]];
@@ -316,6 +330,7 @@ fn progress_rises_to_one_and_can_cancel(device: &Device) {
 }
 
 on_every_device!(
+    ranks_change_nothing,
     all_samples_match_the_oracle,
     neighborhoods_match_the_oracle,
     a_wide_radius_takes_in_any_number,

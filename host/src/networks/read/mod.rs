@@ -15,8 +15,12 @@ use std::path::{Path, PathBuf};
 pub use self::queries::{Queries, Stops};
 use super::format::Format;
 use super::{Network, Objective, PathOptions, Role, flow};
-use crate::io::TableFormat;
+use crate::error::require;
+use crate::io::table::Rows;
+use crate::io::{Table, TableFormat};
 use crate::{Error, Result};
+
+const ONLY_FOR_GRAPHML: &str = "--label-key is only for GraphML";
 
 /// What a network's file cannot tell about itself. The default reads every value that it has.
 #[derive(Clone, Debug, Default)]
@@ -135,6 +139,18 @@ impl ReadOptions {
         )
     }
 
+    /// Adds the file's name to a failure, or any coordinates to the network.
+    fn complete(&self, file: &Path, network: Result<Network>) -> Result<Network> {
+        let mut network = network.map_err(|error| match error {
+            Error::Invalid(cause) => Error::in_file(file, cause),
+            other => other,
+        })?;
+        if let Some(file) = &self.coordinates {
+            dimacs::read_places(file, self, &mut network)?;
+        }
+        Ok(network)
+    }
+
     /// Checks that these options suit a format with one value and no names for it.
     fn check_fixed(&self, file: &Path, role: Role) -> Result<()> {
         let cause = match self.essential() {
@@ -157,9 +173,9 @@ impl Network {
         let file = file.as_ref();
         let network = match Format::of(file).0 {
             Some(format) if format != Format::GraphMl && options.label_key.is_some() => {
-                Err(Error::Invalid("--label-key is only for GraphML".into()))
+                Err(Error::Invalid(ONLY_FOR_GRAPHML.into()))
             }
-            Some(Format::Csv | Format::Tsv) => table::read(file, options),
+            Some(Format::Csv | Format::Tsv) => table::read(&Table::read(file, options.format)?, options),
             Some(Format::DimacsCosts) => dimacs::read(file, options, "sp", Role::Cost),
             Some(Format::DimacsCapacities) => dimacs::read(file, options, "max", Role::Capacity),
             Some(Format::MatrixMarket) => matrix_market::read(file, options),
@@ -171,14 +187,30 @@ impl Network {
                     .into(),
             )),
         };
-        let mut network = network.map_err(|error| match error {
-            Error::Invalid(cause) => Error::in_file(file, cause),
-            other => other,
-        })?;
-        if let Some(file) = &options.coordinates {
-            dimacs::read_places(file, options, &mut network)?;
-        }
-        Ok(network)
+        options.complete(file, network)
+    }
+}
+
+impl Rows {
+    /// The columns that a network needs of these, so that no others are fetched.
+    pub fn network_columns(self, options: &ReadOptions) -> Result<Vec<usize>> {
+        let columns = table::find_columns(&self.into_table(options.format), options)?;
+        let mut columns: Vec<usize> = columns.into_iter().map(|(_, column)| column).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        Ok(columns)
+    }
+
+    /// As [`Network::read`] takes a table.
+    pub fn into_network(self, options: &ReadOptions) -> Result<Network> {
+        require!(options.label_key.is_none(), "{ONLY_FOR_GRAPHML}");
+        let table = self.into_table(options.format);
+        options.complete(table.file(), table::read(&table, options))
+    }
+
+    /// As [`Queries::read`] takes a table.
+    pub fn into_queries(self, format: TableFormat, network: &Network) -> Result<Queries> {
+        Queries::of_table(self.into_table(format), network)
     }
 }
 

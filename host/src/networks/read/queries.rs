@@ -122,7 +122,11 @@ impl Queries {
     /// Each end is a label in the column `from` or `to`, or else a place in `from_lon` and `from_lat`,
     /// or `to_lon` and `to_lat`.
     pub fn read(file: impl AsRef<Path>, format: TableFormat, network: &Network) -> Result<Self> {
-        let (table, snapper) = (Table::read(file.as_ref(), format)?, OnceLock::new());
+        Self::of_table(Table::read(file.as_ref(), format)?, network)
+    }
+
+    pub(super) fn of_table(table: Table, network: &Network) -> Result<Self> {
+        let snapper = OnceLock::new();
         let end = |role| End::of_role(&table, role, network, &snapper);
         let (columns, mut ends) = ([end(Role::From)?, end(Role::To)?], <[Stops; 2]>::default());
         table.fold_rows(

@@ -1,7 +1,5 @@
 //! A table with a row for each arc.
 
-use std::path::Path;
-
 use ferrowarp_kernels::networks::NO_NODE;
 
 use super::ReadOptions;
@@ -39,8 +37,8 @@ impl Piece {
     }
 }
 
-pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
-    let table = Table::read(file, options.format)?;
+/// The tail's column, the head's, and then those of the values that are wanted.
+pub fn find_columns(table: &Table, options: &ReadOptions) -> Result<Vec<(Role, usize)>> {
     let mut columns = Vec::new();
     for role in [Role::From, Role::To].into_iter().chain(options.wanted()) {
         match table.find_any(&options.names(role))? {
@@ -51,11 +49,15 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
             None => {}
         }
     }
-    let (ends, values) = columns.split_at(2);
-    if ends[0].1 == ends[1].1 {
+    if columns[0].1 == columns[1].1 {
         return Err(table.header_error("from and to are one column; name both with --columns"));
     }
+    Ok(columns)
+}
 
+pub fn read(table: &Table, options: &ReadOptions) -> Result<Network> {
+    let columns = find_columns(table, options)?;
+    let (ends, values) = columns.split_at(2);
     let add_row = |piece: &mut Piece, row: Row| {
         let (tail, head) = (piece.add_label(row, ends[0].1)?, piece.add_label(row, ends[1].1)?);
         piece.arcs.push(tail, head);

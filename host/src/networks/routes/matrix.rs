@@ -8,6 +8,7 @@ use super::engine::{Engine, Engines};
 use super::min_plus::{Plan, cpu};
 use super::piece::{Demand, Found, MOST_COSTS, Piece, most_jobs};
 use super::roads::{BYTES_PER_ARC, with_weights};
+use crate::cluster::Message;
 use crate::device::require_host_bytes;
 use crate::error::require;
 use crate::networks::network::check_nodes;
@@ -49,9 +50,6 @@ impl fmt::Display for MatrixAlgorithm {
         })
     }
 }
-
-/// Takes a band that has just been made, whose costs a card still has.
-type TakeBand<'a, E> = dyn FnMut(&mut Engine, &Piece, Found) -> Result<(), E> + 'a;
 
 impl Router {
     /// What [`MatrixAlgorithm::Auto`] takes for this many sources and targets.
@@ -100,8 +98,10 @@ impl Router {
             plan.is_none() && Engines::gain_backward([rows, width]) && rows * width <= MOST_IN_BAND;
         let (mut columns, ends) =
             (Vec::new(), if is_backward { [targets, sources] } else { [sources, targets] });
-        self.make_bands(is_backward, ends, plan, &mut |engine, piece, mut found| {
-            engine.finish(piece, &mut found)?;
+        let finish = |engine: &mut Engine, piece: &Piece, mut found| {
+            engine.finish(piece, &mut found).map(|()| found)
+        };
+        self.make_bands(is_backward, ends, plan, finish, |found: Found| {
             if !is_backward {
                 return visit(&found.costs);
             }
@@ -116,41 +116,51 @@ impl Router {
         Ok(())
     }
 
-    fn make_bands<E: From<Error>>(
+    /// `finish` gets each band as it is made, while a card still has its costs.
+    fn make_bands<T: Message, E: From<Error>>(
         &mut self,
         is_backward: bool,
         [sources, targets]: [&[u32]; 2],
         plan: Option<Plan>,
-        take: &mut TakeBand<E>,
+        finish: impl Fn(&mut Engine, &Piece, Found) -> Result<T>,
+        mut take: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
         if sources.is_empty() || targets.is_empty() {
             return Ok(());
         }
         let (engine, listener) = (self.engines.take(is_backward)?, self.listener.as_ref());
+        let cluster = engine.backend.cluster();
         let rows = (MOST_COSTS / targets.len()).max(FEWEST_ROWS.min(MOST_IN_BAND / targets.len()));
-        let rows = rows.clamp(1, most_jobs(&engine.roads).min(sources.len()));
+        let rows = cluster.piece_len(sources.len(), rows.clamp(1, most_jobs(&engine.roads)));
         let demand = Demand {
             jobs: rows,
             targets: targets.len(),
             answers: rows * targets.len(),
             has_routes: false,
         };
-        let meter = Meter::new(listener, sources.len() as u64);
+        let bands: Vec<&[u32]> = sources.chunks(rows).collect();
         let Some(plan) = plan else {
             engine.prepare_searches(sources.len(), demand)?;
-            for piece in sources.chunks(rows).map(|sources| Piece::of_rows(sources, targets)) {
-                let found = engine.search(&piece, false, &meter)?;
-                take(engine, &piece, found)?;
-            }
-            return Ok(());
+            let meter = Meter::new(listener, cluster.share_of(sources.len()));
+            let work = |band: usize| {
+                let piece = Piece::of_rows(bands[band], targets);
+                engine.search(&piece, false, &meter).and_then(|found| finish(engine, &piece, found))
+            };
+            cluster.gather(bands.len(), work, |_, band| take(band))?;
+            return Ok(cluster.dismiss_helpers()?);
         };
 
+        // Each step of a min-plus product needs the last, so it has no pieces for other ranks.
+        engine.prepare_products(plan, demand)?;
+        cluster.dismiss_helpers()?;
         let share = plan.share_beside(sources.len() as f64 * targets.len() as f64);
         let closing = Meter::new(listener, plan.products() as u64).spanning(0.0, share);
-        let (on_host, meter) = (engine.close(plan, demand, &closing)?, meter.spanning(share, 1.0));
-        for sources in sources.chunks(rows) {
+        let meter = Meter::new(listener, sources.len() as u64).spanning(share, 1.0);
+        let on_host = engine.close(plan, &closing)?;
+        for sources in bands {
             let costs = engine.gather(plan, on_host.as_deref(), [sources, targets])?;
-            take(engine, &Piece::of_rows(sources, targets), Found { costs, ..Found::default() })?;
+            let found = Found { costs, ..Found::default() };
+            take(finish(engine, &Piece::of_rows(sources, targets), found)?)?;
             meter.advance(sources.len())?;
         }
         Ok(())
@@ -184,17 +194,15 @@ impl Router {
 }
 
 impl Engine {
-    /// Works out all pairs. They stay on a card, and else they are returned.
-    fn close(
-        &mut self,
-        plan: Plan,
-        demand: Demand,
-        meter: &Meter,
-    ) -> Result<Option<Box<dyn cpu::Closed>>> {
+    fn prepare_products(&mut self, plan: Plan, demand: Demand) -> Result<()> {
         self.choose(plan.work(), |gpu, card, roads| {
             card.answers.reserve(gpu, demand.targets, demand.answers)?;
             with_weights!(&roads.weights, weights => card.matrices.reserve(gpu, weights, plan, demand.jobs))
-        })?;
+        })
+    }
+
+    /// Works out all pairs. They stay on a card, and else they are returned.
+    fn close(&mut self, plan: Plan, meter: &Meter) -> Result<Option<Box<dyn cpu::Closed>>> {
         with_weights!(&self.roads.weights, weights => match self.backend.on_gpu() {
             Some((gpu, card)) => card.matrices.close(gpu, &card.roads, weights, plan, meter).map(|()| None),
             None => Ok(Some(Box::new(cpu::Matrix::closed(&self.roads, weights, plan, meter)?))),
@@ -224,14 +232,12 @@ impl RouteVariants for Router {
         let (nodes, mut total): (Vec<u32>, _) =
             ((0..self.engines.forward.roads.nodes() as u32).collect(), 0.0);
         let plan = self.plan([&nodes, &nodes], algorithm)?;
-        self.make_bands(false, [&nodes, &nodes], plan, &mut |engine,
-                                                             piece,
-                                                             found|
-         -> Result<()> {
-            total += match engine.backend.on_gpu() {
-                Some((gpu, card)) => card.answers.total(gpu, piece.answers())?,
-                None => found.costs.into_iter().filter(|cost| cost.is_finite()).sum(),
-            };
+        let sum = |engine: &mut Engine, piece: &Piece, found: Found| match engine.backend.on_gpu() {
+            Some((gpu, card)) => card.answers.total(gpu, piece.answers()),
+            None => Ok(found.costs.into_iter().filter(|cost| cost.is_finite()).sum()),
+        };
+        self.make_bands(false, [&nodes, &nodes], plan, sum, |sum: f64| -> Result<()> {
+            total += sum;
             Ok(())
         })?;
         Ok(total)

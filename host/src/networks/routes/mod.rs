@@ -10,6 +10,7 @@ mod potentials;
 mod results;
 mod roads;
 mod search;
+pub(crate) mod shared;
 #[cfg(test)]
 mod tests;
 
@@ -143,25 +144,31 @@ impl Router {
             || count_distinct(queries.iter().map(|query| &query[0]), nodes),
             || count_distinct(queries.iter().map(|query| &query[1]), nodes),
         );
-        let is_backward = Engines::gain_backward([sources?, targets?]);
+        let distinct = [sources?, targets?];
+        let is_backward = Engines::gain_backward(distinct);
         let (engine, grouped) =
             (self.engines.take(is_backward)?, Grouped::new(queries, is_backward));
         let most_answers = if has_routes { most_routes(&engine.roads) } else { MOST_COSTS };
-        let pieces = grouped.pieces(most_jobs(&engine.roads), most_answers);
+        let cluster = engine.backend.cluster();
+        let jobs = cluster.piece_len(distinct[usize::from(is_backward)], most_jobs(&engine.roads));
+        let pieces = grouped.pieces(jobs, most_answers);
         let searches = pieces.iter().map(|piece| piece.jobs.len()).sum();
         engine.prepare_searches(searches, Demand::of(&pieces, has_routes))?;
 
-        let (meter, mut keys) =
-            (Meter::new(self.listener.as_ref(), searches as u64), &grouped.keys[..]);
-        for piece in &pieces {
-            let mut found = engine.search(piece, has_routes, &meter)?;
-            engine.finish(piece, &mut found)?;
+        let meter = Meter::new(self.listener.as_ref(), cluster.share_of(searches));
+        let work = |number: usize| {
+            let mut found = engine.search(&pieces[number], has_routes, &meter)?;
+            engine.finish(&pieces[number], &mut found)?;
             for route in found.routes.iter().filter(|_| is_backward) {
                 found.steps[route.start as usize..route.end as usize].reverse();
             }
-            take(keys.split_off(..piece.answers()).expect("each answer has its query"), found)?;
-        }
-        Ok(())
+            Ok(found)
+        };
+        let mut keys = &grouped.keys[..];
+        cluster.gather(pieces.len(), work, |_, found: Found| {
+            take(keys.split_off(..found.costs.len()).expect("each answer has its query"), found)
+        })?;
+        cluster.dismiss_helpers()
     }
 }
 

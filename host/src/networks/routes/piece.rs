@@ -2,8 +2,10 @@
 
 use ferrowarp_kernels::networks::routes::{Job, Steps};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::roads::Roads;
+use crate::cluster::plain;
 
 /// Some searches, whose answers follow one another.
 pub struct Piece<'a> {
@@ -12,11 +14,14 @@ pub struct Piece<'a> {
 }
 
 /// What a piece's searches find, answer by answer.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Found {
+    #[serde(with = "plain")]
     pub costs: Vec<f64>,
     /// If routes were asked for: where each lies among the steps, which are arcs.
+    #[serde(with = "plain")]
     pub routes: Vec<Steps>,
+    #[serde(with = "plain")]
     pub steps: Vec<u32>,
 }
 

@@ -6,6 +6,7 @@ use ferrowarp_kernels::networks::Cost;
 use rayon::prelude::*;
 
 use super::potentials::Potentials;
+use super::search::cpu::SEARCHER_BYTES_A_NODE;
 use crate::device::require_host_bytes;
 use crate::error::require;
 use crate::networks::graph::Graph;
@@ -16,7 +17,7 @@ use crate::{Error, Result};
 pub const BYTES_PER_ARC: f64 = 28.0;
 /// The same for each node, with the arrays of a search on each thread.
 fn bytes_per_node() -> f64 {
-    96.0 + 28.0 * rayon::current_num_threads() as f64
+    96.0 + SEARCHER_BYTES_A_NODE * rayon::current_num_threads() as f64
 }
 
 pub struct Roads {

@@ -5,6 +5,7 @@ use std::sync::{Arc as Shared, Mutex};
 use super::MatrixAlgorithm::{Auto, FloydWarshall, Search, Squaring};
 use super::*;
 use crate::Error;
+use crate::cluster::testing::assert_same_on_ranks;
 use crate::networks::testing::{Arc, COSTS, network, plain_distances, plain_matrix, shapes};
 use crate::testing::{Random, on_every_device};
 use crate::unstable::RouteVariants;
@@ -50,6 +51,21 @@ fn queries_get_the_plain_costs_and_one_route(device: &Device) {
                 assert_eq!(walked.unwrap_or(f64::INFINITY), want[index]);
             }
         }
+    }
+}
+
+fn ranks_change_nothing(device: &Device) {
+    let random = &mut Random::new(9);
+    let arc = |_| (random.below(40), random.below(40), random.between(0.0, 9.0));
+    let network = network(40, &(0..130).map(arc).collect::<Vec<_>>());
+    let (forward, all) = (queries(random, 40, 9), Vec::from_iter(0..40));
+    let backward: Vec<_> = all.iter().map(|&source| [source, source % 3]).collect();
+    let router = |device: &Device| Router::new(device, &network);
+    for queries in [forward, backward] {
+        assert_same_on_ranks(device, |device| router(device)?.routes(&queries));
+    }
+    for (targets, algorithm) in [(&all[..20], Search), (&all[..4], Search), (&all, FloydWarshall)] {
+        assert_same_on_ranks(device, |device| router(device)?.matrix(&all, targets, algorithm));
     }
 }
 
@@ -255,6 +271,7 @@ fn progress_ends_at_1_and_a_cancelled_router_goes_on(device: &Device) {
 }
 
 on_every_device!(
+    ranks_change_nothing,
     queries_get_the_plain_costs_and_one_route,
     a_search_that_stops_early_leaves_nothing_to_the_next,
     many_sources_with_few_targets_get_the_same_answers,
@@ -277,6 +294,23 @@ fn auto_takes_floyd_warshall_for_many_sources_in_a_dense_network() {
     let (dense, sparse) = (router(7), router(499));
     assert_eq!([1500, 10].map(|it| dense.algorithm_for(it, 1500)), [FloydWarshall, Search]);
     assert_eq!([sparse.algorithm_for(1500, 1500), dense.algorithm_for(1500, 10)], [Search; 2]);
+}
+
+#[test]
+fn threads_that_share_a_router_get_the_routes_of_a_batch() {
+    let random = &mut Random::new(4);
+    for least in [0.0, -0.2, -2.0] {
+        let arc = |_| (random.below(30), random.below(30), random.between(least, 9.0));
+        let network = network(30, &(0..70).map(arc).collect::<Vec<_>>());
+        let queries: Vec<[u32; 2]> = (0..900).map(|it| [it / 30, it % 30]).collect();
+        let want = Router::new(&Device::cpu(), &network).unwrap().routes(&queries).unwrap();
+        let router = shared::SharedRouter::new(&network).unwrap();
+        queries.par_iter().enumerate().for_each(|(index, &query)| {
+            let mut arcs = Vec::new();
+            assert_eq!(router.cost(query, Some(&mut arcs)).unwrap(), want.costs()[index]);
+            assert_eq!(arcs, want.arcs(index).unwrap_or_default());
+        });
+    }
 }
 
 #[test]

@@ -4,12 +4,14 @@ use std::ops::ControlFlow;
 
 use super::oracle::{self, Grid, Phasor, phasor};
 use super::{assert_near, solve};
+use crate::cluster::testing::assert_same_on_ranks;
 use crate::power::*;
 use crate::testing::on_every_device;
 use crate::unstable::BlockSize;
 use crate::{Device, Error};
 
 on_every_device!(
+    ranks_change_nothing,
     outages_match_edited_cases,
     scenarios_match_edited_cases,
     random_members_follow_splitmix
@@ -77,6 +79,23 @@ fn outages_match_edited_cases(device: &Device) {
             solved.members[member].summary().map_or(f64::INFINITY, |it| it.severity)
         };
         assert!(solved.ranking().into_iter().rev().map(severity).is_sorted());
+    }
+}
+
+fn ranks_change_nothing(device: &Device) {
+    let (grid, options) = (Grid::random(121, 9, 1), Options::default());
+    let random = Batch::monte_carlo(MonteCarlo::new(5).spread(0.9));
+    for batch in [Batch::outages(0..grid.branches.len()), random] {
+        assert_same_on_ranks(device, |device| {
+            let (mut solver, mut all) = (Solver::new(device, &grid.case())?, Vec::new());
+            let base = solver.solve(options)?.unwrap();
+            let solved =
+                solver.solve_batch_with_voltages(&base, &batch, options, |member, it| {
+                    all.push((member, it.map(<[_]>::to_vec)));
+                    Ok(())
+                })?;
+            Ok((solved, all))
+        });
     }
 }
 

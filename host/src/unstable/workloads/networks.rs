@@ -70,14 +70,17 @@ pub struct RouteWorkload {
     pub checksum: f64,
 }
 
+/// Pairs of numbers below `nodes`.
+pub fn random_queries(count: u32, nodes: u32) -> Vec<[u32; 2]> {
+    (0..count).map(|it| halves(0, it)).map(|(a, b)| [a % nodes, b % nodes]).collect()
+}
+
 /// A million queries in a city, and 10,000 from distinct sources in a far larger one.
 pub const ROUTES: [RouteWorkload; 2] = [
     RouteWorkload {
         name: "route-city20k",
         side: 142,
-        queries: |nodes| {
-            (0..1_000_000).map(|it| halves(0, it)).map(|(a, b)| [a % nodes, b % nodes]).collect()
-        },
+        queries: |nodes| random_queries(1_000_000, nodes),
         checksum: 25_244_551_747.0,
     },
     RouteWorkload {

@@ -5,6 +5,7 @@ mod press;
 use std::borrow::Cow;
 
 use ferrowarp_kernels::gmdh::runs::Hit;
+use serde::{Deserialize, Serialize};
 
 use super::node::Node;
 use super::plan::{Plan, Step};
@@ -25,15 +26,26 @@ pub struct Deferred {
 }
 
 /// What a worker leaves behind.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Turn {
     /// The last is next.
     pub pending: Vec<Node>,
+    /// These are settled on the rank that made them.
+    #[serde(skip)]
     pub deferred: Vec<Deferred>,
     /// What may belong on the board.
     pub found: Vec<Scored>,
     pub visited: f64,
     pub cost: f64,
+}
+
+impl Turn {
+    /// Takes in a later one, which has deferred nothing.
+    pub fn append(&mut self, later: Self) {
+        self.pending.extend(later.pending);
+        self.found.extend(later.found);
+        (self.visited, self.cost) = (self.visited + later.visited, self.cost + later.cost);
+    }
 }
 
 pub struct Worker<'a> {

@@ -16,6 +16,8 @@ use crate::networks::routes::piece::{Found, Piece};
 use crate::networks::routes::roads::Roads;
 use crate::progress::Meter;
 
+/// What a [`Searcher`] takes, at most.
+pub const SEARCHER_BYTES_A_NODE: f64 = 28.0;
 /// The arcs that repay the start of a round.
 const LEAST_ARCS: u32 = 32;
 /// Of more arcs than this from one node, so few bring their heads nearer that a branch is well predicted.
@@ -36,13 +38,15 @@ pub fn search<C: Cost>(
     let answer = |(job, costs): (Job, &mut [f64])| {
         let own = &searchers[rayon::current_thread_index().unwrap_or(0)];
         let mut own = own.lock().unwrap_or_else(PoisonError::into_inner);
-        let searcher = own.get_or_insert_with(|| Box::new(Searcher::new(roads, weights)));
+        let searcher = own.get_or_insert_with(|| Box::new(Searcher::<C>::new(roads)));
         let targets = piece.targets_of(job);
-        searcher.search(job, targets);
+        searcher.search((roads, weights), job, targets);
         for (cost, &target) in costs.iter_mut().zip(targets) {
             *cost = searcher.distance(target).answer();
         }
-        let routes = has_routes.then(|| searcher.routes(job.source, targets)).transpose()?;
+        let routes = has_routes
+            .then(|| searcher.routes((roads, weights), job.source, targets))
+            .transpose()?;
         drop(own);
         meter.advance(1).map(|()| routes)
     };
@@ -84,9 +88,11 @@ impl Pile {
     }
 }
 
-struct Searcher<'a, C: Cost> {
-    roads: &'a Roads,
-    weights: &'a [C],
+/// Roads, with their weights as the type that those have.
+type Weighted<'a, C> = (&'a Roads, &'a [C]);
+
+/// The arrays of one search after another, on the same roads.
+pub struct Searcher<C: Cost> {
     marks: Vec<C::Mark>,
     near: Pile,
     far: Pile,
@@ -97,15 +103,15 @@ struct Searcher<'a, C: Cost> {
     links: Vec<Link>,
 }
 
-impl<'a, C: Cost> Searcher<'a, C> {
-    fn new(roads: &'a Roads, weights: &'a [C]) -> Self {
+impl<C: Cost> Searcher<C> {
+    pub fn new(roads: &Roads) -> Self {
         let [near, far, spare] = [roads.nodes(); 3].map(Pile::with_room);
         let marks = vec![C::NO_WAY.settled(); roads.nodes()];
-        Self { roads, weights, marks, near, far, spare, expanded: Vec::new(), links: Vec::new() }
+        Self { marks, near, far, spare, expanded: Vec::new(), links: Vec::new() }
     }
 
     /// Finds the distances, which are final as far as the targets.
-    fn search(&mut self, job: Job, targets: &[u32]) {
+    pub fn search(&mut self, roads: Weighted<C>, job: Job, targets: &[u32]) {
         self.clear();
         self.marks[job.source as usize] = C::zeroed().pending();
         self.near.push_if(true, job.source);
@@ -114,7 +120,7 @@ impl<'a, C: Cost> Searcher<'a, C> {
         while let Some(bound) = course.next_bound(least, (self.near.len + self.far.len) as u32) {
             let mut least_far = self.split(last_bound.pending(), bound.pending());
             loop {
-                let arcs = self.round(bound.pending(), &mut least_far);
+                let arcs = self.round(roads, bound.pending(), &mut least_far);
                 if !course.goes_on(arcs as u32, self.near.len as u32) {
                     break;
                 }
@@ -165,7 +171,12 @@ impl<'a, C: Cost> Searcher<'a, C> {
     }
 
     /// Expands the near nodes, and returns the count of their arcs.
-    fn round(&mut self, bound: C::Mark, least_far: &mut C::Mark) -> usize {
+    fn round(
+        &mut self,
+        (roads, weights): Weighted<C>,
+        bound: C::Mark,
+        least_far: &mut C::Mark,
+    ) -> usize {
         if !self.has_expanded_many() {
             self.expanded.extend(self.near.as_slice());
         }
@@ -175,11 +186,11 @@ impl<'a, C: Cost> Searcher<'a, C> {
             (&mut self.marks[..], C::NO_WAY.settled(), *least_far, 0);
         near.len = 0;
         for &tail in self.near.as_slice() {
-            let (to_tail, span) = (C::of_mark(marks[tail as usize]), self.roads.span(tail));
+            let (to_tail, span) = (C::of_mark(marks[tail as usize]), roads.span(tail));
             marks[tail as usize] = to_tail.settled();
             tried += span.len();
             let is_hub = span.len() > MOST_ARCS_WITHOUT_BRANCH;
-            for (&head, &weight) in self.roads.heads[span.clone()].iter().zip(&self.weights[span]) {
+            for (&head, &weight) in roads.heads[span.clone()].iter().zip(&weights[span]) {
                 let (offer, mark) = (to_tail.plus(weight).pending(), marks[head as usize]);
                 if is_hub && offer >= mark {
                     continue;
@@ -197,8 +208,13 @@ impl<'a, C: Cost> Searcher<'a, C> {
     }
 
     /// After a search: the arcs of the route to each target, one route after another, and their counts.
-    fn routes(&mut self, source: u32, targets: &[u32]) -> Result<(Vec<u32>, Vec<u32>)> {
-        self.link(source, self.farthest(targets));
+    pub fn routes(
+        &mut self,
+        (roads, weights): Weighted<C>,
+        source: u32,
+        targets: &[u32],
+    ) -> Result<(Vec<u32>, Vec<u32>)> {
+        self.link((roads, weights), source, self.farthest(targets));
         let counts: Vec<u32> = targets.iter().map(|&it| self.links[it as usize].hops()).collect();
         let total: usize = counts.iter().map(|&it| it as usize).sum();
         // They are copied once, when the piece's are joined.
@@ -208,7 +224,7 @@ impl<'a, C: Cost> Searcher<'a, C> {
         for (mut node, &count) in targets.iter().copied().zip(&counts).rev() {
             for step in unwritten.by_ref().take(count as usize) {
                 *step = self.links[node as usize].arc();
-                node = self.roads.tails[*step as usize];
+                node = roads.tails[*step as usize];
             }
         }
         self.spare.as_slice().iter().for_each(|&node| self.links[node as usize] = Link::NONE);
@@ -216,15 +232,15 @@ impl<'a, C: Cost> Searcher<'a, C> {
     }
 
     /// A breadth-first search over the arcs that end a cheapest route.
-    fn link(&mut self, source: u32, farthest: C) {
-        self.links.resize(self.roads.nodes(), Link::NONE);
+    fn link(&mut self, (roads, weights): Weighted<C>, source: u32, farthest: C) {
+        self.links.resize(roads.nodes(), Link::NONE);
         (self.links[source as usize], self.spare.len) = (Link::START, 0);
         self.spare.push_if(true, source);
         let mut next = 0;
         while let Some(&tail) = self.spare.as_slice().get(next) {
             let (to_tail, hops) = (self.distance(tail), self.links[tail as usize].hops() + 1);
-            for arc in self.roads.span(tail) {
-                let (head, offer) = (self.roads.heads[arc], to_tail.plus(self.weights[arc]));
+            for arc in roads.span(tail) {
+                let (head, offer) = (roads.heads[arc], to_tail.plus(weights[arc]));
                 let is_tight =
                     (offer == self.distance(head)) & (offer <= farthest) & (offer < C::NO_WAY);
                 let link = &mut self.links[head as usize].0;
@@ -241,7 +257,7 @@ impl<'a, C: Cost> Searcher<'a, C> {
         targets.iter().map(|&it| self.marks[it as usize]).max().map_or(C::zeroed(), C::of_mark)
     }
 
-    fn distance(&self, node: u32) -> C {
+    pub fn distance(&self, node: u32) -> C {
         C::of_mark(self.marks[node as usize])
     }
 }

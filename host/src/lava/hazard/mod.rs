@@ -1,9 +1,10 @@
 //! Where lava may go, over many eruptions that might happen.
 
-use super::engine::Sink;
+mod sums;
+
+use self::sums::{Runs, Sums};
 use super::eruption::title;
-use super::patch::Patch;
-use super::run::{Run, Standing};
+use super::run::Run;
 use super::{Eruption, Schedule, Simulator, Terrain};
 use crate::device::require_host_bytes;
 use crate::error::require;
@@ -149,7 +150,7 @@ impl Simulator {
         for (index, (place, _)) in hazard.sites.iter().enumerate() {
             terrain.vent_cell(&title("site", "", index), *place)?;
         }
-        require_host_bytes("a hazard map of this terrain", 24.0 * cells as f64)?;
+        require_host_bytes("a hazard map of this terrain", 48.0 * cells as f64)?;
 
         // Runs of a class come together, since they last about as long.
         let count = sites.len() * classes.len();
@@ -163,63 +164,20 @@ impl Simulator {
             (0..count).step_by(sites.len()).map(source).collect::<Result<_>>()?;
         self.engine.choose(&samples, count, 1)?;
 
-        let mut sums = Sums {
-            terrain,
-            base: &base,
-            weight_of: |run| ((pair(run).0.1 * pair(run).1.1 * WHOLE).round() as u64).max(1),
-            total_weight: 0,
-            covered: vec![0; cells],
-            map: HazardMap {
-                probability: Vec::new(),
-                arrival: vec![f64::NAN; cells],
-                thickness: terrain.filled_with(0.0),
-                runs: count,
-                unfinished_runs: 0,
-                has_molten_lava: false,
-                has_lost_lava: false,
-            },
+        let Self { engine, listener, cluster, .. } = self;
+        let work = |_| {
+            let hand = cluster.hand(count);
+            let mut runs = Runs::new(&base, hand.iter().map(|&run| pair(run).0.1 * pair(run).1.1));
+            let meter = Meter::new(listener.as_ref(), 0);
+            engine.run_many(hand.len(), &|run| source(hand[run]), &mut runs, meter)?;
+            Ok(runs.sums)
         };
-        self.engine.run_many(count, &source, &mut sums, Meter::new(self.listener.as_ref(), 0))?;
-
-        let Sums { total_weight, covered, map, .. } = sums;
-        let share = |(weight, thickness): (u64, &f64)| {
-            if thickness.is_nan() { f64::NAN } else { weight as f64 / total_weight as f64 }
-        };
-        Ok(HazardMap {
-            probability: covered.into_iter().zip(&map.thickness).map(share).collect(),
-            ..map
-        })
-    }
-}
-
-/// Weights are added as whole parts of this, so that their order does not matter.
-const WHOLE: f64 = (1_u64 << 62) as f64;
-
-struct Sums<'a, F> {
-    terrain: &'a Terrain,
-    base: &'a Eruption,
-    weight_of: F,
-    total_weight: u64,
-    covered: Vec<u64>,
-    map: HazardMap,
-}
-
-impl<F: Fn(usize) -> u64 + Send> Sink for Sums<'_, F> {
-    fn take(&mut self, run: usize, patch: &Patch) {
-        let weight = (self.weight_of)(run);
-        self.map.has_molten_lava |= patch.cells.iter().any(|cell| cell.molten > 0.0);
-        self.map.has_lost_lava |= patch.cells.iter().any(|cell| cell.lost() > 0.0);
-        for (index, cell) in patch.reached(self.terrain) {
-            self.covered[index] += if cell.thickness() > self.base.threshold { weight } else { 0 };
-            self.map.thickness[index] = self.map.thickness[index].max(cell.thickness());
-            if let Some(steps) = cell.arrival() {
-                self.map.arrival[index] = self.map.arrival[index].min(self.base.time_at(steps));
-            }
-        }
-    }
-
-    fn end(&mut self, run: usize, standing: Standing) {
-        self.total_weight += (self.weight_of)(run);
-        self.map.unfinished_runs += usize::from(!standing.is_finished);
+        let mut sums = Sums::default();
+        cluster.gather(cluster.size(), work, |_, more| -> Result<()> {
+            sums.add(more);
+            Ok(())
+        })?;
+        cluster.dismiss_helpers()?;
+        Ok(sums.into_map(terrain))
     }
 }

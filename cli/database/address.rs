@@ -1,0 +1,107 @@
+//! A server's URL, and its password.
+//!
+//! The password is taken out of the arguments before anything else sees them. So no message can show
+//! it, even one about a URL that was given in the wrong place.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use ferrowarp::{Error, Result};
+use mysql::{Opts, OptsBuilder};
+use percent_encoding::percent_decode_str;
+
+const PASSWORD_VARIABLE: &str = "MYSQL_PWD";
+const CONNECT_TIME: Duration = Duration::from_secs(15);
+
+/// The program's arguments, with no password in any URL.
+pub fn arguments() -> impl Iterator<Item = OsString> {
+    std::env::args_os().map(|argument| match split(&argument.to_string_lossy()) {
+        (shown, Some(_)) => shown.into(),
+        _ => argument,
+    })
+}
+
+/// An argument without its password, and that password. People leave an `@` or a `/` in it unescaped.
+fn split(argument: &str) -> (String, Option<&str>) {
+    let Some((scheme, rest)) = argument.split_once("://") else { return (argument.into(), None) };
+    let parameter = ["?password=", "&password="].into_iter().find_map(|it| rest.split_once(it));
+    let (rest, parameter) = parameter.map_or((rest, None), |(rest, it)| (rest, Some(it)));
+    let (after, parameter) = match parameter.and_then(|it| it.split_once("&socket=")) {
+        Some((password, socket)) => (format!("?socket={socket}"), Some(password)),
+        None => (String::new(), parameter),
+    };
+    let parts = rest.rsplit_once('@').and_then(|(who, place)| Some((who.split_once(':')?, place)));
+    match parts {
+        Some(((user, password), place)) => {
+            (format!("{scheme}://{user}@{place}{after}"), Some(password))
+        }
+        None => (format!("{scheme}://{rest}{after}"), parameter),
+    }
+}
+
+/// `mysql://USER@HOST:PORT/DATABASE?socket=PATH`, from [`arguments`].
+#[derive(Clone, PartialEq)]
+pub struct Address {
+    url: String,
+    options: Opts,
+}
+
+impl Address {
+    pub fn is_url(text: &str) -> bool {
+        text.split_once("://")
+            .is_some_and(|(scheme, _)| ["mysql", "mariadb"].contains(&&*scheme.to_lowercase()))
+    }
+
+    pub fn parse(url: &str) -> Result<Self> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::Invalid(format!(
+                "{url}: {cause}; the form is mysql://USER@HOST:PORT/DATABASE?socket=PATH"
+            ))
+        };
+        let (_, rest) = url
+            .split_once("://")
+            .filter(|_| Self::is_url(url))
+            .ok_or_else(|| refuse(&"it is no MySQL URL"))?;
+        let options = Opts::from_url(&format!("mysql://{rest}")).map_err(|cause| refuse(&cause))?;
+        if options.get_db_name().is_none_or(str::is_empty) {
+            return Err(refuse(&"it names no database"));
+        }
+        Ok(Self { url: url.into(), options })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn options(&self) -> Opts {
+        let given = std::env::args_os().find_map(|argument| {
+            let argument = argument.to_string_lossy();
+            let (shown, password) = split(&argument);
+            Some(
+                percent_decode_str(password.filter(|_| shown.ends_with(&self.url))?)
+                    .decode_utf8_lossy()
+                    .into_owned(),
+            )
+        });
+        OptsBuilder::from_opts(self.options.clone())
+            .pass(given.or_else(|| std::env::var(PASSWORD_VARIABLE).ok()))
+            // At the end of a tunnel, the socket that the server names is that of another server.
+            .prefer_socket(false)
+            .tcp_connect_timeout(Some(CONNECT_TIME))
+            .into()
+    }
+}
+
+#[test]
+fn a_password_leaves_a_url_wherever_it_stands() {
+    for (argument, shown, password) in [
+        ("mysql://ann:p@s:s/?#@db:3307/city", "mysql://ann@db:3307/city", Some("p@s:s/?#")),
+        ("--database=msql://ann:pw@db/city", "--database=msql://ann@db/city", Some("pw")),
+        ("mysql://db/city?user=ann&password=p&w", "mysql://db/city?user=ann", Some("p&w")),
+        ("mysql://ann@db/city?password=pw&socket=/s", "mysql://ann@db/city?socket=/s", Some("pw")),
+        ("mysql://ann@db:3307/city", "mysql://ann@db:3307/city", None),
+        ("a:b@c.csv", "a:b@c.csv", None),
+    ] {
+        assert_eq!(split(argument), (shown.into(), password));
+    }
+}

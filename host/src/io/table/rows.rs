@@ -1,0 +1,60 @@
+//! A table that comes row by row, as from a database. It is read by the rules of any other.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Origin, Table, TableFormat, layout};
+use crate::Result;
+use crate::device::require_host_bytes;
+use crate::io::csv_writer::guard;
+
+/// What is made from some text may take this many times its memory.
+const GROWTH: f64 = 6.0;
+
+/// Rows of text under a header.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Rows {
+    /// What messages call them.
+    name: String,
+    /// As CSV, which is compact, and which the reader parses in parallel.
+    text: String,
+}
+
+impl Rows {
+    /// No rows yet.
+    pub fn new(name: &str, header: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let mut rows = Self { name: name.into(), text: String::new() };
+        rows.push(header).map(|()| rows)
+    }
+
+    /// Adds a row, in which NULL is an empty cell.
+    pub fn push(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        let room = self.text.capacity();
+        for (column, cell) in cells.into_iter().enumerate() {
+            let cell = guard(cell.as_ref().trim());
+            self.text += if column > 0 { "," } else { "" };
+            match cell.is_empty() || cell.contains([',', '"', '\r', '\n']) {
+                true => self.text += &format!("\"{}\"", cell.replace('"', "\"\"")),
+                false => self.text += &cell,
+            }
+        }
+        self.text.push('\n');
+        match self.text.capacity() > room {
+            true => require_host_bytes(&self.name, GROWTH * self.text.len() as f64),
+            false => Ok(()),
+        }
+    }
+
+    pub(crate) fn into_table(self, format: TableFormat) -> Table {
+        let header =
+            layout::reader(&self.text, b',').records().flatten().next().unwrap_or_default();
+        Table::new((self.name.into(), Origin::Rows), self.text, (b',', header), format)
+    }
+}
+
+/// Bytes that are no UTF-8, such as a UUID's, are spelled as in SQL: `0x00FF`.
+pub fn text_of_bytes(bytes: &[u8]) -> Cow<'_, str> {
+    let digits = || bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>();
+    str::from_utf8(bytes).map_or_else(|_| format!("0x{}", digits()).into(), Cow::from)
+}
