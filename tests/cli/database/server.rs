@@ -202,7 +202,7 @@ fn answers_replace_a_tables_rows_whole_or_not_at_all() {
     assert!(!output.status.success() && output.stdout.is_empty());
     assert_eq!(city.value::<u32>("SELECT COUNT(*) FROM found"), 5);
 
-    city.run("CREATE TABLE loose ENGINE = MyISAM SELECT * FROM found");
+    city.run("CREATE TABLE loose LIKE found; ALTER TABLE loose ENGINE = MyISAM");
     city.folder.refuses(&format!("{route} loose"), "no transactions");
     city.folder.refuses(&format!("{route} places"), "no column \"query\"");
 
