@@ -42,7 +42,10 @@ impl Globals {
             (None, 0) => 0,
             (None, rivals) => (available_parallelism()?.get() / (1 + rivals)).max(1),
         };
-        Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?)
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        // Ranks that wait hold their cores, so a thread that had to be woken might not find one.
+        let is_alone = cluster::seat().cluster.size() == 1;
+        Ok(if is_alone { pool } else { pool.use_current_thread() }.build_global()?)
     }
 
     pub fn device(&self) -> Result<Device> {

@@ -54,8 +54,9 @@ fn all_gather(ranks: &SimpleCommunicator, word: u64) -> Vec<u64> {
         let mut request = ranks.immediate_all_gather_into(scope, &word, &mut words[..]);
         while let Err(pending) = request.test() {
             request = pending;
-            if start.elapsed() > LONG_WAIT {
-                std::thread::sleep(LONG_WAIT / 100);
+            match start.elapsed() > LONG_WAIT {
+                true => std::thread::sleep(LONG_WAIT / 100),
+                false => std::thread::yield_now(),
             }
         }
     });

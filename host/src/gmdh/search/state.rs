@@ -4,6 +4,7 @@
 //! there is to keep, and every rank of a cluster has the same. The tree is walked depth first, so they
 //! stay few.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
@@ -30,11 +31,12 @@ use crate::gmdh::screen::{Shape, with_width};
 use crate::progress::{Listener, Meter};
 
 /// The most workers in a wave, and the most numbers in their nodes and tasks together.
-const WORKERS: usize = 256;
+const WORKERS: usize = 1024;
 const WAVE_NUMBERS: usize = 1 << 24;
 /// A worker's budget. It is short while nodes are few, so that the tree soon spreads over the threads.
 const BUDGET: f64 = 1e6;
 const SPREADING_BUDGET: f64 = 1e5;
+const FEW_NODES: usize = 64;
 /// The widest beam of the scout, and the share of a search's cost, and the cost, that it may take.
 const BREADTH: f64 = 12.0;
 const SCOUT_SHARE: f64 = 0.05;
@@ -137,8 +139,10 @@ impl State {
             numbers <= WAVE_NUMBERS
         };
         let count = self.pending.iter().rev().take(WORKERS).take_while(fits).count().max(1);
-        let budget = if count < WORKERS / 4 { SPREADING_BUDGET } else { BUDGET };
+        let budget = if count < FEW_NODES { SPREADING_BUDGET } else { BUDGET };
         let first = self.pending.len() - count;
+        // Nodes of a size take about as long, so this gives each rank an equal hand.
+        self.pending[first..].sort_by_key(|node| Reverse(node.left()));
         let wave = Wave::new(self, budget, listener, total);
         let turns = cluster.deal(count, |hand| {
             Ok(wave.run(hand.iter().map(|it| &self.pending[first + it]).collect(), card))
