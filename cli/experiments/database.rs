@@ -115,7 +115,7 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
         count(network.node_count(), "node"),
         count(network.arc_count(), "arc")
     );
-    let title = "Routing in a database: the loading, and so many queries of the mean time";
+    let title = "Routing in a database: the loading plus the queries, each at the mean time";
     Ok(Findings {
         rows: table.report(&input, PAPER, report),
         draw: Box::new(move |file| plots::times_against_size(file, title, "queries", &lines)),
