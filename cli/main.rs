@@ -13,6 +13,7 @@ mod progress;
 mod report;
 mod stations;
 
+use std::io::{Write, stderr};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -45,9 +46,11 @@ fn run(seat: &Seat) -> anyhow::Result<()> {
     }
     globals.start_threads()?;
     outputs::catch_interrupts()?;
-    let mut report = command.run(&globals)?;
-    if seat.cluster.size() > 1 && !command.is_spread() {
-        report.say("This job has no pieces for other ranks, so rank 0 did it alone");
+    let report = command.run(&globals)?;
+    if seat.cluster.size() > 1 && !command.is_spread() && !globals.json {
+        // Not in the summary, which for `sql` is a script.
+        let _ =
+            writeln!(stderr(), "This job has no pieces for other ranks, so rank 0 did it alone");
     }
     let printed = if is_leader { report.print(globals.json) } else { Ok(()) };
     report.check_solved()?;

@@ -74,6 +74,7 @@ pub fn abandon_and_exit(message: &str) -> ! {
 pub struct Files(HashSet<PathBuf>);
 
 impl Files {
+    /// In a cluster all ranks call it together, and it fails unless they see the same bytes.
     pub fn reading<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<Self> {
         let checked = |input: &PathBuf| cluster::require_same_file(input).map(|()| resolve(input));
         inputs.into_iter().map(checked).collect::<Result<_>>().map(Self)

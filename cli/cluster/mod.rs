@@ -123,10 +123,12 @@ pub fn require_same_file(path: &Path) -> ferrowarp::Result<()> {
     if cluster.size() == 1 {
         return Ok(());
     }
-    // A pipe can be read only once, so no two ranks have the same.
     let content = match path.metadata() {
         Ok(it) if it.is_file() => hash_of_file(path).ok(),
-        Ok(it) if !it.is_dir() => Some(cluster.rank() as u64),
+        Ok(it) if !it.is_dir() => {
+            let cause = "only one rank could read a pipe; save it as a file";
+            return Err(Error::Invalid(format!("{}: {cause}", path.display())));
+        }
         _ => None,
     };
     require_same(cluster, content, &format!("{}, or none; put it on a shared disk", path.display()))

@@ -21,22 +21,34 @@ pub fn arguments() -> impl Iterator<Item = OsString> {
     })
 }
 
-/// An argument without its password, and that password. People leave an `@` or a `/` in it unescaped.
-fn split(argument: &str) -> (String, Option<&str>) {
-    let Some((scheme, rest)) = argument.split_once("://") else { return (argument.into(), None) };
-    let parameter = ["?password=", "&password="].into_iter().find_map(|it| rest.split_once(it));
-    let (rest, parameter) = parameter.map_or((rest, None), |(rest, it)| (rest, Some(it)));
-    let (after, parameter) = match parameter.and_then(|it| it.split_once("&socket=")) {
-        Some((password, socket)) => (format!("?socket={socket}"), Some(password)),
-        None => (String::new(), parameter),
-    };
+/// An argument without its password, and that password. People leave an `@`, a `/` or an `&` in it
+/// unescaped, and a slash out of the URL.
+fn split(argument: &str) -> (String, Option<String>) {
+    let Some((scheme, rest)) = argument.split_once(":/") else { return (argument.into(), None) };
+    let (rest, parameter) = take_parameter(rest);
     let parts = rest.rsplit_once('@').and_then(|(who, place)| Some((who.split_once(':')?, place)));
     match parts {
         Some(((user, password), place)) => {
-            (format!("{scheme}://{user}@{place}{after}"), Some(password))
+            (format!("{scheme}:/{user}@{place}"), Some(password.into()))
         }
-        None => (format!("{scheme}://{rest}{after}"), parameter),
+        None => (format!("{scheme}:/{rest}"), parameter),
     }
+}
+
+/// The same for a password that is given as a parameter. It ends at the next `&NAME=`.
+fn take_parameter(url: &str) -> (String, Option<String>) {
+    let is_password = |&(at, _): &(usize, &str)| {
+        let name = url[at + 1..].split('=').next().unwrap_or_default();
+        ["password", "passwd", "pass", "pwd"].iter().any(|it| it.eq_ignore_ascii_case(name))
+    };
+    let Some((start, _)) = url.match_indices(['?', '&']).find(is_password) else {
+        return (url.into(), None);
+    };
+    let mut parts = url[start..].split_once('=').unwrap_or_default().1.split('&').peekable();
+    let mut password = Vec::from_iter(parts.next());
+    password.extend(std::iter::from_fn(|| parts.next_if(|it| !it.contains('='))));
+    let shown = format!("{}{}", &url[..=start], Vec::from_iter(parts).join("&"));
+    (shown.trim_end_matches(['?', '&']).into(), Some(password.join("&")))
 }
 
 /// `mysql://USER@HOST:PORT/DATABASE?socket=PATH`, from [`arguments`].
@@ -53,9 +65,10 @@ impl Address {
     }
 
     pub fn parse(url: &str) -> Result<Self> {
+        // A URL that is malformed may still hold its password, so it is not shown.
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::Invalid(format!(
-                "{url}: {cause}; the form is mysql://USER@HOST:PORT/DATABASE?socket=PATH"
+                "cannot read a database's URL: {cause}; the form is mysql://USER@HOST:PORT/DATABASE?socket=PATH"
             ))
         };
         let (_, rest) = url
@@ -78,7 +91,7 @@ impl Address {
             let argument = argument.to_string_lossy();
             let (shown, password) = split(&argument);
             Some(
-                percent_decode_str(password.filter(|_| shown.ends_with(&self.url))?)
+                percent_decode_str(&password.filter(|_| shown.ends_with(&self.url))?)
                     .decode_utf8_lossy()
                     .into_owned(),
             )
@@ -99,9 +112,15 @@ fn a_password_leaves_a_url_wherever_it_stands() {
         ("--database=msql://ann:pw@db/city", "--database=msql://ann@db/city", Some("pw")),
         ("mysql://db/city?user=ann&password=p&w", "mysql://db/city?user=ann", Some("p&w")),
         ("mysql://ann@db/city?password=pw&socket=/s", "mysql://ann@db/city?socket=/s", Some("pw")),
+        (
+            "mysql://db/city?PWD=pw&user=ann&socket=/s",
+            "mysql://db/city?user=ann&socket=/s",
+            Some("pw"),
+        ),
+        ("mysql:/ann:pw@db/city", "mysql:/ann@db/city", Some("pw")),
         ("mysql://ann@db:3307/city", "mysql://ann@db:3307/city", None),
         ("a:b@c.csv", "a:b@c.csv", None),
     ] {
-        assert_eq!(split(argument), (shown.into(), password));
+        assert_eq!(split(argument), (shown.into(), password.map(String::from)));
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use ferrowarp::Error;
+use mysql::consts::ColumnType::MYSQL_TYPE_DOUBLE;
 use mysql::prelude::Queryable;
 use mysql::{Conn, TxOpts, Value};
 
@@ -24,7 +25,7 @@ pub struct AnswersTable {
 }
 
 impl AnswersTable {
-    /// Finds, before any work, what would keep it from being written. Nothing is changed.
+    /// Finds, before any work, most of what would keep it from being written. Nothing is changed.
     pub fn check(&self) -> Result<()> {
         self.table.with(|connection| {
             let statements = match self.exists(connection)? {
@@ -51,7 +52,9 @@ impl AnswersTable {
             let outcome = (|| {
                 let (mut transaction, mut inserter) =
                     (connection.start_transaction(TxOpts::default())?, self.inserter());
-                transaction.query_drop(self.deletion())?;
+                if !is_new {
+                    transaction.query_drop(self.deletion())?;
+                }
                 fill(&mut |row| Ok(inserter.add(&mut transaction, row)?))?;
                 inserter.flush(&mut transaction)?;
                 Ok(transaction.commit()?)
@@ -76,13 +79,8 @@ impl AnswersTable {
         let refuse = |cause: String| {
             Err(Error::Invalid(format!("cannot write {}: {cause}", self.table)).into())
         };
-        let own = Vec::from_iter(statement.columns().iter().map(|it| it.name_str().to_lowercase()));
-        if let Some(lacking) = self.columns.iter().find(|it| !own.contains(&it.name.to_lowercase()))
-        {
-            return refuse(format!(
-                "it has no column {:?}; drop it, or name a new table",
-                lacking.name
-            ));
+        if let Some(misfit) = self.misfit(&statement.columns()) {
+            return refuse(format!("{misfit}; drop it, or name a new table"));
         }
         let transactions: Option<String> = connection.exec_first(
             "SELECT e.TRANSACTIONS FROM information_schema.TABLES t JOIN information_schema.ENGINES e \
@@ -95,6 +93,25 @@ impl AnswersTable {
                 "it is a view, or its engine has no transactions; use an InnoDB table".into(),
             ),
         }
+    }
+
+    /// A table with other columns may well be an input, under another URL or behind a view.
+    fn misfit(&self, found: &[mysql::Column]) -> Option<String> {
+        let is_same = |wanted: &Column, it: &mysql::Column| {
+            it.name_str().to_lowercase() == wanted.name.to_lowercase()
+        };
+        for wanted in &self.columns {
+            let Some(column) = found.iter().find(|it| is_same(wanted, it)) else {
+                return Some(format!("it has no column {:?}", wanted.name));
+            };
+            // Even in strict mode, the server rounds with no error.
+            if wanted.definition == Some("DOUBLE") && column.column_type() != MYSQL_TYPE_DOUBLE {
+                return Some(format!("its column {:?} is no DOUBLE", wanted.name));
+            }
+        }
+        let other =
+            found.iter().find(|it| !self.columns.iter().any(|wanted| is_same(wanted, it)))?;
+        Some(format!("its column {:?} would be lost", other.name_str()))
     }
 
     fn creation(&self) -> String {

@@ -14,14 +14,15 @@ BEGIN
   DECLARE expanded DOUBLE DEFAULT 1.79e308;
   DECLARE found, is_last BOOLEAN;
   DECLARE heap_size BIGINT UNSIGNED DEFAULT @@SESSION.max_heap_table_size;
-  -- Unlike INSERT ... SELECT, a cursor locks no row of the network.
+  -- Unlike INSERT ... SELECT, a cursor locks no row of the network. Without CONCAT, MySQL would
+  -- round the label to a DOUBLE before it looks for a BIGINT.
   DECLARE arcs_out CURSOR FOR
     SELECT arc.{to}, this_cost + arc.{cost}, {estimate}
     FROM {arcs} AS arc{head_join}
-    WHERE arc.{from} = this_node AND CONVERT(arc.{from} USING utf8mb4) COLLATE utf8mb4_bin = this_node;
+    WHERE arc.{from} = CONCAT(this_node) AND CONVERT(arc.{from} USING utf8mb4) COLLATE utf8mb4_bin = this_node;
   DECLARE CONTINUE HANDLER FOR NOT FOUND SET is_last = TRUE;
 
-  SET start_node = TRIM(source_label), goal_node = TRIM(target_label), best_cost = NULL, best_path = NULL;
+  SET start_node = RTRIM(source_label), goal_node = RTRIM(target_label), best_cost = NULL, best_path = NULL;
   SELECT EXISTS (SELECT 1 FROM {arcs} AS arc
     WHERE (arc.{cost} >= 0) IS NOT TRUE OR arc.{from} IS NULL OR arc.{to} IS NULL) INTO found;
   IF found THEN

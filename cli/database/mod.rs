@@ -20,6 +20,9 @@ pub use self::inserter::Inserter;
 pub use self::script::{FUNCTIONS, Procedure};
 use crate::cluster;
 
+/// The server's number for the character set of bytes.
+const BINARY: u16 = 63;
+
 /// A name as SQL takes it.
 pub fn quoted(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
@@ -95,8 +98,12 @@ impl Table {
         let (table, title) = (quoted(&self.name), self.to_string());
         let all = connection.prep(format!("SELECT * FROM {table}"))?;
         let mut names = Vec::from_iter(all.columns().iter().map(|it| it.name_str().into_owned()));
+        // The text of queries is trimmed, as in a file. Bytes and a network's labels stay distinct.
+        let mut is_exact =
+            Vec::from_iter(all.columns().iter().map(|it| it.character_set() == BINARY));
         if let Some(chosen) = choose(Rows::new(&title, &names)?)? {
             names = chosen.into_iter().map(|column| names[column].clone()).collect();
+            is_exact = vec![true; names.len()];
         }
         let keys: Vec<mysql::Row> =
             connection.query(format!("SHOW KEYS FROM {table} WHERE Key_name = 'PRIMARY'"))?;
@@ -109,17 +116,20 @@ impl Table {
             connection.exec_iter(format!("SELECT {} FROM {table}{order}", list(&names)), ())?
         {
             let values = row?.unwrap();
-            rows.push(values.iter().map(text))?;
+            rows.push(
+                values.iter().zip(&is_exact).map(|(value, &is_exact)| text(value, is_exact)),
+            )?;
             keep(values);
         }
         Ok(rows)
     }
 }
 
-fn text(value: &Value) -> Cow<'_, str> {
+fn text(value: &Value, is_exact: bool) -> Cow<'_, str> {
     match value {
         Value::NULL => "".into(),
-        Value::Bytes(bytes) => text_of_bytes(bytes),
+        Value::Bytes(bytes) if is_exact => text_of_bytes(bytes),
+        Value::Bytes(bytes) => String::from_utf8_lossy(bytes),
         Value::Float(number) => f64::from(*number).to_string().into(),
         other => other.as_sql(true).trim_matches('\'').to_owned().into(),
     }

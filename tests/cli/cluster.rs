@@ -113,6 +113,7 @@ pub mod mpirun {
         let before = folder.names();
         for (setup, job, code, words) in [
             (":", "idw bad.csv --value depth --size 9x9", 2, "bad.csv, line 3"),
+            (":", "idw /dev/stdin --size 9x9", 2, "could read a pipe"),
             (":", "idw square.csv --sighs 9x9", 2, "unexpected argument"),
             (":", "idw square.csv --size 900000x90000 -o none/map.asc", 2, "no folder none"),
             (":", "idw square.csv --size 9x9 --device gpu", 1, "cannot use --device gpu"),

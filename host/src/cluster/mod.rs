@@ -124,7 +124,8 @@ impl Cluster {
         (0..count).filter(|&item| self.holder(item) == self.rank()).collect()
     }
 
-    /// Each round of dealing starts one rank on, or else a rank would get whole columns of a lattice.
+    /// Each round of dealing starts one rank on. Otherwise a rank might get whole columns of a hazard
+    /// map's vents, which cost alike.
     fn holder(&self, item: usize) -> usize {
         (item + item / self.size()) % self.size()
     }

@@ -49,7 +49,7 @@ impl Runner {
         job: Piece,
         units: &[f64],
         backend: &mut Backend<S>,
-        mut sink: Option<Sink>,
+        sink: Option<Sink>,
         on_gpu: impl Fn(&mut Gpu, &mut S, &Piece) -> Result<Vec<Summary>>,
         on_cpu: impl Fn(&Piece, &mut [Vec<f64>]) -> Result<()>,
     ) -> Result<Vec<MapSummary>> {
@@ -61,7 +61,7 @@ impl Runner {
         };
         let slabs = &mut self.slabs;
         slabs.resize(units.len(), Vec::new());
-        let mut compute = |piece: &Piece, mut sink: Option<Sink>| -> Result<Vec<Plain<Summary>>> {
+        let mut compute = |piece: &Piece, sink: Option<Sink>| -> Result<Vec<Plain<Summary>>> {
             let Some((gpu, solver)) = backend.on_gpu() else {
                 slabs.iter_mut().for_each(|slab| slab.resize(piece.len, 0.0));
                 on_cpu(piece, slabs)?;
@@ -69,49 +69,76 @@ impl Runner {
                 let rows = layers.map(|(slab, &unit)| unscale(slab, piece, unit)).collect();
                 return sink.map_or(Ok(()), |sink| sink(slabs)).map(|()| rows);
             };
-            // A GPU needs a large piece to be busy. The host takes its values a slab at a time.
-            let (summaries, mut first) = (on_gpu(gpu, solver, piece)?, 0);
-            for part in piece.split(slab_len) {
-                let Some(sink) = &mut sink else { break };
-                for (layer, slab) in solver.as_ref().iter().zip(slabs.iter_mut()) {
-                    slab.resize(part.len, 0.0);
-                    gpu.download(&layer.values, first, slab)?;
-                }
-                sink(slabs)?;
-                first += part.len;
+            let summaries = on_gpu(gpu, solver, piece)?;
+            if let Some(sink) = sink {
+                download(gpu, solver.as_ref(), piece.split(slab_len), slabs, sink)?;
             }
             Ok(summaries.into_iter().map(|summary| Plain(vec![summary])).collect())
         };
 
-        // The leader says whether values are wanted. Its own piece is the first of its round, so its values go straight to the sink.
-        let (has_sink, sink) = (cluster.exchange(sink.is_some())?[0], RefCell::new(&mut sink));
-        let pass_on =
-            |slabs: &[Vec<f64>]| sink.borrow_mut().as_mut().map_or(Ok(()), |it| it(slabs));
+        // The leader's piece is the first of its round, so its values need not wait for the merge.
+        let leader_has_sink = cluster.exchange(sink.is_some())?[0];
+        let outlet = Outlet(RefCell::new(sink));
         let work = |number: usize| {
-            let mut values: Vec<Vec<Plain<f64>>> = Vec::new();
+            let mut held = Held::default();
             let mut take = |slabs: &[Vec<f64>]| {
                 if cluster.is_leader() {
-                    return pass_on(slabs);
+                    return outlet.pass_on(slabs);
                 }
-                values.push(slabs.iter().cloned().map(Plain).collect());
+                held.push(slabs.iter().cloned().map(Plain).collect());
                 Ok(())
             };
-            let summaries = compute(&pieces[number], has_sink.then_some(&mut take))?;
-            Ok((summaries, values))
+            let summaries = compute(&pieces[number], leader_has_sink.then_some(&mut take))?;
+            Ok((summaries, held))
         };
         let mut totals = vec![Summary::EMPTY; units.len()];
-        cluster.gather(pieces.len(), work, |_, (summaries, values)| {
+        cluster.gather(pieces.len(), work, |_, (summaries, held)| {
             for (total, Plain(parts)) in totals.iter_mut().zip(summaries) {
                 *total = parts.into_iter().fold(*total, Summary::merge);
             }
-            let unwrapped =
-                |slabs: Vec<Plain<f64>>| Vec::from_iter(slabs.into_iter().map(|it| it.0));
-            values.into_iter().try_for_each(|slabs| pass_on(&unwrapped(slabs)))
+            outlet.pass_on_held(held)
         })?;
         cluster.dismiss_helpers()?;
         let summary = |(total, &unit)| MapSummary::new(total, unit, job.len as u64);
         Ok(totals.into_iter().zip(units).map(summary).collect())
     }
+}
+
+/// The slabs of a piece, as they travel from another rank to the leader.
+type Held = Vec<Vec<Plain<f64>>>;
+
+/// The leader's sink, which both its own work and the merge feed.
+struct Outlet<'a>(RefCell<Option<Sink<'a>>>);
+
+impl Outlet<'_> {
+    fn pass_on(&self, slabs: &[Vec<f64>]) -> Result<()> {
+        self.0.borrow_mut().as_mut().map_or(Ok(()), |sink| sink(slabs))
+    }
+
+    fn pass_on_held(&self, held: Held) -> Result<()> {
+        let unwrapped = |slabs: Vec<Plain<f64>>| Vec::from_iter(slabs.into_iter().map(|it| it.0));
+        held.into_iter().try_for_each(|slabs| self.pass_on(&unwrapped(slabs)))
+    }
+}
+
+/// A GPU needs a large piece to be busy. The host takes its values a part at a time.
+fn download<'a>(
+    gpu: &mut Gpu,
+    layers: &[Layer],
+    parts: impl Iterator<Item = Piece<'a>>,
+    slabs: &mut [Vec<f64>],
+    sink: Sink,
+) -> Result<()> {
+    let mut first = 0;
+    for part in parts {
+        for (layer, slab) in layers.iter().zip(slabs.iter_mut()) {
+            slab.resize(part.len, 0.0);
+            gpu.download(&layer.values, first, slab)?;
+        }
+        sink(slabs)?;
+        first += part.len;
+    }
+    Ok(())
 }
 
 /// Keeps all the values of a job of `len` targets, which `run` hands to a sink.

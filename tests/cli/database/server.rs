@@ -170,6 +170,8 @@ fn the_password_comes_from_the_url_or_the_environment() {
         assert!(!String::from_utf8(refused.stderr).unwrap().contains("s3cr"));
     }
     assert!(!city.folder.path("t.csv").exists());
+    city.connect().query_drop("GRANT CREATE, INSERT ON login.* TO ann@localhost").unwrap();
+    assert!(as_user("ann", "s3cr@t/", "--output-table t").status.success());
 }
 
 #[test]
@@ -205,6 +207,10 @@ fn answers_replace_a_tables_rows_whole_or_not_at_all() {
     city.run("CREATE TABLE loose LIKE found; ALTER TABLE loose ENGINE = MyISAM");
     city.folder.refuses(&format!("{route} loose"), "no transactions");
     city.folder.refuses(&format!("{route} places"), "no column \"query\"");
+    city.run("CREATE TABLE wide LIKE found; ALTER TABLE wide ADD note TEXT");
+    city.folder.refuses(&format!("{route} wide"), "\"note\" would be lost");
+    city.run("CREATE TABLE coarse LIKE found; ALTER TABLE coarse MODIFY cost_2 INT");
+    city.folder.refuses(&format!("{route} coarse"), "\"cost_2\" is no DOUBLE");
 
     city.folder
         .write("odd.csv", format!("from,to,,Note,note\nä,=1+1,1,'=2,{}\n", "x".repeat(70_000)));
@@ -296,7 +302,7 @@ fn bad_arguments_are_an_error_or_null_and_spoil_no_other_row() {
     let path =
         parsed(city.value("SELECT ferrowarp_path('long', REPEAT('x', 99), REPEAT('x', 990))"));
     assert_eq!(path, json!(Vec::from_iter((1..=10).map(|it| "x".repeat(99 * it)))));
-    city.run("SELECT ferrowarp_load('loop', ~0, IF(id = 1, ~0, id), IF(id = 1, -1, 1)) FROM roads WHERE id > 1");
+    city.run("SELECT ferrowarp_load('loop', ~0, id, 1) FROM roads");
     assert_eq!(city.value::<f64>("SELECT ferrowarp_cost('loop', '18446744073709551615', 2)"), 1.0);
     city.run("SELECT ferrowarp_load('loop', 1, id, -1) FROM roads");
     assert_eq!(city.value::<Option<f64>>("SELECT ferrowarp_cost('loop', 1, 2)"), None);
@@ -374,6 +380,31 @@ fn the_procedure_gives_the_routers_costs_from_the_live_table() {
     }
     city.run("UPDATE roads SET cost = -1 WHERE id = 1");
     assert!(city.error("CALL aimed(10, 23, @cost, @path)").contains("negative cost"));
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn no_way_merges_labels_that_are_nearly_the_same() {
+    let mut city = City::new("twins");
+    for (kind, [first, second]) in [
+        ("BIGINT", ["9007199254740993", "9007199254740992"]),
+        ("BIGINT UNSIGNED", ["18446744073709551615", "18446744073709551614"]),
+        ("VARCHAR(9)", ["' a'", "'a'"]),
+        ("VARCHAR(9)", ["'a\\t'", "'a'"]),
+        ("VARBINARY(4)", ["0x0A414109", "0x0A41410A"]),
+    ] {
+        city.run(&format!(
+            "DROP TABLE IF EXISTS arcs; CREATE TABLE arcs (`from` {kind}, `to` {kind}, cost INT, KEY (`from`));
+             INSERT INTO arcs VALUES (1, {first}, 1), ({first}, 2, 4), ({second}, 2, 1), (1, 2, 9);
+             SELECT ferrowarp_load('twins', `from`, `to`, cost) FROM arcs"
+        ));
+        city.install(&[]);
+        assert_eq!(city.astar("ferrowarp_astar", &["1".into(), "2".into()])[0], 5.0, "{first}");
+        assert_eq!(city.value::<f64>("SELECT ferrowarp_cost('twins', 1, 2)"), 5.0, "{first}");
+        city.run("CREATE OR REPLACE VIEW trips AS SELECT `from`, `to` FROM arcs WHERE cost = 9");
+        let route = format!("route {} --table arcs --queries-table trips", city.url);
+        assert_eq!(city.folder.json(&route)["costs"][0], 5.0, "{first}");
+    }
 }
 
 #[test]

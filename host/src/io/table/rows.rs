@@ -53,8 +53,11 @@ impl Rows {
     }
 }
 
-/// Bytes that are no UTF-8, such as a UUID's, are spelled as in SQL: `0x00FF`.
+/// Spells bytes as in SQL, like `0x00FF`, if they are no UTF-8 or if trimming would make them another
+/// label. Spaces at the end do not count, as in SQL.
 pub fn text_of_bytes(bytes: &[u8]) -> Cow<'_, str> {
-    let digits = || bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>();
-    str::from_utf8(bytes).map_or_else(|_| format!("0x{}", digits()).into(), Cow::from)
+    match str::from_utf8(bytes) {
+        Ok(text) if text.trim() == text.trim_end_matches(' ') => text.into(),
+        _ => format!("0x{}", String::from_iter(bytes.iter().map(|it| format!("{it:02X}")))).into(),
+    }
 }
