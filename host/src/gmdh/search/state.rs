@@ -37,6 +37,9 @@ const WAVE_NUMBERS: usize = 1 << 24;
 const BUDGET: f64 = 1e6;
 const SPREADING_BUDGET: f64 = 1e5;
 const FEW_NODES: usize = 64;
+/// On the CPU it grows with the search, since every rank gets a copy of each node that a turn leaves.
+/// A GPU's tasks would pile up.
+const LONGEST_BUDGET: f64 = 1e7;
 /// The widest beam of the scout, and the share of a search's cost, and the cost, that it may take.
 const BREADTH: f64 = 12.0;
 const SCOUT_SHARE: f64 = 0.05;
@@ -139,7 +142,11 @@ impl State {
             numbers <= WAVE_NUMBERS
         };
         let count = self.pending.iter().rev().take(WORKERS).take_while(fits).count().max(1);
-        let budget = if count < FEW_NODES { SPREADING_BUDGET } else { BUDGET };
+        let budget = match card {
+            _ if count < FEW_NODES => SPREADING_BUDGET,
+            Some(_) => BUDGET,
+            None => (self.cost / (2 * WORKERS) as f64).clamp(BUDGET, LONGEST_BUDGET),
+        };
         let first = self.pending.len() - count;
         // Nodes of a size take about as long, so this gives each rank an equal hand.
         self.pending[first..].sort_by_key(|node| Reverse(node.left()));
