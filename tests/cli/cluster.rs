@@ -77,7 +77,10 @@ pub mod mpirun {
     #[test]
     #[ignore = "needs mpirun"]
     fn any_count_of_ranks_gives_what_one_process_does() {
-        let folder = Folder::with_data();
+        let folder = Folder::new();
+        for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/data")).unwrap().flatten() {
+            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+        }
         for job in JOBS.map(|job| format!("{job} --device cpu --json")) {
             let alone = results(&folder, folder.command(BINARY, &job));
             assert_eq!(alone.1.is_empty(), !job.contains("out/"), "{job}");

@@ -38,15 +38,6 @@ impl Folder {
         folder
     }
 
-    /// With a copy of each file in `data`.
-    fn with_data() -> Self {
-        let folder = Self::new();
-        for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/data")).unwrap().flatten() {
-            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
-        }
-        folder
-    }
-
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
