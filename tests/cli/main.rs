@@ -9,6 +9,7 @@ mod gdal;
 mod gmdh;
 mod gstat;
 mod idw;
+mod jobs;
 mod kriging;
 mod lava;
 mod networks;

@@ -59,24 +59,67 @@ fn outages_are_ranked() {
     assert_eq!(column(&json["outages"], "rank"), json!([1, 2, null]));
     assert_eq!(column(&json["outages"], "voltage_violations"), json!([1, 1, null]));
     let ([vm, va], voltages) = (exact(1.0, 0.3), folder.read("v.csv"));
-    assert!(voltages.starts_with("branch,vm_10,vm_20,vm_30,vm_40,va_10,"));
+    assert!(voltages.starts_with("name,vm_10,vm_20,vm_30,vm_40,va_10,"));
     assert_close(
         &cells(&voltages, 1),
-        &[1.0, 1.0, vm, 1.0, f64::NAN, 0.0, va, 0.0, f64::NAN],
+        &[f64::NAN, 1.0, vm, 1.0, f64::NAN, 0.0, va, 0.0, f64::NAN],
         1e-6,
     );
-    assert!(voltages.ends_with("\n3,,,,,,,,\n"));
+    assert!(voltages.ends_with("\nbranch 3,,,,,,,,\n"));
     let table = folder.read("n1.csv");
     assert!(
-        table.starts_with("branch,from_bus,to_bus,status,rank,min_vm_pu,")
-            && table.contains("\n3,10,30,islanded,,,")
+        table.starts_with("name,branch,from_bus,to_bus,generator,status,rank,min_vm_pu,")
+            && table.contains("\nbranch 3,3,10,30,,islanded,,,")
     );
-    assert_close(&cells(&table, 1)[4..7], &[1.0, vm, 20.0], 1e-7);
+    assert_close(&cells(&table, 1)[6..9], &[1.0, vm, 20.0], 1e-7);
     folder.assert_drawn_in_color("n1.png");
     assert_eq!(
         column(&folder.json("contingency pair.m --branches 3,2-3")["outages"], "branch"),
         json!([2, 3])
     );
+}
+
+#[test]
+fn listed_outages_give_their_violations_and_what_they_cut_off() {
+    let folder = folder();
+    folder.write("pair.m", format!("{CASE}mpc.branch(:, 7) = [50; 110; 0]; mpc.bus(3, 3) = 7;"));
+    folder.write(
+        "list.csv",
+        "Name;Branch;From_bus;To_bus\r\nstorm;2;;\r\n;;20;10\r\nstorm;3.0;;\r\n;1 + 3;;\r\n",
+    );
+    let json = folder.json("contingency pair.m --list list.csv --solve-islands --rating B -o out");
+    let outages = &json["outages"];
+    assert_eq!(
+        column(outages, "name"),
+        json!(["storm", "branch 1 + branch 2", "branch 1 + branch 3"])
+    );
+    assert_eq!(column(outages, "lost_load_mw"), json!([7.0, 100.0, 7.0]));
+    assert_eq!(json["violations"], json!({ "new": 2, "in_base": 1 }));
+    let (table, [vm, va]) = (folder.read("out/violations.csv"), exact(1.0, 0.2));
+    let rows: Vec<_> = table.lines().collect();
+    assert!(rows[1].starts_with("storm,low_voltage,20,,,,") && rows[1].ends_with(",true"));
+    assert!(rows[2].starts_with("storm,overload,,1,10,20,") && rows[2].ends_with(",false"));
+    assert_close(&cells(&table, 1)[6..9], &[vm, 0.98, exact(1.0, 0.12)[0]], 1e-7);
+    assert_close(&cells(&table, 2)[6..8], &[200.0 / va.to_radians().cos(), 100.0], 1e-5);
+    for (table, words) in [
+        ("name,line\na,1", "line 1: the column \"line\" is none of"),
+        ("name,generator\na,2", "line 2: \"2\" in column \"generator\" should list rows"),
+        ("from_bus,to_bus\n20,30", "line 2: no branch joins buses 20 and 30"),
+        ("name,branch\na,", "line 2: this row names no branch"),
+    ] {
+        folder.write("bad.csv", table);
+        folder.refuses("contingency pair.m --list bad.csv", words);
+    }
+}
+
+#[test]
+fn the_main_part_of_a_split_case_is_solved_and_written() {
+    let folder = folder();
+    folder.write("split.m", format!("{CASE}mpc.branch(3, 11) = 0; mpc.bus(3, 3) = 7;"));
+    let json = folder.json("powerflow split.m --solve-islands -o solved.m");
+    assert_eq!([&json["islanded_buses"], &json["lost_load_mw"]], [&json!([30]), &json!(7.0)]);
+    let again = folder.json("powerflow solved.m");
+    assert_eq!([&again["iterations"], &again["vm_pu"]], [&json!(0), &json["vm_pu"]]);
 }
 
 #[test]
@@ -182,6 +225,9 @@ fn bad_flags_are_refused() {
         ("powerflow square.csv", "line 1"),
         ("powerflow pair.m -o out.csv", "name a folder"),
         ("contingency pair.m --branches 2-4", "row 4"),
+        ("contingency pair.m --generators 2", "row 2"),
+        ("powerflow pair.m --distributed-slack", "none has any"),
+        ("powerflow pair.m -o solved.raw", "must end in .m"),
         ("contingency pair.m -o out.xlsx", ".csv"),
         ("ybus pair.m -o pair.m", "also an input"),
     ] {

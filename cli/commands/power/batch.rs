@@ -5,26 +5,21 @@ use std::path::PathBuf;
 use anyhow::Result;
 use ferrowarp::io::OutputFile;
 use ferrowarp::power::{
-    Batch, BatchSolution, Case, Options, Outcome, Solution, Solver, Summary, Voltage,
+    BatchSolution, Case, Lost, Options, Outcome, Solution, Solver, Summary, Voltage,
 };
 use ferrowarp::unstable::{Cell, CsvWriter};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
+use super::members::{Entries, Kind, Members, status};
 use super::solution::{self, say_top, summary_keys};
-use super::{branch_name, risks, tables};
+use super::{branch_name, risks, tables, violations};
 use crate::outputs::Files;
 use crate::plots;
 use crate::report::{Report, count, number, rounded};
 
-pub enum Members {
-    /// With the index of each member's branch.
-    Outages(Batch, Vec<usize>),
-    Scenarios(Batch),
-    Random(Batch),
-}
-
 pub struct Paths<'a> {
     pub output: &'a Option<PathBuf>,
+    pub violations: &'a Option<PathBuf>,
     pub voltages: &'a Option<PathBuf>,
     pub plot: &'a Option<PathBuf>,
 }
@@ -36,86 +31,6 @@ pub struct Job<'a> {
     pub members: Members,
 }
 
-impl Members {
-    fn batch(&self) -> &Batch {
-        let (Self::Outages(batch, _) | Self::Scenarios(batch) | Self::Random(batch)) = self;
-        batch
-    }
-
-    /// What one is called, what the list of them is, and the key that tells them apart.
-    fn words(&self) -> [&'static str; 3] {
-        match self {
-            Self::Outages(..) => ["outage", "outages", "branch"],
-            _ => ["scenario", "scenarios", "name"],
-        }
-    }
-
-    fn label(&self, member: usize) -> Value {
-        match self {
-            Self::Outages(_, branches) => (branches[member] + 1).into(),
-            _ => self.batch().name(member).into(),
-        }
-    }
-}
-
-/// The solved batch, as an object for each member.
-struct Entries {
-    case: Case,
-    members: Members,
-    outcomes: Vec<Outcome>,
-    /// 0 for an islanded member.
-    ranks: Vec<u32>,
-}
-
-impl Entries {
-    fn entry(&self, member: usize) -> Map<String, Value> {
-        let (outcome, rank) = (&self.outcomes[member], self.ranks[member]);
-        let mut entry =
-            Map::from_iter([(self.members.words()[2].into(), self.members.label(member))]);
-        if let Members::Outages(_, branches) = &self.members {
-            let branch = &self.case.branches()[branches[member]];
-            entry.extend([
-                ("from_bus".into(), branch.from.into()),
-                ("to_bus".into(), branch.to.into()),
-            ]);
-        }
-        entry.insert("status".into(), status(outcome).into());
-        entry.insert("rank".into(), (rank > 0).then_some(rank).into());
-        entry.extend(summary_keys(outcome.summary()));
-        entry
-    }
-
-    fn rows(&self) -> impl Iterator<Item = Vec<Cell>> {
-        let ends = if matches!(self.members, Members::Outages(..)) {
-            &["from_bus", "to_bus"][..]
-        } else {
-            &[]
-        };
-        let (own, summary) =
-            ([&[self.members.words()[2]], ends, &["status", "rank"]].concat(), summary_keys(None));
-        let header =
-            own.into_iter().chain(summary.keys().map(String::as_str)).map(Cell::from).collect();
-        let row = |member| self.entry(member).into_values().map(cell).collect();
-        [header].into_iter().chain((0..self.outcomes.len()).map(row))
-    }
-}
-
-fn cell(value: Value) -> Cell {
-    match value {
-        Value::String(text) => Cell::Text(text),
-        Value::Null => Cell::Number(f64::NAN),
-        number => Cell::Text(number.to_string()),
-    }
-}
-
-fn status(outcome: &Outcome) -> &'static str {
-    match outcome {
-        Outcome::Solved(_) => "ok",
-        Outcome::Islanded => "islanded",
-        _ => "not_converged",
-    }
-}
-
 impl Job<'_> {
     pub fn run(
         self,
@@ -125,7 +40,11 @@ impl Job<'_> {
         files: &mut Files,
         report: &mut Report,
     ) -> Result<()> {
-        let mut outputs = self.start_tables(paths.output, files)?.into_iter();
+        let (kind, batch) = (self.members.kind, &self.members.batch);
+        let mut outputs = self.start_tables(&paths, files)?;
+        let in_folder = outputs.get(1).is_some() && kind != Kind::Random;
+        let listing =
+            if in_folder { outputs.pop() } else { files.optional(paths.violations, &["csv"])? };
         let (voltages, plot) =
             (files.optional(paths.voltages, &["csv"])?, files.optional(paths.plot, &["png"])?);
         let base = match solver.solve(options)? {
@@ -135,15 +54,19 @@ impl Job<'_> {
                 return Ok(());
             }
         };
+        let options = options.list_violations(listing.is_some());
         let solved = match voltages {
             Some(file) => self.solve_into(file, solver, &base, options)?,
-            None => solver.solve_batch(&base, self.members.batch(), options)?,
+            None => solver.solve_batch(&base, batch, options)?,
         };
 
         let ranking = solved.ranking();
         self.describe(&base, &solved, &ranking, report);
-        let risks = matches!(self.members, Members::Random(_))
-            .then(|| risks::describe(self.case, &solved, report));
+        let risks = (kind == Kind::Random).then(|| risks::describe(self.case, &solved, report));
+        if let Some(file) = listing {
+            violations::describe(self.case, batch, &solved.violations, report);
+            tables::write(file, violations::rows(self.case, batch, &solved.violations), report)?;
+        }
         plot.map(|file| self.draw(file, &base.summary, &solved)).transpose()?;
         let mut ranks = vec![0; solved.members.len()];
         (1..).zip(ranking).for_each(|(rank, member)| ranks[member] = rank);
@@ -153,28 +76,32 @@ impl Job<'_> {
             outcomes: solved.members,
             ranks,
         };
+        let mut outputs = outputs.into_iter();
         outputs.next().map(|file| tables::write(file, entries.rows(), report)).transpose()?;
         for (file, rows) in outputs.zip(risks.into_iter().flatten()) {
             tables::write(file, rows, report)?;
         }
         report.say_wrote(paths.voltages.iter().chain(paths.plot));
-        report.add_objects(entries.members.words()[1], entries.outcomes.len(), move |it| {
+        report.add_objects(kind.words()[1], entries.outcomes.len(), move |it| {
             entries.entry(it).into()
         });
         Ok(())
     }
 
-    /// The table of the members, and in a folder those of a Monte Carlo run's risks.
-    fn start_tables(&self, output: &Option<PathBuf>, files: &mut Files) -> Result<Vec<OutputFile>> {
-        match (output, &self.members) {
+    /// The table of the members. A folder also has a Monte Carlo run's risks, or else the violations,
+    /// unless those have a file of their own.
+    fn start_tables(&self, paths: &Paths, files: &mut Files) -> Result<Vec<OutputFile>> {
+        let own = self.members.kind.words()[1];
+        match (paths.output, self.members.kind) {
             (None, _) => Ok(Vec::new()),
             (Some(file), _) if file.extension().is_some() && !file.is_dir() => {
                 Ok(vec![files.output(file, &["csv"])?])
             }
-            (Some(folder), Members::Random(_)) => {
-                tables::start(folder, &["scenarios", "buses", "branches"], files)
+            (Some(folder), Kind::Random) => {
+                tables::start(folder, &[own, "buses", "branches"], files)
             }
-            (Some(folder), members) => tables::start(folder, &[members.words()[1]], files),
+            (Some(folder), _) if paths.violations.is_some() => tables::start(folder, &[own], files),
+            (Some(folder), _) => tables::start(folder, &[own, "violations"], files),
         }
     }
 
@@ -189,19 +116,16 @@ impl Job<'_> {
         let (mut table, buses) = (CsvWriter::new(file), self.case.buses());
         let names =
             |part| buses.iter().map(move |bus| Cell::Text(format!("{part}_{}", bus.number)));
-        table.row(
-            [self.members.words()[2].into()].into_iter().chain(names("vm")).chain(names("va")),
-        )?;
+        table.row(["name".into()].into_iter().chain(names("vm")).chain(names("va")))?;
         let write = |member, voltages: Option<&[Option<Voltage>]>| {
             let part = |part: fn(Voltage) -> f64| {
                 let at = move |bus: usize| voltages.and_then(|it| it[bus]).map_or(f64::NAN, part);
                 (0..buses.len()).map(at).map(Cell::Number)
             };
-            let label = [cell(self.members.label(member))].into_iter();
+            let label = [Cell::Text(self.members.batch.name(member))].into_iter();
             table.row(label.chain(part(|it| it.vm)).chain(part(|it| it.va)))
         };
-        let solved =
-            solver.solve_batch_with_voltages(base, self.members.batch(), options, write)?;
+        let solved = solver.solve_batch_with_voltages(base, &self.members.batch, options, write)?;
         table.finish()?;
         Ok(solved)
     }
@@ -223,19 +147,20 @@ impl Job<'_> {
         ));
         let summaries = solved.members.iter().filter_map(Outcome::summary);
         let breaking = summaries.filter(|it| it.severity > 0.0).count();
-        let [noun, plural, key] = self.members.words();
+        let [noun, plural] = self.members.kind.words();
         report.say(format!(
             "{}: {ok} solved, {islanded} islanded, {failed} not converged. {breaking} of the solved \
              break a voltage limit or a rating",
             count(solved.members.len(), noun)
         ));
 
-        let name = |member: usize| match &self.members {
-            Members::Outages(_, branches) => branch_name(self.case, branches[member]),
-            other => other.batch().name(member).escape_debug().to_string(),
-        };
+        if islanded > 0 {
+            report.say("--solve-islands solves the main part of a grid that is split");
+        }
+
+        let name = |member: usize| self.name_of(member);
         let (unsolved, worst) = ranking.split_at(failed);
-        say_top(report, "Not converged", [key], unsolved.iter().map(|&it| vec![name(it)]));
+        say_top(report, "Not converged", [noun], unsolved.iter().map(|&it| vec![name(it)]));
         let row = |&member: &usize| {
             let it = solved.members[member].summary()?;
             let loading = it.max_loading.zip(it.max_loading_branch);
@@ -252,7 +177,7 @@ impl Job<'_> {
             ])
         };
         let header = [
-            key,
+            noun,
             "severity",
             "bad voltages",
             "overloads",
@@ -266,6 +191,37 @@ impl Job<'_> {
             header,
             worst.iter().filter_map(row),
         );
+        self.describe_splits(solved, report);
+    }
+
+    fn describe_splits(&self, solved: &BatchSolution, report: &mut Report) {
+        let lost = |(member, it): (usize, &Outcome)| Some((member, it.summary()?.lost));
+        let mut splits: Vec<_> = solved.members.iter().enumerate().filter_map(lost).collect();
+        splits.retain(|(_, lost)| lost.buses > 0);
+        splits.sort_by(|a, b| b.1.load.total_cmp(&a.1.load));
+        let noun = self.members.kind.words()[0];
+        let title =
+            format!("The most load lost, among {} that split the grid", count(splits.len(), noun));
+        let row = |(member, it): (usize, Lost)| {
+            vec![self.name_of(member), it.buses.to_string(), number(it.load), number(it.generation)]
+        };
+        say_top(
+            report,
+            &title,
+            [noun, "buses", "load (MW)", "generation (MW)"],
+            splits.into_iter().map(row),
+        );
+    }
+
+    /// What the summary calls a member.
+    fn name_of(&self, member: usize) -> String {
+        let name = self.members.batch.name(member);
+        match self.members.only_outage(member) {
+            [Some(it), _] if name == format!("branch {}", it + 1) => {
+                format!("branch {}", branch_name(self.case, it))
+            }
+            _ => name.escape_debug().to_string(),
+        }
     }
 
     fn draw(&self, file: OutputFile, base: &Summary, solved: &BatchSolution) -> Result<()> {
@@ -277,7 +233,7 @@ impl Job<'_> {
         let points: Vec<_> =
             solved.members.iter().filter_map(Outcome::summary).map(point).collect();
         let title =
-            format!("{}: {} solved", self.name, count(points.len(), self.members.words()[0]));
+            format!("{}: {} solved", self.name, count(points.len(), self.members.kind.words()[0]));
         plots::members(file, &title, label, point(base).0, &points)
     }
 }

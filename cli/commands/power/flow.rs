@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
+use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
 use ferrowarp::power::{Batch, Case, MonteCarlo, Scenario, Solution};
 
-use super::batch::{self, Members};
-use super::{CaseFlags, SolverFlags, solution, solver, tables};
+use super::members::{Kind, Members};
+use super::{CaseFlags, SolverFlags, batch, solution, solver, tables};
 use crate::commands::input::OpenDevice;
 use crate::outputs::Files;
 use crate::plots::{self, Profile};
@@ -29,10 +30,13 @@ pub struct Flags {
     monte_carlo: Option<std::num::NonZero<usize>>,
     #[command(flatten)]
     draws: DrawFlags,
-    /// Write tables of buses, generators and branches into a folder. For a batch, write a row for
-    /// each member, to NAME.csv or into a folder
+    /// Write the solved case to NAME.m, or its tables into a folder. For a batch, write a row for each
+    /// member, to NAME.csv or into a folder
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
+    /// Write a row for each limit that each member breaks
+    #[arg(long, value_name = "NAME.csv", requires = "batch", help_heading = "Output")]
+    violations: Option<PathBuf>,
     /// Write each member's bus voltages
     #[arg(long, value_name = "NAME.csv", requires = "batch", help_heading = "Output")]
     voltages: Option<PathBuf>,
@@ -59,26 +63,29 @@ struct DrawFlags {
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let start = Instant::now();
     let (device, case, mut report) = flags.input.open(open_device)?;
+    let case = flags.solver.prepare(case, &mut report);
     let mut files = Files::reading([&flags.input.case].into_iter().chain(&flags.scenarios))?;
     let mut solver = solver(&device, &case)?;
     if let Some(members) = flags.members(&case)? {
-        let paths =
-            batch::Paths { output: &flags.output, voltages: &flags.voltages, plot: &flags.plot };
+        let Flags { output, violations, voltages, plot, .. } = flags;
+        let paths = batch::Paths { output, violations, voltages, plot };
         let job = batch::Job { name: flags.input.name(), case: &case, members };
         job.run(&mut solver, flags.solver.options(), paths, &mut files, &mut report)?;
         return Ok(report.signed(&solver.device(), start));
     }
 
-    if let Some(path) =
-        flags.output.as_ref().filter(|it| it.extension().is_some_and(|it| it == "csv"))
-    {
-        let cause =
-            format!("cannot write {}: one case has three tables, so name a folder", path.display());
-        return Err(ferrowarp::Error::Invalid(cause).into());
-    }
     let names = ["buses", "generators", "branches"];
-    let outputs =
-        flags.output.as_ref().map(|it| tables::start(it, &names, &mut files)).transpose()?;
+    let (solved_case, outputs) = match &flags.output {
+        None => (None, Vec::new()),
+        Some(path) if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv")) => {
+            let cause = "one case has three tables, so name a folder, or a .m file";
+            return Err(Error::Invalid(format!("cannot write {}: {cause}", path.display())).into());
+        }
+        Some(path) if path.extension().is_some() && !path.is_dir() => {
+            (Some(files.output(path, &["m"])?), Vec::new())
+        }
+        Some(folder) => (None, tables::start(folder, &names, &mut files)?),
+    };
     let plot = files.optional(&flags.plot, &["png"])?;
     match solver.solve(flags.solver.options())? {
         Err(failure) => solution::describe_failure(&failure, &mut report),
@@ -87,8 +94,12 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
             solution::describe(&case, &solved, &mut report);
             let rows =
                 [tables::buses, tables::generators, tables::branches].map(|it| it(&case, &solved));
-            for (file, rows) in outputs.into_iter().flatten().zip(rows) {
+            for (file, rows) in outputs.into_iter().zip(rows) {
                 tables::write(file, rows, &mut report)?;
+            }
+            if let Some(file) = solved_case {
+                report.say_wrote([file.path()]);
+                solved.write(&case, file)?;
             }
             plot.map(|file| draw(file, &flags.input.name(), &case, &solved)).transpose()?;
             report.say_wrote(&flags.plot);
@@ -105,11 +116,14 @@ impl Flags {
     fn members(&self, case: &Case) -> Result<Option<Members>> {
         if let Some(table) = &self.scenarios {
             let scenarios = Scenario::read(table, case, self.input.text.format()?)?;
-            return Ok(Some(Members::Scenarios(Batch::scenarios(scenarios))));
+            return Ok(Some(Members { kind: Kind::Scenarios, batch: Batch::scenarios(scenarios) }));
         }
         let DrawFlags { spread, gen_spread, seed } = self.draws;
         let plan = |count| MonteCarlo::new(count).spread(spread).gen_spread(gen_spread).seed(seed);
-        Ok(self.monte_carlo.map(|count| Members::Random(Batch::monte_carlo(plan(count.get())))))
+        Ok(self.monte_carlo.map(|count| Members {
+            kind: Kind::Random,
+            batch: Batch::monte_carlo(plan(count.get())),
+        }))
     }
 }
 

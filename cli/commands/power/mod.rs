@@ -4,17 +4,19 @@ mod batch;
 mod contingency;
 mod flow;
 mod matrices;
+mod members;
 mod risks;
 mod solution;
 mod tables;
+mod violations;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use ferrowarp::Device;
-use ferrowarp::power::{Case, Options, Solver, Start};
+use ferrowarp::power::{Case, Options, Rating, Solver, Start};
 
 use super::input::{OpenDevice, TextFlags, open_and_read};
 use crate::progress;
@@ -27,9 +29,9 @@ pub enum PowerCommand {
         ferrowarp powerflow ferrowarp-demo/valley.m -o solved --plot voltages.png\n  \
         ferrowarp powerflow ferrowarp-demo/valley.m --monte-carlo 1000 --gen-spread 0.5")]
     Powerflow(flow::Flags),
-    /// Take out each branch of a grid in turn, and rank the outages by what they break
+    /// Take out branches or generators of a grid in turn, and rank the outages by what they break
     #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
-        ferrowarp contingency ferrowarp-demo/valley.m -o outages.csv")]
+        ferrowarp contingency ferrowarp-demo/valley.m --solve-islands -o outages")]
     Contingency(contingency::Flags),
     /// Assemble a grid's admittance matrix
     #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
@@ -68,7 +70,7 @@ impl PowerCommand {
 
 #[derive(Args)]
 struct CaseFlags {
-    /// A MATPOWER case, PSS/E RAW 32 or 33, or an IEEE CDF file
+    /// A MATPOWER case, PSS/E RAW 32 to 35, or an IEEE CDF file
     case: PathBuf,
     #[command(flatten)]
     text: TextFlags,
@@ -121,6 +123,15 @@ struct SolverFlags {
     /// Hold each generator to its reactive limits, and let its bus's voltage go
     #[arg(long)]
     enforce_q_limits: bool,
+    /// Share the slack's part among the generators of PV and slack buses, in proportion to their MW
+    #[arg(long)]
+    distributed_slack: bool,
+    /// Where the grid is split, solve its main part, and report the load and generation lost
+    #[arg(long)]
+    solve_islands: bool,
+    /// The rating that loadings are measured against
+    #[arg(long, value_enum, ignore_case = true, default_value = "a")]
+    rating: RatingFlag,
     /// The largest mismatch that counts as solved, in per unit
     #[arg(long, value_name = "PU", default_value = "1e-8", allow_negative_numbers = true)]
     tolerance: f64,
@@ -129,9 +140,38 @@ struct SolverFlags {
     max_iterations: u32,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum RatingFlag {
+    A,
+    B,
+    C,
+}
+
 impl SolverFlags {
+    /// The case as these flags have it solved.
+    fn prepare(&self, case: Case, report: &mut Report) -> Case {
+        let case = case.rated([Rating::A, Rating::B, Rating::C][self.rating as usize]);
+        let in_service = case.branches_in_service().map(|it| &case.branches()[it]);
+        let unrated =
+            in_service.filter(|it| it.ratings[0] > 0.0 && case.rating_of(it) <= 0.0).count();
+        if unrated > 0 {
+            let branches = count(unrated, "branch");
+            report.note(&format!(
+                "{branches} with a rating A but not the chosen one cannot overload"
+            ));
+        }
+        if !self.solve_islands {
+            return case;
+        }
+        let main_part = case.clone().without_islands();
+        solution::describe_islands(&case, &main_part, report);
+        main_part
+    }
+
     fn options(&self) -> Options {
         (Options::default().start(self.start.start()).enforce_q_limits(self.enforce_q_limits))
+            .distribute_slack(self.distributed_slack)
+            .solve_islands(self.solve_islands)
             .tolerance(self.tolerance)
             .max_iterations(self.max_iterations)
     }

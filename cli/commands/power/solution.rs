@@ -1,5 +1,7 @@
 //! One solved case, or why there is none, in a report.
 
+use std::collections::HashSet;
+
 use ferrowarp::power::{BusKind, BusState, Case, Flow, NoSolution, Power, Solution, Summary};
 use ferrowarp::unstable::REACTIVE_MARGIN;
 use serde_json::{Map, Value, json};
@@ -100,9 +102,8 @@ pub fn describe(case: &Case, solution: &Solution, report: &mut Report) {
 }
 
 pub fn broken_limits(case: &Case, solution: &Solution) -> String {
-    let is_kept = |bus| case.bus_index(bus).is_some_and(|it| solution.buses[it].is_some());
-    let running = case.generators().iter().zip(&solution.generators);
-    let running = running.filter(|(unit, _)| unit.is_on && is_kept(unit.bus));
+    let running =
+        case.generators_in_service().map(|it| (case.generators()[it], solution.generators[it]));
     let outside = running.filter(|(unit, it)| {
         it.q > unit.qmax + REACTIVE_MARGIN || it.q < unit.qmin - REACTIVE_MARGIN
     });
@@ -154,7 +155,7 @@ fn describe_branches(case: &Case, solution: &Solution, report: &mut Report) {
     let mut loadings: Vec<_> = solution.branches.iter().enumerate().filter_map(rated).collect();
     loadings.sort_by(|a, b| b.1.total_cmp(&a.1));
     let row = |(index, loading): (usize, f64)| {
-        let rating = number(case.branches()[index].rating);
+        let rating = number(case.rating_of(&case.branches()[index]));
         vec![branch_name(case, index), format!("{loading:.1}"), rating, mark(loading > 100.0)]
     };
     let header = ["branch", "loading (%)", "rating (MVA)", ""];
@@ -180,6 +181,28 @@ pub fn say_top<const N: usize>(
     }
 }
 
+/// What a case that is split loses when only its main part is solved.
+pub fn describe_islands(whole: &Case, main_part: &Case, report: &mut Report) {
+    let buses =
+        whole.buses().iter().zip(main_part.buses()).filter(|(old, new)| old.kind != new.kind);
+    let (numbers, loads): (Vec<_>, Vec<_>) = buses.map(|(it, _)| (it.number, it.pd)).unzip();
+    let kept: HashSet<usize> = main_part.generators_in_service().collect();
+    let stopped = whole.generators_in_service().filter(|it| !kept.contains(it));
+    let generation = stopped.fold(0.0, |sum, it| sum + whole.generators()[it].pg);
+    let load = loads.iter().fold(0.0, |sum, it| sum + it);
+    if !numbers.is_empty() {
+        report.say(format!(
+            "Left out, with {} MW of load and {} MW of generation, since no path leads to a slack from {}",
+            number(load),
+            number(generation),
+            some_buses(&numbers)
+        ));
+    }
+    report.set("islanded_buses", numbers);
+    report.set("lost_load_mw", load);
+    report.set("lost_generation_mw", generation);
+}
+
 pub fn describe_failure(failure: &NoSolution, report: &mut Report) {
     let (status, advice) = match failure {
         NoSolution::Islanded { buses, .. } => {
@@ -187,7 +210,7 @@ pub fn describe_failure(failure: &NoSolution, report: &mut Report) {
             report.say(format!("No path leads to a slack from {}", some_buses(buses)));
             (
                 "islanded",
-                "each island needs a slack bus with a generator on; or isolate its buses, as type 4",
+                "each island needs a slack bus with a generator on; --solve-islands solves the rest",
             )
         }
         NoSolution::NotConverged { iterations, mismatches, .. } => {

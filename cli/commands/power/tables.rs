@@ -6,6 +6,7 @@ use anyhow::Result;
 use ferrowarp::io::OutputFile;
 use ferrowarp::power::{BusKind, Case, Solution};
 use ferrowarp::unstable::Cell;
+use serde_json::Value;
 
 use super::solution::generation;
 use crate::outputs::{self, Files};
@@ -35,6 +36,14 @@ pub fn write(
 pub fn row<const N: usize>(labels: [&dyn ToString; N], figures: &[f64]) -> Vec<Cell> {
     let labels = labels.into_iter().map(|label| Cell::Text(label.to_string()));
     labels.chain(figures.iter().copied().map(Cell::Number)).collect()
+}
+
+pub fn cell(value: Value) -> Cell {
+    match value {
+        Value::String(text) => Cell::Text(text),
+        Value::Null => Cell::Number(f64::NAN),
+        other => Cell::Text(other.to_string()),
+    }
 }
 
 pub fn with_header(header: &str, rows: impl Iterator<Item = Vec<Cell>>) -> Rows {

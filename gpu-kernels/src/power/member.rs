@@ -3,15 +3,15 @@
 use core::cell::Cell;
 use core::sync::atomic::{AtomicU32, Ordering};
 
-use bytemuck::{Pod, Zeroable};
-
 use super::NONE;
 use super::admittance::slice;
 use super::complex::{Block, Complex, Polar};
+use super::edit::{Edit, Member};
 use super::newton::{Method, Stop, System};
-use super::outcome::{Outcome, Status};
+use super::outcome::{Breach, Outcome, Status};
 use super::reactive::Verdict;
-use super::tables::{Layout, Tables, Word, range};
+use super::sharing::Round;
+use super::tables::{Kind, Layout, Tables, Word, range};
 use super::team::{Team, WholeBlock};
 use super::workspace::Workspace;
 use crate::random::{fraction_at, mix};
@@ -31,6 +31,10 @@ pub struct Rules {
     pub enforces_limits: bool,
     /// Whether those at slack buses are exempt.
     pub spares_slacks: bool,
+    /// Whether the generators share the slack's part.
+    pub distributes_slack: bool,
+    /// Whether the start is the case's solution.
+    pub starts_solved: bool,
     /// Whether a member tries to do with fewer factorisations, before Newton's method.
     pub is_thrifty: bool,
 }
@@ -64,38 +68,6 @@ impl Draws {
     }
 }
 
-/// How a member differs from the case.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Member {
-    /// Multiplies every load.
-    pub load_scale: f64,
-    /// Multiplies every generator's active power.
-    pub generation_scale: f64,
-    /// The range of its edits, which come after the scales.
-    pub edits: [u32; 2],
-    /// The link that is out, or `NONE`.
-    pub outage: u32,
-    /// Its place in the whole batch.
-    pub number: u32,
-}
-
-impl Member {
-    /// The case itself.
-    pub const UNCHANGED: Self =
-        Self { load_scale: 1.0, generation_scale: 1.0, edits: [0; 2], outage: NONE, number: 0 };
-}
-
-/// New powers for a bus's load or for a generator. A member has one at most for each.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Edit {
-    /// In MW and MVAr. NaN keeps that part.
-    pub power: [f64; 2],
-    /// A bus, or the count of buses plus a generator.
-    pub target: u64,
-}
-
 /// What the members of a job read and write together.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -114,7 +86,8 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// Solves a member, and leaves its state in the workspace. `pivot` is the last resort for a step.
+    /// Solves a member, and leaves its state in the workspace. `pivot` is the last resort for a step,
+    /// and `see` hears of each limit that is broken.
     #[inline(always)]
     pub fn solve<T: Team>(
         &self,
@@ -122,24 +95,39 @@ impl<'a> Job<'a> {
         own: Workspace<'a>,
         member: &Member,
         pivot: impl Fn(&System<'a, T>) -> Status,
+        see: impl Fn(Breach),
     ) -> Outcome {
-        let (Self { tables, rules, .. }, outage) = (*self, member.outage);
+        let Self { tables, rules, .. } = *self;
+        let outages = &self.edits[range([member.edits[0], member.edits[0] + member.outages])];
         let outage_ends =
-            if outage == NONE { [NONE; 2] } else { tables.links[outage as usize].ends };
-        let system = System { team, tables, own, outage, outage_ends };
-        let mut method = match (rules.is_thrifty, outage) {
+            outages.first().map_or([NONE; 2], |it| tables.links[it.target as usize].ends);
+        let system = System { team, tables, own, outages, outage_ends };
+        let mut method = match (rules.is_thrifty, member.rewirings) {
             (false, _) => Method::Newton,
-            (true, NONE) => Method::Shared,
+            (true, 0) => Method::Shared,
             (true, _) => Method::Thrifty,
         };
-        // One loop serves the rounds of limits and the second try, so the GPU's code has one copy.
-        let (mut is_first, mut iterations) = (true, 0);
+        // One loop serves all kinds of round and the second try, so the GPU's code has one copy.
+        let (mut is_first, mut round, mut iterations) = (true, Round::NONE, 0);
         let status = loop {
-            if is_first {
+            if is_first && round.number == 0 {
                 self.reset(&system, member);
             }
+            // A share may be under the tolerance at every bus, and still has to reach the slack.
+            let stop = (rules.stop, round.number.min(1));
             let mut status =
-                system.converge(method, rules.stop, self.shared, &pivot, &mut iterations);
+                system.converge(&mut method, stop, self.shared, &pivot, &mut iterations);
+            if status == Status::SOLVED && rules.distributes_slack {
+                let [shortfall, weight] = system.shortfall(|kind| kind == Kind::SLACK);
+                if round.number == Round::MOST {
+                    status = Status::NOT_CONVERGED;
+                } else if shortfall.abs() >= rules.stop.tolerance && weight > 0.0 {
+                    round = round.next(shortfall);
+                    system.share(round.shared / weight, rules.base_mva);
+                    continue;
+                }
+            }
+            round = Round::NONE;
             if status == Status::SOLVED {
                 system.dispatch(rules.base_mva);
                 let verdict = match rules.enforces_limits {
@@ -159,8 +147,12 @@ impl<'a> Job<'a> {
                 _ => (Method::Newton, true),
             };
         };
+        let tally = |breach: Breach| {
+            self.tallies[breach.limit as usize].fetch_add(1, Ordering::Relaxed);
+            see(breach);
+        };
         let outcome = match status {
-            Status::SOLVED => system.summarize(self.tallies),
+            Status::SOLVED => system.summarize(member.number as u32, tally),
             _ => Outcome::EMPTY,
         };
         Outcome { status, iterations, ..outcome }
@@ -169,7 +161,7 @@ impl<'a> Job<'a> {
     /// Gives the workspace the member's powers, and the voltages to start from.
     #[inline(always)]
     fn reset<T: Team>(&self, system: &System<T>, member: &Member) {
-        let (System { team, tables, own, .. }, number) = (system, u64::from(member.number));
+        let (System { team, tables, own, .. }, number) = (system, member.number);
         let (draws, loads) = (&self.rules.draws, own.injections);
         for bus in system.buses() {
             let node = &tables.nodes[bus];
@@ -182,16 +174,11 @@ impl<'a> Job<'a> {
             let unit = &tables.units[index];
             let scale = member.generation_scale * draws.generation(number, unit.row);
             own.outputs[index].set(Complex::new(unit.active * scale, unit.reactive));
+            own.running[index].set(1);
         }
         team.sync();
         for index in team.share(range(member.edits)) {
-            let Edit { power: [active, reactive], target } = self.edits[index];
-            let place = match (target as usize).checked_sub(loads.len()) {
-                Some(unit) => &own.outputs[unit],
-                None => &loads[target as usize],
-            };
-            let or = |new: f64, old: f64| if new.is_nan() { old } else { new };
-            place.set(Complex::new(or(active, place.get().re), or(reactive, place.get().im)));
+            self.edits[index].apply(own);
         }
         team.sync();
         let per_unit = 1.0 / self.rules.base_mva;
@@ -201,6 +188,15 @@ impl<'a> Job<'a> {
                 net = net + own.outputs[unit].get();
             }
             own.injections[bus].set(net.scaled(per_unit));
+        }
+        // The slack alone may not be able to carry a lost plant even for one round. The losses at the
+        // start are near enough to share that out beforehand.
+        if self.rules.distributes_slack && self.rules.starts_solved {
+            system.find_mismatches();
+            let [shortfall, weight] = system.shortfall(|kind| kind != Kind::DARK);
+            if weight > 0.0 {
+                system.share(shortfall / weight, self.rules.base_mva);
+            }
         }
     }
 }
@@ -217,9 +213,10 @@ kernel!(
     /// # Safety
     /// `words` and `layout` were packed together. `start` has an item for each bus, `edits` holds
     /// `edit_count`, and `members` and `outcomes` hold `count`. `counters` has a tally for each bus
-    /// and link, and then a 0. `workspaces` has one for each block. `shared` is another, whose
+    /// and link, and then two 0s. `workspaces` has one for each block. `shared` is another, whose
     /// factors are written if the job is thrifty. `voltages` is null, or has room for every member's.
-    /// No two overlap.
+    /// `breaches` has room for `breach_room`; the last counter counts them, even past that. No two
+    /// overlap.
     #[launch(module = "power", threads = THREADS, shared_bytes = WholeBlock::SHARED_BYTES)]
     pub unsafe fn solve_members(
         words: *const Word,
@@ -235,6 +232,8 @@ kernel!(
         workspaces: *mut Word,
         outcomes: *mut Outcome,
         voltages: *mut Polar,
+        breaches: *mut Breach,
+        breach_room: u32,
     ) {
         // SAFETY: the caller's lengths. All threads see the same member and the same merged values, so
         // they take the same branches. Between two syncs, what a thread writes no other uses.
@@ -243,6 +242,15 @@ kernel!(
             let (buses, size) = (tables.nodes.len(), Workspace::words(&tables));
             let tallies = slice(counters.cast::<AtomicU32>(), buses + tables.links.len());
             let taken = AtomicU32::from_ptr(counters.add(tallies.len()));
+            let see = |breach| {
+                if breach_room > 0 {
+                    let listed = AtomicU32::from_ptr(counters.add(tallies.len() + 1));
+                    let place = listed.fetch_add(1, Ordering::Relaxed);
+                    if place < breach_room {
+                        *breaches.add(place as usize) = breach;
+                    }
+                }
+            };
             let shared =
                 slice(shared.cast(), if rules.is_thrifty { tables.slot_rows.len() } else { 0 });
             let (start, edits) = (slice(start, buses), slice(edits, edit_count));
@@ -257,7 +265,7 @@ kernel!(
                     return;
                 }
                 let outcome =
-                    job.solve(team, own, &*members.add(index), |_| Status::NEEDS_PIVOTING);
+                    job.solve(team, own, &*members.add(index), |_| Status::NEEDS_PIVOTING, see);
                 if is_leader {
                     *outcomes.add(index) = outcome;
                 }

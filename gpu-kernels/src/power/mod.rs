@@ -5,11 +5,13 @@
 
 pub mod admittance;
 pub mod complex;
+pub mod edit;
 mod lu;
 pub mod member;
 pub mod newton;
 pub mod outcome;
 mod reactive;
+mod sharing;
 pub mod tables;
 pub mod team;
 pub mod workspace;

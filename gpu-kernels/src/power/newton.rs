@@ -5,6 +5,7 @@
 
 use super::admittance::derivatives;
 use super::complex::{Block, Complex, Polar};
+use super::edit::Edit;
 use super::outcome::Status;
 use super::tables::{Kind, Tables, range_of};
 use super::team::Team;
@@ -38,6 +39,8 @@ pub(super) enum Method {
     Thrifty,
     /// The same, but it starts with the factors that the batch shares.
     Shared,
+    /// The same, but it starts with those that it made last.
+    Kept,
 }
 
 /// The equations of one member.
@@ -49,30 +52,30 @@ pub struct System<'a, T> {
     pub tables: Tables<'a>,
     /// The member's own state.
     pub own: Workspace<'a>,
-    /// The link that is out, or `NONE`.
-    pub outage: u32,
-    /// Its ends, or `NONE`.
+    /// The links that are out.
+    pub outages: &'a [Edit],
+    /// The ends of the first, or `NONE`.
     pub outage_ends: [u32; 2],
 }
 
 impl<T: Team> System<'_, T> {
-    /// Steps until the mismatch is small, and counts the steps. `pivot` is the last resort: it
-    /// replaces the mismatches in `steps` by the step, or says that it cannot.
+    /// Takes `fewest_steps` and more, until the mismatch is small, and counts them. `pivot` is the last
+    /// resort: it replaces the mismatches in `steps` by the step, or says that it cannot.
     #[inline(always)]
     pub(super) fn converge(
         &self,
-        mut method: Method,
-        stop: Stop,
+        method: &mut Method,
+        (stop, fewest_steps): (Stop, u32),
         shared: &[Block],
         pivot: &impl Fn(&Self) -> Status,
         iterations: &mut u32,
     ) -> Status {
-        let is_newton = method == Method::Newton;
+        let is_newton = *method == Method::Newton;
         let most_steps = if is_newton { stop.max_iterations } else { THRIFTY_STEPS };
         let (mut steps, mut least) = (0, f64::INFINITY);
         loop {
             let size = self.find_mismatches();
-            if size < stop.tolerance {
+            if size < stop.tolerance && steps >= fewest_steps {
                 return Status::SOLVED;
             }
             if is_newton && (size < least || steps == 0) {
@@ -80,17 +83,17 @@ impl<T: Team> System<'_, T> {
                     self.own.closest[bus].set(self.own.steps[bus].get());
                 }
             }
-            if steps == most_steps || size == f64::INFINITY || (!is_newton && size > least) {
+            if steps >= most_steps || size == f64::INFINITY || (!is_newton && size > least) {
                 return Status::NOT_CONVERGED;
             }
-            if is_newton || size > SLOW * least || (steps == 0 && method == Method::Thrifty) {
+            if is_newton || size > SLOW * least || *method == Method::Thrifty {
                 self.fill_jacobian();
                 lu::factor(self.team, &self.tables, self.own.factors);
-                if method == Method::Shared {
-                    method = Method::Thrifty;
+                if !is_newton {
+                    *method = Method::Kept;
                 }
             }
-            self.solve(if method == Method::Shared { Some(shared) } else { None });
+            self.solve(if *method == Method::Shared { Some(shared) } else { None });
             if is_newton && self.residual() > RESIDUAL * size {
                 self.find_mismatches();
                 let status = pivot(self);
@@ -110,12 +113,20 @@ impl<T: Team> System<'_, T> {
         self.team.share(0..self.tables.nodes.len())
     }
 
+    /// The outages that may touch a bus. Most members have one, and most buses need no look at it.
+    #[inline(always)]
+    pub(super) fn outages_near(&self, bus: u32) -> &[Edit] {
+        let [from, to] = self.outage_ends;
+        let is_near = from == bus || to == bus || self.outages.len() > 1;
+        &self.outages[..if is_near { self.outages.len() } else { 0 }]
+    }
+
     /// An entry of the member's Y-bus.
     #[inline(always)]
     fn admittance(&self, entry: usize, [row, column]: [usize; 2]) -> Complex {
-        let (mut admittance, ends) = (self.tables.admittances[entry], self.outage_ends);
-        if ends[0] == row as u32 || ends[1] == row as u32 {
-            let link = &self.tables.links[self.outage as usize];
+        let mut admittance = self.tables.admittances[entry];
+        for outage in self.outages_near(row as u32) {
+            let link = &self.tables.links[outage.target as usize];
             for corner in 0..4 {
                 if [link.ends[corner / 2], link.ends[corner % 2]] == [row as u32, column as u32] {
                     admittance = admittance - link.admittances[corner];
@@ -144,7 +155,7 @@ impl<T: Team> System<'_, T> {
 
     /// Fills `powers` and `steps`, and returns the largest mismatch.
     #[inline(always)]
-    fn find_mismatches(&self) -> f64 {
+    pub(super) fn find_mismatches(&self) -> f64 {
         let (own, mut largest) = (&self.own, 0.0);
         for bus in self.buses() {
             let current = self.current(bus, |other| own.voltages[other].get());
@@ -168,9 +179,9 @@ impl<T: Team> System<'_, T> {
         let (equations, unknowns) = (own.kinds[row].get(), own.kinds[column].get());
         let one = if is_diagonal { 1.0 } else { 0.0 };
         Block {
-            by_angle: match unknowns {
-                Kind::SLACK => Complex::new(one, 0.0),
-                _ => equations.mask(block.by_angle),
+            by_angle: match unknowns.has_free_angle() {
+                true => equations.mask(block.by_angle),
+                false => Complex::new(one, 0.0),
             },
             by_magnitude: match unknowns {
                 Kind::PQ => equations.mask(block.by_magnitude),

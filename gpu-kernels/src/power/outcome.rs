@@ -1,13 +1,11 @@
 //! What a member's solution comes to, worked out where the voltages are.
 
-use core::sync::atomic::{AtomicU32, Ordering};
-
 use bytemuck::{Pod, Zeroable};
 
 use super::NONE;
 use super::complex::Complex;
 use super::newton::System;
-use super::tables::Link;
+use super::tables::{Kind, Link};
 use super::team::Team;
 use crate::simt::math::Real;
 
@@ -98,6 +96,18 @@ impl Outcome {
     }
 }
 
+/// A limit that a member breaks.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Breach {
+    /// The voltage, or the loading in percent.
+    pub value: f64,
+    /// The member's number.
+    pub member: u32,
+    /// A bus, or the count of buses plus a link.
+    pub limit: u32,
+}
+
 /// How far a voltage is outside its limits, or 0. A bus that is held at a limit does not break it.
 #[inline(always)]
 pub fn voltage_excess(vm: f64, [low, high]: [f64; 2]) -> f64 {
@@ -114,11 +124,12 @@ pub fn loading(link: &Link, [from, to]: [Complex; 2]) -> Option<f64> {
 }
 
 impl<T: Team> System<'_, T> {
-    /// Also adds 1 to the tally of each limit that is broken: those of the buses, and then the links'.
+    /// Also shows `see` each limit that is broken.
     #[inline(always)]
-    pub(super) fn summarize(&self, tallies: &[AtomicU32]) -> Outcome {
+    pub(super) fn summarize(&self, member: u32, see: impl Fn(Breach)) -> Outcome {
         let (Self { tables, own, .. }, mut outcome) = (self, Outcome::EMPTY);
-        for bus in self.buses() {
+        let is_dark = |bus: usize| own.kinds[bus].get() == Kind::DARK;
+        for bus in self.buses().filter(|&bus| !is_dark(bus)) {
             let (vm, node) = (own.polar[bus].get().magnitude.abs(), &tables.nodes[bus]);
             outcome.see_voltage(vm, node.row);
             outcome.max_vm = outcome.max_vm.greater(vm);
@@ -126,15 +137,16 @@ impl<T: Team> System<'_, T> {
             if excess > 0.0 {
                 outcome.voltage_violations += 1;
                 outcome.severity += 100.0 * excess;
-                tallies[bus].fetch_add(1, Ordering::Relaxed);
+                see(Breach { value: vm, member, limit: bus as u32 });
             }
         }
         for index in self.team.share(0..tables.links.len()) {
-            if index as u32 == self.outage {
-                continue;
-            }
             let link = &tables.links[index];
             let [from, to] = link.ends;
+            let is_out = self.outages_near(from).iter().any(|it| it.target == index as u32);
+            if is_out || is_dark(from as usize) {
+                continue;
+            }
             let flows =
                 link.flows([own.voltages[from as usize].get(), own.voltages[to as usize].get()]);
             outcome.losses += flows[0].re + flows[1].re;
@@ -143,7 +155,11 @@ impl<T: Team> System<'_, T> {
                 if loading > 100.0 {
                     outcome.overloads += 1;
                     outcome.severity += loading - 100.0;
-                    tallies[tables.nodes.len() + index].fetch_add(1, Ordering::Relaxed);
+                    see(Breach {
+                        value: loading,
+                        member,
+                        limit: (tables.nodes.len() + index) as u32,
+                    });
                 }
             }
         }

@@ -1,7 +1,5 @@
 //! What the generators make once the voltages are known, and their reactive limits.
 
-use core::ops::Range;
-
 use super::REACTIVE_MARGIN;
 use super::complex::Complex;
 use super::newton::System;
@@ -26,45 +24,54 @@ impl<T: Team> System<'_, T> {
         let own = &self.own;
         for bus in self.buses() {
             let kind = own.kinds[bus].get();
-            if kind == Kind::PQ {
+            if kind == Kind::PQ || kind == Kind::DARK {
                 continue;
             }
-            let units = range(self.tables.nodes[bus].units);
             let (power, injection) = (own.powers[bus].get(), own.injections[bus].get());
             let lacking = (power - injection).scaled(base_mva);
             let active = if kind == Kind::SLACK { power.re } else { injection.re };
             own.injections[bus].set(Complex::new(active, power.im));
-            if kind == Kind::SLACK {
-                let first = &own.outputs[units.start];
-                first.set(first.get() + Complex::new(lacking.re, 0.0));
+            if kind == Kind::SLACK
+                && let Some(first) = self.running(bus).next()
+            {
+                own.outputs[first].update(|it| it + Complex::new(lacking.re, 0.0));
             }
             let mut reactive = lacking.im;
-            for unit in units.clone() {
+            for unit in self.running(bus) {
                 reactive += own.outputs[unit].get().im;
             }
-            self.split(units, reactive);
+            self.split(bus, reactive);
         }
+    }
+
+    /// The generators of a bus that are not out.
+    #[inline(always)]
+    fn running(&self, bus: usize) -> impl Iterator<Item = usize> {
+        range(self.tables.nodes[bus].units).filter(|&unit| self.own.running[unit].get() != 0)
     }
 
     /// Puts a bus's generators at the same share of their ranges.
     #[inline(always)]
-    fn split(&self, units: Range<usize>, total: f64) {
-        let own = &self.tables.units[units.clone()];
-        let mut stand_in = total.abs();
-        for limit in own.iter().flat_map(|unit| &unit.limits) {
-            stand_in += if limit.is_finite() { limit.abs() } else { 0.0 };
+    fn split(&self, bus: usize, total: f64) {
+        let (units, mut stand_in, mut count) = (self.tables.units, total.abs(), 0.0);
+        for unit in self.running(bus) {
+            for limit in units[unit].limits {
+                stand_in += if limit.is_finite() { limit.abs() } else { 0.0 };
+            }
+            count += 1.0;
         }
         let finite = |limit: f64| limit.lesser(stand_in).greater(-stand_in);
+        let limits = |unit: usize| (finite(units[unit].limits[0]), finite(units[unit].limits[1]));
         let (mut floor, mut width) = (0.0, 0.0);
-        for unit in own {
-            floor += finite(unit.limits[0]);
-            width += finite(unit.limits[1]) - finite(unit.limits[0]);
+        for (low, high) in self.running(bus).map(limits) {
+            floor += low;
+            width += high - low;
         }
-        for (unit, output) in own.iter().zip(&self.own.outputs[units]) {
-            let (low, high) = (finite(unit.limits[0]), finite(unit.limits[1]));
-            let share = if width == 0.0 { 1.0 / own.len() as f64 } else { (high - low) / width };
-            let reactive = if own.len() == 1 { total } else { low + (total - floor) * share };
-            output.set(Complex::new(output.get().re, reactive));
+        for unit in self.running(bus) {
+            let (low, high) = limits(unit);
+            let share = if width == 0.0 { 1.0 / count } else { (high - low) / width };
+            let reactive = if count == 1.0 { total } else { low + (total - floor) * share };
+            self.own.outputs[unit].update(|it| Complex::new(it.re, reactive));
         }
     }
 
@@ -83,7 +90,7 @@ impl<T: Team> System<'_, T> {
             if (kind == Kind::PQ && !is_first) || (kind == Kind::SLACK && spares_slacks) {
                 continue;
             }
-            for unit in range(self.tables.nodes[bus].units) {
+            for unit in self.running(bus) {
                 let ([low, high], output) =
                     (self.tables.units[unit].limits, own.outputs[unit].get());
                 let held = output.im.lesser(high).greater(low);

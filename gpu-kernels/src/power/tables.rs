@@ -24,11 +24,19 @@ impl Kind {
     pub const PV: Self = Self(1);
     /// The voltage's magnitude and angle.
     pub const SLACK: Self = Self(2);
+    /// The same as a slack, with no voltage: an outage has cut the bus off.
+    pub const DARK: Self = Self(3);
+
+    /// Whether its angle is unknown.
+    #[inline(always)]
+    pub fn has_free_angle(self) -> bool {
+        self.0 < Self::SLACK.0
+    }
 
     /// Zeroes the parts of a pair for which such a bus has no equation and no unknown.
     #[inline(always)]
     pub fn mask(self, pair: Complex) -> Complex {
-        let re = if self == Self::SLACK { 0.0 } else { pair.re };
+        let re = if self.has_free_angle() { pair.re } else { 0.0 };
         Complex::new(re, if self == Self::PQ { pair.im } else { 0.0 })
     }
 }
@@ -59,6 +67,8 @@ pub struct Unit {
     pub reactive: f64,
     /// The least and the greatest reactive power, which may be infinite.
     pub limits: [f64; 2],
+    /// Its weight in a distributed slack.
+    pub participation: f64,
     /// Its row in the case.
     pub row: u64,
 }

@@ -7,13 +7,15 @@ use bytemuck::Pod;
 use super::complex::{Block, Complex, Polar};
 use super::tables::{Kind, Tables, Word};
 
-/// All but the first two have an item for each bus. Powers are in per unit unless said.
+/// All but the first three have an item for each bus. Powers are in per unit unless said.
 #[derive(Clone, Copy)]
 pub struct Workspace<'a> {
     /// The Jacobian, and then its factors.
     pub factors: &'a [Cell<Block>],
     /// What each generator makes, in MW and MVAr.
     pub outputs: &'a [Cell<Complex>],
+    /// 1 for a generator that runs, and 0 for one that is out.
+    pub running: &'a [Cell<u32>],
     /// The voltages.
     pub polar: &'a [Cell<Polar>],
     /// The same by their parts.
@@ -34,7 +36,7 @@ impl<'a> Workspace<'a> {
     /// The memory that one takes. It is even, so that no block straddles two sectors of a GPU's cache.
     #[inline(always)]
     pub fn words(tables: &Tables) -> usize {
-        (2 * tables.slot_rows.len() + tables.units.len() + 7 * tables.nodes.len())
+        (2 * tables.slot_rows.len() + 2 * tables.units.len() + 7 * tables.nodes.len())
             .next_multiple_of(2)
     }
 
@@ -45,6 +47,7 @@ impl<'a> Workspace<'a> {
         Self {
             factors: take(rest, tables.slot_rows.len()),
             outputs: take(rest, tables.units.len()),
+            running: take(rest, tables.units.len()),
             polar: take(rest, buses),
             voltages: take(rest, buses),
             injections: take(rest, buses),

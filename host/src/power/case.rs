@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::topology::Topology;
+use super::write::Unused;
 use crate::{Error, Result, limits};
 
 /// What is given at a bus.
@@ -43,13 +45,33 @@ pub struct Bus {
     pub vmin: f64,
     /// The greatest.
     pub vmax: f64,
+    /// The kV in 1 p.u., or 0. It has no bearing on the flow, and nor have the next two.
+    pub base_kv: f64,
+    /// Its area.
+    pub area: u32,
+    /// Its zone.
+    pub zone: u32,
 }
 
 impl Bus {
     /// A bus at 1 p.u. with nothing on it, which should stay between 0.9 and 1.1 p.u.
     pub fn new(number: u32, kind: BusKind) -> Self {
-        let [pd, qd, gs, bs, va] = [0.0; 5];
-        Self { number, kind, pd, qd, gs, bs, vm: 1.0, va, vmin: 0.9, vmax: 1.1 }
+        let ([pd, qd, gs, bs, va, base_kv], [area, zone]) = ([0.0; 6], [1; 2]);
+        Self {
+            number,
+            kind,
+            pd,
+            qd,
+            gs,
+            bs,
+            vm: 1.0,
+            va,
+            vmin: 0.9,
+            vmax: 1.1,
+            base_kv,
+            area,
+            zone,
+        }
     }
 
     /// The same with this load.
@@ -74,14 +96,19 @@ pub struct Generator {
     pub qmax: f64,
     /// The voltage that it holds.
     pub vg: f64,
+    /// Its least active power. The flow does not hold it to that, nor to the next.
+    pub pmin: f64,
+    /// Its greatest.
+    pub pmax: f64,
     /// Whether it runs.
     pub is_on: bool,
 }
 
 impl Generator {
-    /// One that is on, with no reactive limits.
+    /// One that is on, with no limits.
     pub fn new(bus: u32, pg: f64, vg: f64) -> Self {
-        Self { bus, pg, qg: 0.0, qmin: f64::NEG_INFINITY, qmax: f64::INFINITY, vg, is_on: true }
+        let [[qmin, qmax], [pmin, pmax]] = [[f64::NEG_INFINITY, f64::INFINITY]; 2];
+        Self { bus, pg, qg: 0.0, qmin, qmax, vg, pmin, pmax, is_on: true }
     }
 }
 
@@ -99,8 +126,8 @@ pub struct Branch {
     pub x: f64,
     /// Its whole charging susceptance.
     pub b: f64,
-    /// In MVA, or 0 if it has none.
-    pub rating: f64,
+    /// A, B and C, in MVA. 0 stands for none.
+    pub ratings: [f64; 3],
     /// Its tap ratio. 0 stands for 1.
     pub ratio: f64,
     /// Its phase shift, in degrees.
@@ -112,26 +139,40 @@ pub struct Branch {
 impl Branch {
     /// A line that is on, with no charging and no rating.
     pub fn new(from: u32, to: u32, r: f64, x: f64) -> Self {
-        Self { from, to, r, x, b: 0.0, rating: 0.0, ratio: 0.0, shift: 0.0, is_on: true }
+        Self { from, to, r, x, b: 0.0, ratings: [0.0; 3], ratio: 0.0, shift: 0.0, is_on: true }
     }
 
-    /// The same with this rating.
+    /// The same with this for all its ratings.
     pub fn with_rating(self, rating: f64) -> Self {
-        Self { rating, ..self }
+        Self { ratings: [rating; 3], ..self }
     }
+}
+
+/// One of a branch's ratings. As a rule they are for normal use, a short time and an emergency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rating {
+    /// The first.
+    #[default]
+    A,
+    /// The second.
+    B,
+    /// The third.
+    C,
 }
 
 /// A checked grid. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Case(Arc<Contents>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Contents {
     pub base_mva: f64,
     pub buses: Vec<Bus>,
     pub generators: Vec<Generator>,
     pub branches: Vec<Branch>,
     pub warnings: Vec<String>,
+    pub rating: Rating,
+    pub unused: Unused,
     /// The row of each bus number. The check fills it.
     pub rows: HashMap<u32, u32>,
 }
@@ -197,6 +238,38 @@ impl Case {
     /// The indices of the branches that are on, and touch no isolated bus.
     pub fn branches_in_service(&self) -> impl Iterator<Item = usize> {
         (0..self.branches().len()).filter(|&index| self.0.is_in_service(&self.branches()[index]))
+    }
+
+    /// The indices of the generators that are on, and at no isolated bus.
+    pub fn generators_in_service(&self) -> impl Iterator<Item = usize> {
+        let runs = |it: &Generator| it.is_on && self.0.is_kept(it.bus);
+        (0..self.generators().len()).filter(move |&index| runs(&self.generators()[index]))
+    }
+
+    /// The same case, with loadings measured against this rating. At first they are against A.
+    pub fn rated(mut self, rating: Rating) -> Self {
+        Arc::make_mut(&mut self.0).rating = rating;
+        self
+    }
+
+    /// The MVA that a branch's loading is measured against, or 0.
+    pub fn rating_of(&self, branch: &Branch) -> f64 {
+        branch.ratings[self.0.rating as usize]
+    }
+
+    /// The same case, with each bus isolated that has no path to a slack. If none has, it is unchanged.
+    pub fn without_islands(mut self) -> Self {
+        let topology = Topology::new(&self);
+        let unsupplied: Vec<u32> = topology.unsupplied().collect();
+        if unsupplied.len() < topology.buses.len() {
+            let buses = &mut Arc::make_mut(&mut self.0).buses;
+            unsupplied.into_iter().for_each(|row| buses[row as usize].kind = BusKind::Isolated);
+        }
+        self
+    }
+
+    pub(super) fn unused(&self) -> &Unused {
+        &self.0.unused
     }
 
     /// The index of a bus that a generator or a branch names.
@@ -279,7 +352,7 @@ impl Contents {
                  impedance, or take it out of service"
             ));
         }
-        check_limits(&[("the rating", it.rating)])
+        check_limits(&it.ratings.map(|rating| ("a rating", rating)))
     }
 
     fn check_known(&self, subject: &str, bus: u32) -> Result<(), String> {
@@ -290,8 +363,11 @@ impl Contents {
     }
 
     fn is_in_service(&self, branch: &Branch) -> bool {
-        let is_kept = |bus| self.buses[self.rows[&bus] as usize].kind != BusKind::Isolated;
-        branch.is_on && is_kept(branch.from) && is_kept(branch.to)
+        branch.is_on && self.is_kept(branch.from) && self.is_kept(branch.to)
+    }
+
+    fn is_kept(&self, bus: u32) -> bool {
+        self.buses[self.rows[&bus] as usize].kind != BusKind::Isolated
     }
 }
 

@@ -1,12 +1,13 @@
 //! Power flow on the CPU: each thread solves whole members.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::AtomicU32;
 
 use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::power::complex::{Block, Polar};
-use ferrowarp_kernels::power::member::{Job, Member};
-use ferrowarp_kernels::power::outcome::Outcome;
+use ferrowarp_kernels::power::edit::Member;
+use ferrowarp_kernels::power::member::Job;
+use ferrowarp_kernels::power::outcome::{Breach, Outcome};
 use ferrowarp_kernels::power::tables::Word;
 use ferrowarp_kernels::power::team::Alone;
 use ferrowarp_kernels::power::workspace::Workspace;
@@ -39,27 +40,40 @@ pub fn solve_case(model: &Model, task: Task) -> (Outcome, Vec<Word>) {
     let tallies = tallies(model);
     let job = job(model, task, &[], &tallies);
     let mut words = workspace(&job);
-    (solve(&job, &Member::UNCHANGED, &mut words, &mut []), words)
+    (solve(&job, &Member::UNCHANGED, &mut words, &mut []).0, words)
 }
 
 /// Solves a member, and copies its voltages if there is room for them.
-pub fn solve(job: &Job, member: &Member, words: &mut [Word], voltages: &mut [Polar]) -> Outcome {
+fn solve(
+    job: &Job,
+    member: &Member,
+    words: &mut [Word],
+    voltages: &mut [Polar],
+) -> (Outcome, Vec<Breach>) {
     let own = Workspace::new(&job.tables, Cell::from_mut(words).as_slice_of_cells());
-    let outcome = dispatch!(Level::new(), _ => job.solve(Alone, own, member, pivoting::step));
+    let breaches = RefCell::new(Vec::new());
+    let see = |breach| breaches.borrow_mut().push(breach);
+    let outcome = dispatch!(Level::new(), _ => job.solve(Alone, own, member, pivoting::step, see));
     voltages.iter_mut().zip(own.polar).for_each(|(copy, voltage)| *copy = voltage.get());
-    outcome
+    (outcome, breaches.into_inner())
 }
 
-/// `voltages` has a list for each member.
+/// `voltages` has a list for each member. The limits that they break join `breaches`, if it is given.
 pub fn solve_all(
     job: &Job,
     members: &[Member],
     voltages: Vec<&mut [Polar]>,
+    breaches: Option<&mut Vec<Breach>>,
     meter: &Meter,
 ) -> Result<Vec<Outcome>> {
     let each = |words: &mut Vec<Word>, (member, voltages)| {
-        let outcome = solve(job, member, words, voltages);
-        meter.advance(1).map(|()| outcome)
+        let (outcome, own) = solve(job, member, words, voltages);
+        meter.advance(1).map(|()| (outcome, if breaches.is_some() { own } else { Vec::new() }))
     };
-    members.par_iter().zip(voltages).map_init(|| workspace(job), each).collect()
+    let solved = members.par_iter().zip(voltages).map_init(|| workspace(job), each);
+    let (outcomes, lists): (_, Vec<_>) = solved.collect::<Result<_>>()?;
+    if let Some(breaches) = breaches {
+        breaches.extend(lists.into_iter().flatten());
+    }
+    Ok(outcomes)
 }

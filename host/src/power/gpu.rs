@@ -1,8 +1,9 @@
 //! Power flow on a GPU: each block solves whole members.
 
 use ferrowarp_kernels::power::complex::Polar;
-use ferrowarp_kernels::power::member::{Edit, Member, solve_members};
-use ferrowarp_kernels::power::outcome::Outcome;
+use ferrowarp_kernels::power::edit::{Edit, Member};
+use ferrowarp_kernels::power::member::solve_members;
+use ferrowarp_kernels::power::outcome::{Breach, Outcome};
 use ferrowarp_kernels::power::tables::Word;
 use ferrowarp_kernels::power::workspace::Workspace;
 use ferrowarp_kernels::simt::Kernel;
@@ -23,6 +24,7 @@ pub struct OnGpu {
     counters: Buffer<u32>,
     outcomes: Buffer<Outcome>,
     voltages: Buffer<Polar>,
+    breaches: Buffer<Breach>,
     /// The workspace of the case itself, whose factors a batch shares.
     base: Buffer<Word>,
     /// One for each block of a batch.
@@ -35,6 +37,8 @@ pub struct Room {
     pub members: usize,
     pub voltages: usize,
     pub edits: usize,
+    /// A guess, or 0 if they are not listed.
+    pub breaches: usize,
     pub threads: u32,
 }
 
@@ -55,6 +59,7 @@ impl OnGpu {
         gpu.reserve(&mut self.outcomes, room.members)?;
         gpu.reserve(&mut self.voltages, room.voltages)?;
         gpu.reserve(&mut self.edits, room.edits)?;
+        gpu.reserve(&mut self.breaches, room.breaches)?;
         let (wanted, words) = (blocks(gpu, room.threads, room.members)?, self.base.len());
         if wanted * words > self.workspaces.len() {
             let fitting = gpu.free_bytes()? / 2 / (words * size_of::<Word>());
@@ -88,9 +93,17 @@ impl OnGpu {
         model: &Model,
         (task, room): (Task, Room),
         members: &[Member],
-        voltages: &mut [Polar],
+        (voltages, breaches): (&mut [Polar], &mut Vec<Breach>),
     ) -> Result<(Vec<Outcome>, Vec<u32>)> {
         self.launch(gpu, model, task, members, Some(room))?;
+        if room.breaches > 0 {
+            let count = gpu.item(&self.counters, model.tally_count() + 1)? as usize;
+            if count > self.breaches.len() {
+                gpu.reserve(&mut self.breaches, count + count / 4)?;
+                self.launch(gpu, model, task, members, Some(room))?;
+            }
+            *breaches = gpu.items(&self.breaches, count)?;
+        }
         gpu.download(&self.voltages, 0, voltages)?;
         Ok((
             gpu.items(&self.outcomes, members.len())?,
@@ -108,7 +121,7 @@ impl OnGpu {
         room: Option<Room>,
     ) -> Result<()> {
         gpu.upload(members, &mut self.members)?;
-        gpu.upload(&vec![0; model.tally_count() + 1], &mut self.counters)?;
+        gpu.upload(&vec![0; model.tally_count() + 2], &mut self.counters)?;
         gpu.reserve(&mut self.outcomes, members.len())?;
         let (words, threads) = (self.base.len(), room.map_or(THREADS_ALONE, |it| it.threads));
         let voltages = match room {
@@ -132,6 +145,8 @@ impl OnGpu {
             workspaces.as_mut_ptr(),
             self.outcomes.as_mut_ptr(),
             voltages,
+            self.breaches.as_mut_ptr(),
+            if room.is_some_and(|it| it.breaches > 0) { self.breaches.len() as u32 } else { 0 },
         );
         // SAFETY: the buffers have the sizes of the model and of the room. The case itself is never
         // thrifty, so it does not read the workspace that it writes.

@@ -26,9 +26,13 @@ mod batch;
 mod case;
 mod cpu;
 mod gpu;
+mod islands;
+mod layout;
 mod matrices;
 mod model;
 mod options;
+mod outage_list;
+mod outcomes;
 mod pattern;
 mod pieces;
 mod pivoting;
@@ -40,14 +44,14 @@ mod symbolic;
 #[cfg(test)]
 mod tests;
 mod topology;
+mod write;
 
 pub use batch::{Batch, MonteCarlo};
-pub use case::{Branch, Bus, BusKind, Case, Generator};
+pub use case::{Branch, Bus, BusKind, Case, Generator, Rating};
 pub use matrices::{Assembler, Jacobian, Ybus};
 pub use options::Options;
-pub use results::{
-    BatchSolution, BusState, Flow, NoSolution, Outcome, Power, Solution, Summary, Voltage,
-};
+pub use outcomes::{BatchSolution, Limit, Outcome, Violation};
+pub use results::{BusState, Flow, Lost, NoSolution, Power, Solution, Summary, Voltage};
 pub use scenario::Scenario;
 pub use solver::Solver;
 pub use topology::Start;

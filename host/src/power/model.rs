@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use ferrowarp_kernels::power::complex::{Complex, Polar};
-use ferrowarp_kernels::power::member::{Edit, Rules};
-use ferrowarp_kernels::power::tables::{Link, Node, Packed, Tables, Unit};
+use ferrowarp_kernels::power::edit::Edit;
+use ferrowarp_kernels::power::member::Rules;
+use ferrowarp_kernels::power::tables::{Kind, Link, Node, Packed, Tables, Unit, range};
 
 use super::Case;
 use super::matrices::admittances_on_cpu;
@@ -81,6 +82,14 @@ impl Model {
         self.bridges.get_or_init(|| self.topology.bridges())[link as usize]
     }
 
+    /// The generators that are on at a bus, in the case's order. All go by their rows.
+    pub fn generators_at(&self, bus: usize) -> impl Iterator<Item = usize> {
+        let Tables { nodes, units, .. } = self.tables();
+        units[range(nodes[self.pattern.places[bus] as usize].units)]
+            .iter()
+            .map(|it| it.row as usize)
+    }
+
     /// There is a tally for each bus and each link.
     pub fn tally_count(&self) -> usize {
         self.pattern.rows.len() + self.pattern.lines.len()
@@ -103,7 +112,15 @@ fn nodes_and_units(topology: &Topology, pattern: &Pattern) -> (Vec<Node>, Vec<Un
     };
     let unit = |row: usize| {
         let it = &case.generators()[row];
-        Unit { active: it.pg, reactive: it.qg, limits: [it.qmin, it.qmax], row: row as u64 }
+        let holds_voltage = topology.kinds[case.row_of(it.bus) as usize] != Kind::PQ;
+        let participation = if holds_voltage { it.pg.max(0.0) } else { 0.0 };
+        Unit {
+            active: it.pg,
+            reactive: it.qg,
+            limits: [it.qmin, it.qmax],
+            participation,
+            row: row as u64,
+        }
     };
     (
         pattern.rows.iter().zip(starts.array_windows()).map(node).collect(),
@@ -114,7 +131,7 @@ fn nodes_and_units(topology: &Topology, pattern: &Pattern) -> (Vec<Node>, Vec<Un
 fn links(topology: &Topology, pattern: &Pattern) -> Vec<Link> {
     let link = |index: usize| {
         let (case, line) = (&topology.case, pattern.lines[index]);
-        let rating = case.branches()[topology.branches[index]].rating;
+        let rating = case.rating_of(&case.branches()[topology.branches[index]]);
         Link {
             admittances: [0, 1, 2, 3].map(|corner| line.admittance(corner)),
             ends: topology.ends[index].map(|row| pattern.places[row as usize]),

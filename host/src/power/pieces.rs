@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use ferrowarp_kernels::power::complex::Polar;
-use ferrowarp_kernels::power::member::{Job, Member, Rules};
+use ferrowarp_kernels::power::edit::Member;
+use ferrowarp_kernels::power::member::{Job, Rules};
 use ferrowarp_kernels::power::newton::Stop;
-use ferrowarp_kernels::power::outcome::{self, Status};
+use ferrowarp_kernels::power::outcome::{self, Breach, Status};
 use ferrowarp_kernels::power::workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
-use super::batch::LaidOut;
 use super::gpu::{OnGpu, Room};
+use super::layout::Layout;
 use super::model::{Model, Task};
-use super::{Batch, BatchSolution, Options, Outcome, Solution, Solver, Voltage, cpu};
+use super::{Batch, BatchSolution, Options, Outcome, Solution, Solver, Violation, Voltage, cpu};
 use crate::cluster::plain;
 use crate::device::{Work, require_host_bytes};
 use crate::progress::Meter;
@@ -24,6 +25,8 @@ const PIECE_SLOTS: usize = if cfg!(test) { 1 << 11 } else { 1 << 30 };
 /// The voltages that the host and the card hold at once: 128 MiB.
 const PIECE_VOLTAGES: usize = 8 << 20;
 const PIECE_MEMBERS: usize = 1 << 18;
+/// Room for the limits that a member breaks beyond the case's own. With too little, a piece runs twice.
+const NEW_BREACHES: usize = if cfg!(test) { 1 } else { 32 };
 /// What a member costs for each slot of its factors.
 const CORE_SECONDS_A_SLOT: f64 = 50e-9;
 const GPU_INSTRUCTIONS_A_SLOT: f64 = 8000.0;
@@ -38,10 +41,16 @@ pub fn solve(
     options: Options,
     mut take: Option<Take>,
 ) -> Result<BatchSolution> {
-    let (start, laid_out, count) = (base.as_start(model)?, batch.lay_out(model)?, batch.len());
+    let (start, count) = (base.as_start(model)?, batch.len());
+    let layout = Layout::new(batch, model, base, options.solves_islands)?;
     require_host_bytes("the batch", (count * size_of::<Outcome>()) as f64)?;
-    let rules = Rules { draws: laid_out.draws, is_thrifty: true, ..options.rules(model)? };
-    let task = Task { rules, start: &start, edits: &laid_out.edits };
+    let rules = Rules {
+        draws: layout.draws,
+        is_thrifty: true,
+        starts_solved: true,
+        ..options.rules(model)?
+    };
+    let task = Task { rules, start: &start, edits: &layout.edits };
 
     let (slots, voltages_each) =
         (model.tables().slot_rows.len(), take.as_ref().map_or(0, |_| start.len()));
@@ -49,7 +58,9 @@ pub fn solve(
     let cluster = backend.cluster();
     let piece = cluster.piece_len(count, piece.clamp(1, PIECE_MEMBERS));
     let (voltages, edits) = (piece * voltages_each, task.edits.len());
-    let room = Room { members: piece, voltages, edits, threads: *threads };
+    let old_breaches = (base.summary.voltage_violations + base.summary.overloads) as usize;
+    let breaches = usize::from(options.lists_violations) * piece * (old_breaches + NEW_BREACHES);
+    let room = Room { members: piece, voltages, edits, breaches, threads: *threads };
     let work = Work {
         core_seconds: (count * slots) as f64 * CORE_SECONDS_A_SLOT,
         gpu_instructions: (count * slots) as f64 * GPU_INSTRUCTIONS_A_SLOT,
@@ -60,7 +71,10 @@ pub fn solve(
 
     // One step that cannot succeed leaves the factors of the start in the workspace.
     let stop = Stop { tolerance: 0.0, max_iterations: 1 };
-    let first_step = Task { rules: Rules { stop, is_thrifty: false, ..rules }, ..task };
+    let first_step = Task {
+        rules: Rules { stop, is_thrifty: false, distributes_slack: false, ..rules },
+        ..task
+    };
     let base_words = match backend.on_gpu() {
         Some((gpu, it)) => it.start_case(gpu, model, first_step).map(|()| None)?,
         None => Some(cpu::solve_case(model, first_step).1),
@@ -72,42 +86,60 @@ pub fn solve(
     let meter = Meter::new(listener.as_ref(), cluster.share_of(count));
     let numbers_of = |index: usize| index * piece..count.min((index + 1) * piece);
     let work = |index| {
-        let members = hardest_first(model, base, &laid_out, numbers_of(index));
+        let members = hardest_first(model, base, &layout, numbers_of(index));
         let mut voltages = bytemuck::zeroed_vec(members.len() * voltages_each);
+        let mut breaches = Vec::new();
         let outcomes = match backend.on_gpu().filter(|_| !members.is_empty()) {
             Some((gpu, it)) => {
-                let (solved, counts) =
-                    it.solve_all(gpu, model, (task, room), &members, &mut voltages)?;
+                let (solved, counts) = it.solve_all(
+                    gpu,
+                    model,
+                    (task, room),
+                    &members,
+                    (&mut voltages, &mut breaches),
+                )?;
                 for (tally, count) in tallies.iter().zip(counts) {
                     tally.fetch_add(count, Ordering::Relaxed);
                 }
                 meter.advance(members.len())?;
-                finish_on_cpu(&job, &members, solved, &mut voltages)?
+                let breaches = options.lists_violations.then_some(&mut breaches);
+                finish_on_cpu(&job, &members, solved, &mut voltages, breaches)?
             }
-            None => cpu::solve_all(&job, &members, lists(&mut voltages, members.len()), &meter)?,
+            None => {
+                let breaches = options.lists_violations.then_some(&mut breaches);
+                cpu::solve_all(
+                    &job,
+                    &members,
+                    lists(&mut voltages, members.len()),
+                    breaches,
+                    &meter,
+                )?
+            }
         };
         meter.advance(numbers_of(index).len() - members.len())?;
         let tallies = tallies.iter().map(|it| it.swap(0, Ordering::Relaxed)).collect();
         Ok(Solved {
-            numbers: members.iter().map(|it| it.number).collect(),
+            numbers: members.iter().map(|it| it.number as usize).collect(),
             outcomes,
             voltages,
+            breaches,
             tallies,
         })
     };
 
     let (mut outcomes, mut totals) = (Vec::with_capacity(count), vec![0; tallies.len()]);
+    let mut violations = Vec::new();
     cluster.gather(count.div_ceil(piece), work, |index, solved: Solved| -> Result<()> {
         let numbers = numbers_of(index);
         outcomes.resize(numbers.end, Outcome::Islanded);
         for (&number, outcome) in solved.numbers.iter().zip(&solved.outcomes) {
-            outcomes[number as usize] = Outcome::new(model, outcome);
+            outcomes[number] = Outcome::new(model, outcome, layout.lost(number));
         }
+        violations.extend(solved.breaches.iter().map(|it| Violation::new(model, base, it)));
         totals.iter_mut().zip(solved.tallies).for_each(|(total, tally)| *total += tally);
         let Some(take) = &mut take else { return Ok(()) };
         let mut by_number = vec![None; numbers.len()];
         for (&number, list) in solved.numbers.iter().zip(solved.voltages.chunks(voltages_each)) {
-            let number = number as usize;
             by_number[number - numbers.start] = outcomes[number].summary().map(|_| list);
         }
         numbers.zip(by_number).try_for_each(|(number, list)| {
@@ -115,17 +147,19 @@ pub fn solve(
         })
     })?;
     cluster.dismiss_helpers()?;
-    Ok(BatchSolution::new(model, outcomes, &totals))
+    Ok(BatchSolution::new(model, outcomes, &totals, violations))
 }
 
 /// The members of a piece that are not islanded, in the order in which they were solved.
 #[derive(Serialize, Deserialize)]
 struct Solved {
-    numbers: Vec<u32>,
+    numbers: Vec<usize>,
     #[serde(with = "plain")]
     outcomes: Vec<outcome::Outcome>,
     #[serde(with = "plain")]
     voltages: Vec<Polar>,
+    #[serde(with = "plain")]
+    breaches: Vec<Breach>,
     /// Of the limits that they break.
     tallies: Vec<u32>,
 }
@@ -135,16 +169,17 @@ struct Solved {
 fn hardest_first(
     model: &Model,
     base: &Solution,
-    batch: &LaidOut,
+    layout: &Layout,
     numbers: Range<usize>,
 ) -> Vec<Member> {
     let lost = |member: &Member| {
-        let row = model.topology.branches.get(member.outage as usize);
-        row.and_then(|&row| base.branches.get(row))
-            .map_or(0.0, |it| it.from.p.abs() + it.from.q.abs())
+        let outages = &layout.edits[member.edits[0] as usize..][..member.outages as usize];
+        let flow = |link: u32| base.branches.get(model.topology.branches[link as usize]);
+        let flows = outages.iter().filter_map(|it| flow(it.target));
+        flows.map(|it| it.from.p.abs() + it.from.q.abs()).sum::<f64>()
     };
     let mut members: Vec<_> =
-        numbers.filter_map(|it| batch.member(it)).map(|it| (lost(&it), it)).collect();
+        numbers.filter_map(|it| layout.member(it)).map(|it| (lost(&it), it)).collect();
     members.sort_by(|a, b| b.0.total_cmp(&a.0));
     members.into_iter().map(|(_, member)| member).collect()
 }
@@ -161,12 +196,13 @@ fn finish_on_cpu(
     members: &[Member],
     mut outcomes: Vec<outcome::Outcome>,
     voltages: &mut [Polar],
+    breaches: Option<&mut Vec<Breach>>,
 ) -> Result<Vec<outcome::Outcome>> {
     let is_left = |outcome: &outcome::Outcome| outcome.status == Status::NEEDS_PIVOTING;
     let all = members.iter().copied().zip(lists(voltages, members.len())).zip(&outcomes);
     let (members, voltages): (Vec<_>, _) = all.filter(|it| is_left(it.1)).map(|it| it.0).unzip();
     let job = Job { rules: Rules { is_thrifty: false, ..job.rules }, ..*job };
-    let solved = cpu::solve_all(&job, &members, voltages, &Meter::new(None, 0))?;
+    let solved = cpu::solve_all(&job, &members, voltages, breaches, &Meter::new(None, 0))?;
     outcomes.iter_mut().filter(|it| is_left(it)).zip(solved).for_each(|(old, new)| *old = new);
     Ok(outcomes)
 }

@@ -48,7 +48,8 @@ impl Voltage {
             let degrees = degrees + turn + if magnitude < 0.0 { 180.0 } else { 0.0 };
             Self { vm: magnitude.abs(), va: degrees - 360.0 * ((degrees - 180.0) / 360.0).ceil() }
         };
-        places.iter().map(|&place| polar.get(place as usize).map(voltage)).collect()
+        let lit = |&place: &u32| polar.get(place as usize).filter(|it| it.magnitude != 0.0);
+        places.iter().map(|place| lit(place).map(voltage)).collect()
     }
 }
 
@@ -100,10 +101,24 @@ pub struct Summary {
     pub overloads: u32,
     /// By how much those limits are broken in all: in percent of a rating, and of 1 p.u.
     pub severity: f64,
+    /// What a member's outages cut off. The other figures leave that out.
+    pub lost: Lost,
+}
+
+/// What outages take from a grid.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Lost {
+    /// The buses that go dark.
+    pub buses: u32,
+    /// Their load, in MW.
+    pub load: f64,
+    /// The MW that their generators, and those that are taken out, make in the case's own solution.
+    pub generation: f64,
 }
 
 impl Summary {
-    fn new(model: &Model, it: &outcome::Outcome) -> Self {
+    pub(super) fn new(model: &Model, it: &outcome::Outcome, lost: Lost) -> Self {
         let branch = model.topology.branches.get(it.max_loading_link as usize).copied();
         Self {
             min_vm: it.min_vm,
@@ -115,6 +130,7 @@ impl Summary {
             voltage_violations: it.voltage_violations,
             overloads: it.overloads,
             severity: it.severity,
+            lost,
         }
     }
 }
@@ -196,7 +212,7 @@ impl Solution {
         let voltages = Voltage::by_row(model, &polar).into_iter();
         Ok(Self {
             iterations: outcome.iterations,
-            summary: Summary::new(model, outcome),
+            summary: Summary::new(model, outcome, Lost::default()),
             buses: voltages.zip(&model.pattern.places).map(bus).collect(),
             generators: model.units.iter().map(|it| output(it).unwrap_or_default()).collect(),
             branches: model.links.iter().map(|it| flow(it).unwrap_or_default()).collect(),
@@ -233,70 +249,4 @@ fn mismatches(model: &Model, own: &Workspace) -> Vec<(u32, Power)> {
     let entry =
         |row: &u32| (case.buses()[*row as usize].number, Power::of(at(row), case.base_mva()));
     rows.iter().map(entry).collect()
-}
-
-/// How one member of a batch ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// It has a solution.
-    Solved(Summary),
-    /// Its outage leaves some bus with no path to a slack bus.
-    Islanded,
-    /// Newton's method failed.
-    NotConverged,
-}
-
-impl Outcome {
-    pub(super) fn new(model: &Model, outcome: &outcome::Outcome) -> Self {
-        match outcome.status {
-            Status::SOLVED => Self::Solved(Summary::new(model, outcome)),
-            _ => Self::NotConverged,
-        }
-    }
-
-    /// Its figures, if it is solved.
-    pub fn summary(&self) -> Option<&Summary> {
-        if let Self::Solved(summary) = self { Some(summary) } else { None }
-    }
-}
-
-/// A solved batch.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct BatchSolution {
-    /// In the batch's order.
-    pub members: Vec<Outcome>,
-    /// For each bus of the case, in how many solved members it is outside its limits.
-    pub voltage_violations: Vec<u32>,
-    /// For each branch, in how many it is over its rating.
-    pub overloads: Vec<u32>,
-}
-
-impl BatchSolution {
-    pub(super) fn new(model: &Model, members: Vec<Outcome>, tallies: &[u32]) -> Self {
-        let (of_buses, of_links) = tallies.split_at(model.pattern.rows.len());
-        let by_row = |places: &[u32], tallies: &[u32]| {
-            places.iter().map(|&place| tallies.get(place as usize).map_or(0, |it| *it)).collect()
-        };
-        let voltage_violations = by_row(&model.pattern.places, of_buses);
-        Self { members, voltage_violations, overloads: by_row(&model.links, of_links) }
-    }
-
-    /// The members from the worst on: those that do not converge, and then the solved ones by their
-    /// severity and their highest loading. Islanded members are left out.
-    pub fn ranking(&self) -> Vec<usize> {
-        let badness = |&index: &usize| match self.members[index].summary() {
-            Some(it) => [it.severity, it.max_loading.unwrap_or(-it.min_vm)],
-            None => [f64::INFINITY; 2],
-        };
-        let all = 0..self.members.len();
-        let mut ranking: Vec<usize> =
-            all.filter(|&it| self.members[it] != Outcome::Islanded).collect();
-        ranking.sort_by(|a, b| {
-            let (a, b) = (badness(a), badness(b));
-            b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1]))
-        });
-        ranking
-    }
 }

@@ -1,6 +1,6 @@
 //! A variant of a case, and tables of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Case;
@@ -14,7 +14,8 @@ pub struct Scenario {
     pub(super) name: Option<String>,
     pub(super) load_scale: f64,
     pub(super) gen_scale: f64,
-    pub(super) outage: Option<usize>,
+    pub(super) branches_out: BTreeSet<usize>,
+    pub(super) generators_out: BTreeSet<usize>,
     /// The active and the reactive power, where they are set.
     pub(super) powers: BTreeMap<Target, [Option<f64>; 2]>,
 }
@@ -27,7 +28,14 @@ pub(super) enum Target {
 
 impl Default for Scenario {
     fn default() -> Self {
-        Self { name: None, load_scale: 1.0, gen_scale: 1.0, outage: None, powers: BTreeMap::new() }
+        Self {
+            name: None,
+            load_scale: 1.0,
+            gen_scale: 1.0,
+            branches_out: BTreeSet::new(),
+            generators_out: BTreeSet::new(),
+            powers: BTreeMap::new(),
+        }
     }
 }
 
@@ -47,9 +55,21 @@ impl Scenario {
         Self { gen_scale, ..self }
     }
 
-    /// Takes a branch out.
-    pub fn outage(self, branch: usize) -> Self {
-        Self { outage: Some(branch), ..self }
+    /// Takes one more branch out.
+    pub fn outage(mut self, branch: usize) -> Self {
+        self.branches_out.insert(branch);
+        self
+    }
+
+    /// Takes one more generator out.
+    pub fn generator_outage(mut self, generator: usize) -> Self {
+        self.generators_out.insert(generator);
+        self
+    }
+
+    /// The branches that it takes out, and the generators.
+    pub fn outages(&self) -> [&BTreeSet<usize>; 2] {
+        [&self.branches_out, &self.generators_out]
     }
 
     /// Sets a bus's load in MW.
@@ -87,13 +107,9 @@ impl Scenario {
                 return Err(refuse("is there twice".into()));
             }
         }
-        let unnamed: Vec<usize> =
-            (0..table.width()).filter(|&it| table.name(it).is_empty()).collect();
         let mut scenarios = Vec::new();
         table.for_each_row(|row| {
-            for &index in &unnamed {
-                row.parsed(index, |_| Err::<(), _>("has no header; name the column"))?;
-            }
+            refuse_unnamed(&table, row)?;
             let apply = |it, (column, &index): (&Column, _)| column.apply(it, row, index, case);
             columns.iter().try_fold(Self::default(), apply).map(|it| scenarios.push(it))
         })?;
@@ -102,6 +118,14 @@ impl Scenario {
         }
         Ok(scenarios)
     }
+}
+
+/// Every cell of these tables changes the answer, so none may be passed over.
+pub(super) fn refuse_unnamed(table: &Table, row: Row) -> Result<()> {
+    let mut unnamed = (0..table.width()).filter(|&it| table.name(it).is_empty());
+    unnamed.try_for_each(|it| {
+        row.parsed(it, |_| Err::<(), _>("has no header; name the column")).map(drop)
+    })
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -70,7 +70,7 @@ impl Solver {
     }
 
     /// The same, and shows `take` each member's index and voltages, in order. A member that is not
-    /// solved has none, and nor has an isolated bus. An error from `take` ends the batch.
+    /// solved has none, and nor has a bus that is isolated or cut off. An error from `take` ends the batch.
     pub fn solve_batch_with_voltages(
         &mut self,
         base: &Solution,

@@ -35,15 +35,14 @@ pub struct Topology {
     /// Twice a link, plus which of its ends is at the bus.
     touching: Vec<u32>,
     /// The first slack of each bus's island, or `NONE`.
-    anchors: Vec<u32>,
+    pub anchors: Vec<u32>,
 }
 
 impl Topology {
     pub fn new(case: &Case) -> Self {
         let (all, units) = (case.buses(), case.generators());
         let is_kept = |row: &u32| all[*row as usize].kind != BusKind::Isolated;
-        let runs = |&row: &usize| units[row].is_on && is_kept(&case.row_of(units[row].bus));
-        let generators: Vec<usize> = (0..units.len()).filter(runs).collect();
+        let generators: Vec<usize> = case.generators_in_service().collect();
         let mut kinds = vec![Kind::PQ; all.len()];
         for bus in generators.iter().map(|&row| case.row_of(units[row].bus) as usize) {
             kinds[bus] = match all[bus].kind {
@@ -52,9 +51,7 @@ impl Topology {
                 _ => Kind::PQ,
             };
         }
-        if !kinds.contains(&Kind::SLACK) {
-            kinds.iter_mut().filter(|it| **it == Kind::PV).take(1).for_each(|it| *it = Kind::SLACK);
-        }
+        ensure_a_slack(&mut kinds);
 
         let branches: Vec<usize> = case.branches_in_service().collect();
         let ends_of = |&row: &usize| [case.branches()[row].from, case.branches()[row].to];
@@ -74,7 +71,7 @@ impl Topology {
     }
 
     /// Each link at a bus, and the bus at its other end.
-    fn neighbors(&self, bus: usize) -> impl Iterator<Item = (usize, usize)> {
+    pub fn neighbors(&self, bus: usize) -> impl Iterator<Item = (usize, usize)> {
         let sides = self.touching[range_of(&self.starts, bus)].iter().map(|&it| it as usize);
         sides.map(|side| (side / 2, self.ends[side / 2][1 - side % 2] as usize))
     }
@@ -93,9 +90,14 @@ impl Topology {
         anchors
     }
 
+    /// The buses with no path to a slack.
+    pub fn unsupplied(&self) -> impl Iterator<Item = u32> {
+        self.buses.iter().copied().filter(|&row| self.anchors[row as usize] == NONE)
+    }
+
     pub fn check_connected(&self) -> Result<(), NoSolution> {
-        let lost = self.buses.iter().filter(|&&row| self.anchors[row as usize] == NONE);
-        let buses: Vec<u32> = lost.map(|&row| self.case.buses()[row as usize].number).collect();
+        let number = |row: u32| self.case.buses()[row as usize].number;
+        let buses: Vec<u32> = self.unsupplied().map(number).collect();
         if buses.is_empty() { Ok(()) } else { Err(NoSolution::Islanded { buses }) }
     }
 
@@ -147,5 +149,12 @@ impl Topology {
             }
         }
         voltages
+    }
+}
+
+/// With no slack, the first PV bus becomes it.
+pub fn ensure_a_slack(kinds: &mut [Kind]) {
+    if !kinds.contains(&Kind::SLACK) {
+        kinds.iter_mut().filter(|it| **it == Kind::PV).take(1).for_each(|it| *it = Kind::SLACK);
     }
 }

@@ -56,6 +56,7 @@ fn add_bus(draft: &mut Draft, card: Card) -> Parsed<()> {
     };
     let (number, base_mva) = (card.bus(1, 4)?, draft.contents.base_mva);
     let mut bus = Bus {
+        base_kv: card.number(77, 83)?,
         vm: card.number(28, 33)?,
         va: card.number(34, 40)?,
         gs: card.number(107, 114)? * base_mva,
@@ -80,7 +81,7 @@ fn add_branch(draft: &mut Draft, card: Card) -> Parsed<()> {
     card.check_layout(&[4, 9], 30)?;
     let branch = Branch {
         b: card.number(41, 50)?,
-        rating: card.number(51, 55)?,
+        ratings: [card.number(51, 55)?, card.number(57, 61)?, card.number(63, 67)?],
         ratio: card.number(77, 82)?,
         shift: card.number(84, 90)?,
         ..Branch::new(card.bus(1, 4)?, card.bus(6, 9)?, card.number(20, 29)?, card.number(30, 40)?)

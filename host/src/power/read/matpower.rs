@@ -3,6 +3,7 @@
 use super::matlab::{self, Constants, Fields, Matrix, Value};
 use super::{Draft, Parsed, bus_kind, bus_number, fault};
 use crate::io::text::line_at;
+use crate::power::write::{self, GENERATOR_COLUMNS, Unused};
 use crate::power::{Branch, Bus, Generator};
 
 /// The functions that name the tables' columns.
@@ -31,19 +32,30 @@ pub fn parse(text: &str) -> Parsed<Draft> {
         }
         None => {}
     }
-    for (at, row) in rows(&fields, "bus")? {
-        let [number, kind, pd, qd, gs, bs, _, vm, va, _, _, vmax, vmin] = row;
+    for (at, row, _) in rows(&fields, "bus")? {
+        let [number, kind, pd, qd, gs, bs, area, vm, va, base_kv, zone, vmax, vmin] = row;
         let (number, kind) = (bus_number(at, number)?, bus_kind(at, kind)?);
-        draft.add_bus(at, Bus { number, kind, pd, qd, gs, bs, vm, va, vmin, vmax });
+        let (area, zone) = (area as u32, zone as u32);
+        draft.add_bus(
+            at,
+            Bus { number, kind, pd, qd, gs, bs, vm, va, vmin, vmax, base_kv, area, zone },
+        );
     }
-    for (at, [bus, pg, qg, qmax, qmin, vg, _, status]) in rows(&fields, "gen")? {
+    let mut unused = Unused { fields: other_fields(text, &fields), ..Unused::default() };
+    for (at, [bus, pg, qg, qmax, qmin, vg, base, status], rest) in rows(&fields, "gen")? {
         let (bus, is_on) = (bus_number(at, bus)?, is_on(at, status)?);
-        draft.add_generator(at, Generator { bus, pg, qg, qmin, qmax, vg, is_on });
+        let [pmax, pmin] = *rest.first_chunk().unwrap_or(&[f64::INFINITY, f64::NEG_INFINITY]);
+        draft.add_generator(at, Generator { bus, pg, qg, qmin, qmax, vg, pmin, pmax, is_on });
+        let later = rest.iter().skip(2).take(GENERATOR_COLUMNS - 10);
+        unused.generators.push((base, later.copied().collect()));
     }
-    for (at, [from, to, r, x, b, rating, _, _, ratio, shift, status]) in rows(&fields, "branch")? {
+    for (at, row, rest) in rows(&fields, "branch")? {
+        let [from, to, r, x, b, ratings @ .., ratio, shift, status]: [f64; 11] = row;
         let (from, to, is_on) = (bus_number(at, from)?, bus_number(at, to)?, is_on(at, status)?);
-        draft.add_branch(at, Branch { from, to, r, x, b, rating, ratio, shift, is_on });
+        draft.add_branch(at, Branch { from, to, r, x, b, ratings, ratio, shift, is_on });
+        unused.angles.extend(rest.first_chunk::<2>());
     }
+    draft.contents.unused = unused;
     draft.contents.base_mva = match matrix(&fields, "baseMVA")? {
         (_, Matrix { cells, .. }) if cells.len() == 1 => cells[0],
         (offset, _) => return fault(offset, "baseMVA must be one number"),
@@ -53,6 +65,19 @@ pub fn parse(text: &str) -> Parsed<Draft> {
         draft.contents.warnings.push(format!("line {line}: the DC lines of `dcline` are left out"));
     }
     Ok(draft)
+}
+
+/// In the file's order.
+fn other_fields(text: &str, fields: &Fields) -> Vec<(String, String)> {
+    let is_used = |name: &str| ["version", "baseMVA", "bus", "gen", "branch"].contains(&name);
+    let mut others: Vec<_> = fields.iter().filter(|(name, _)| !is_used(name)).collect();
+    others.sort_by_key(|(_, (offset, _))| offset);
+    let spell = |value: &Value| match value {
+        Value::Numbers(it) => write::matrix(it.cells.chunks(it.columns.max(1))),
+        Value::Text(it) => format!("'{}'", it.replace("''", "'").replace('\'', "''")),
+        Value::Other(place) => text[place.clone()].into(),
+    };
+    others.into_iter().map(|(name, (_, value))| (name.to_string(), spell(value))).collect()
 }
 
 fn is_on(offset: usize, status: f64) -> Parsed<bool> {
@@ -70,17 +95,18 @@ fn matrix<'a>(fields: &'a Fields, name: &str) -> Parsed<(usize, &'a Matrix)> {
     }
 }
 
-/// The first cells of each row of a table, with the row's offset.
-fn rows<const N: usize>(
-    fields: &Fields,
+/// Each row of a table: its offset, its first cells, and the rest.
+fn rows<'a, const N: usize>(
+    fields: &'a Fields,
     name: &str,
-) -> Parsed<impl Iterator<Item = (usize, [f64; N])>> {
+) -> Parsed<impl Iterator<Item = (usize, [f64; N], &'a [f64])>> {
     let (offset, table) = matrix(fields, name)?;
     if table.rows > 0 && table.columns < N {
         return fault(offset, format!("`{name}` has {} columns, and needs {N}", table.columns));
     }
     Ok((0..table.rows).map(move |row| {
-        let cells = std::array::from_fn(|column| table.cells[row * table.columns + column]);
-        (table.row_offsets.get(row).copied().unwrap_or(offset), cells)
+        let cells = &table.cells[row * table.columns..][..table.columns];
+        let offset = table.row_offsets.get(row).copied().unwrap_or(offset);
+        (offset, std::array::from_fn(|column| cells[column]), &cells[N..])
     }))
 }

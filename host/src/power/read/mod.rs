@@ -15,16 +15,15 @@ use crate::io::{TableFormat, text};
 use crate::{Error, Result};
 
 /// How the files that are not read begin.
-const OTHER_FORMATS: [(&str, &str); 5] = [
+const OTHER_FORMATS: [(&str, &str); 4] = [
     ("MATLAB ", "a MATLAB .mat file"),
     ("{", "JSON, such as pandapower writes"),
     ("<", "XML, such as CGMES"),
     ("PK\u{3}\u{4}", "a zip archive, such as CGMES or a workbook"),
-    ("@!", "PSS/E RAW of revision 34 or later"),
 ];
 
 impl Case {
-    /// Reads a MATPOWER case, PSS/E RAW 32 or 33, or the IEEE common data format, gzipped or not. Of
+    /// Reads a MATPOWER case, PSS/E RAW 32 to 35, or the IEEE common data format, gzipped or not. Of
     /// `format`, only the encoding matters.
     pub fn read(file: impl AsRef<Path>, format: TableFormat) -> Result<Self> {
         parse(file.as_ref(), &format.read_text(file.as_ref())?)
@@ -35,12 +34,12 @@ impl Case {
 fn parse(file: &Path, text: &str) -> Result<Case> {
     let start = text.trim_start();
     if let Some((_, name)) = OTHER_FORMATS.iter().find(|(mark, _)| start.starts_with(mark)) {
-        let advice = "save it as a MATPOWER .m file, or as PSS/E RAW 33";
+        let advice = "save it as a MATPOWER .m file, or as PSS/E RAW";
         return Err(Error::in_file(file, format!("this is {name}, which is not read; {advice}")));
     }
     let draft = if cdf::is_cdf(text) {
         cdf::parse(text)
-    } else if start.starts_with(|first: char| first.is_ascii_digit() || first == ',') {
+    } else if start.starts_with(|first: char| first.is_ascii_digit() || ",@".contains(first)) {
         raw::parse(text)
     } else {
         matpower::parse(text)

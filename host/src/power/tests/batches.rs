@@ -1,5 +1,6 @@
 //! Each member of a batch against a case that is edited and solved by itself.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::oracle::{self, Grid, Phasor, phasor};
@@ -18,7 +19,7 @@ on_every_device!(
 );
 
 /// Returns the batch's solution.
-fn assert_matches(
+pub fn assert_matches(
     device: &Device,
     grid: &Grid,
     batch: &Batch,
@@ -33,23 +34,38 @@ fn assert_matches(
         all_voltages.push(voltages.map(<[_]>::to_vec));
         Ok(())
     };
-    let solved = solver.solve_batch_with_voltages(&base, batch, options, keep).unwrap();
+    let listing = options.list_violations(true);
+    let solved = solver.solve_batch_with_voltages(&base, batch, listing, keep).unwrap();
     assert_eq!((solved.members.len(), all_voltages.len()), (edited.len(), edited.len()));
 
     let (mut violations, mut overloads) = (vec![0; grid.buses.len()], vec![0; grid.branches.len()]);
-    for ((outcome, voltages), case) in
-        solved.members.iter().zip(all_voltages).zip(edited.iter().map(Grid::case))
+    for (member, (voltages, case)) in
+        all_voltages.into_iter().zip(edited.iter().map(Grid::case)).enumerate()
     {
+        let outcome = &solved.members[member];
         assert_eq!(*outcome == Outcome::Islanded, !oracle::is_connected(&case));
         let alone = solve(&Device::cpu(), &case, options).ok();
         assert_eq!([outcome.summary().is_some(), voltages.is_some()], [alone.is_some(); 2]);
         let (Some(got), Some(voltages), Some(want)) = (outcome.summary(), voltages, alone) else {
             continue;
         };
+        // A new slack has the angle that it had in the solution that the member starts from.
+        let slack = want.buses.iter().position(|it| it.is_some_and(|it| it.kind == BusKind::Slack));
+        let slack = slack.unwrap();
+        let turn = phasor(voltages[slack].unwrap()) / phasor(want.buses[slack].unwrap().voltage);
+        let keeps_slack = (case.buses().iter().zip(&grid.buses))
+            .all(|(a, b)| (a.kind == BusKind::Slack) == (b.kind == BusKind::Slack));
         for (got, want) in voltages.iter().zip(&want.buses) {
             let [got, want] =
                 [*got, want.map(|it| it.voltage)].map(|it| it.map_or(0.0.into(), phasor));
-            assert_near(got, want, 1e-7);
+            assert_near(got, if keeps_slack { want } else { want * turn }, 1e-7);
+        }
+        let listed = solved.violations.iter().filter(|it| it.member == member);
+        let (old, new) = (broken(&case, &base), broken(&case, &want));
+        assert_eq!(listed.clone().count(), new.len());
+        for got in listed {
+            assert_near(got.value.into(), new[&got.limit].into(), 1e-4);
+            assert_eq!(old.get(&got.limit), (!got.is_new).then_some(&got.base_value));
         }
         let figures =
             |it: &Summary| Phasor::new(it.losses, it.severity + it.max_loading.unwrap_or(0.0));
@@ -61,6 +77,20 @@ fn assert_matches(
     }
     assert_eq!((&solved.voltage_violations, &solved.overloads), (&violations, &overloads));
     solved
+}
+
+fn broken(case: &Case, solution: &Solution) -> BTreeMap<Limit, f64> {
+    let mut broken = BTreeMap::new();
+    for (index, (bus, state)) in case.buses().iter().zip(&solution.buses).enumerate() {
+        match state.map(|it| it.voltage.vm) {
+            Some(vm) if vm < bus.vmin - 1e-6 => broken.insert(Limit::LowVoltage(index), vm),
+            Some(vm) if vm > bus.vmax + 1e-6 => broken.insert(Limit::HighVoltage(index), vm),
+            _ => None,
+        };
+    }
+    let loadings = solution.branches.iter().map(|it| it.loading.unwrap_or(0.0)).enumerate();
+    broken.extend(loadings.filter(|it| it.1 > 100.0).map(|it| (Limit::Overload(it.0), it.1)));
+    broken
 }
 
 fn outages_match_edited_cases(device: &Device) {
@@ -83,7 +113,8 @@ fn outages_match_edited_cases(device: &Device) {
 }
 
 fn ranks_change_nothing(device: &Device) {
-    let (grid, options) = (Grid::random(121, 9, 1), Options::default());
+    let (grid, options) =
+        (Grid::random(121, 9, 1), Options::default().solve_islands(true).list_violations(true));
     let random = Batch::monte_carlo(MonteCarlo::new(5).spread(0.9));
     for batch in [Batch::outages(0..grid.branches.len()), random] {
         assert_same_on_ranks(device, |device| {

@@ -1,5 +1,6 @@
 mod batches;
 mod oracle;
+mod outages;
 
 use self::oracle::{Grid, Phasor, phasor};
 use super::*;
@@ -12,6 +13,7 @@ on_every_device!(
     solved_grids_balance,
     reactive_limits_hold,
     the_slack_moves_at_its_limit,
+    a_distributed_slack_goes_by_each_generators_power,
     a_bus_shares_its_reactive_power,
     a_zero_pivot_gets_the_last_resort,
     failures_say_where,
@@ -136,8 +138,8 @@ fn assert_sound(case: &Case, solution: &Solution) {
         1e-9,
     );
     let loading = |(it, [from, to]): (&Branch, &[Phasor; 2])| {
-        if it.rating > 0.0 {
-            100.0 * from.norm_sqr().max(to.norm_sqr()).sqrt() / it.rating
+        if it.ratings[0] > 0.0 {
+            100.0 * from.norm_sqr().max(to.norm_sqr()).sqrt() / it.ratings[0]
         } else {
             0.0
         }
@@ -188,6 +190,27 @@ fn reactive_limits_hold(device: &Device) {
         switched += solution.buses.iter().flatten().filter(|it| it.is_switched).count();
     }
     assert!(switched > 2);
+}
+
+fn a_distributed_slack_goes_by_each_generators_power(device: &Device) {
+    for count in sizes(device).into_iter().filter(|&it| it > 5) {
+        let mut grid = Grid::random(count as u64, count, 1).with_wide_limits();
+        let options = Options::default().distribute_slack(true).enforce_q_limits(count == 37);
+        let solution = solve(device, &grid.case(), options).unwrap();
+        let case = grid.case();
+        let takes_part = |&it: &usize| {
+            case.buses()[case.bus_index(case.generators()[it].bus).unwrap()].kind != BusKind::Pq
+        };
+        let sharing: Vec<usize> = case.generators_in_service().filter(takes_part).collect();
+        let factor = solution.generators[sharing[0]].p / grid.generators[sharing[0]].pg;
+        assert!((factor - 1.0).abs() > 1e-3);
+        for index in sharing {
+            let (unit, made) = (&mut grid.generators[index], solution.generators[index].p);
+            assert_near(made.into(), (factor * unit.pg).into(), 1e-6 * (1.0 + unit.pg));
+            unit.pg = made;
+        }
+        assert_sound(&grid.case(), &solution);
+    }
 }
 
 /// A slack and a PV bus that feed a load between them.

@@ -74,6 +74,15 @@ impl Grid {
         Case::new(50.0, self.buses.clone(), self.generators.clone(), self.branches.clone()).unwrap()
     }
 
+    /// With one slack, the reactive limits of a random grid would soon leave none.
+    pub fn with_wide_limits(mut self) -> Self {
+        self.generators
+            .iter_mut()
+            .for_each(|it| (it.qmin, it.qmax) = (3.0 * it.qmin, 3.0 * it.qmax));
+        (self.generators[0].qmin, self.generators[0].qmax) = (-500.0, 500.0);
+        self
+    }
+
     /// A light load on a random tree with more branches, and every oddity of the model.
     pub fn random(seed: u64, count: usize, slacks: usize) -> Self {
         let mut random = Random::new(seed);
@@ -116,7 +125,7 @@ impl Grid {
             );
             grid.branches.push(Branch {
                 b: random.pick(&[0.0, 0.02]),
-                rating: random.pick(&[0.0, 8.0, 20.0]),
+                ratings: [random.pick(&[0.0, 8.0, 20.0]); 3],
                 ratio: random.pick(&[0.0, 0.0, 0.99, 1.01]),
                 shift: random.pick(&[0.0, 0.0, 0.7]),
                 is_on: index + 1 < count || random.below(4) > 0,

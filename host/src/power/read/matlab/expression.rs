@@ -178,7 +178,7 @@ impl Machine<'_> {
         }
         self.scanner.at += 1;
         if !holds_numbers {
-            return Ok(Value::Other);
+            return Ok(Value::Other(start..self.scanner.at));
         }
         (matrix.rows, matrix.columns) = (lengths.len(), width(&lengths, &matrix.row_offsets)?);
         self.keep(matrix)

@@ -1,13 +1,14 @@
 //! The values of a MATLAB program, and their arithmetic.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 #[derive(Clone, Debug)]
 pub enum Value {
     Numbers(Rc<Matrix>),
     Text(String),
-    /// A cell array, or a matrix of text. Nothing in it is used.
-    Other,
+    /// A cell array or a matrix of text, by where it stands in the program.
+    Other(Range<usize>),
 }
 
 #[derive(Clone, Debug, Default)]

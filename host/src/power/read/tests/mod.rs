@@ -1,3 +1,5 @@
+mod raw;
+
 use super::*;
 
 const MATPOWER: &str = "function mpc = two
@@ -67,8 +69,8 @@ fn cdf() -> String {
     [
         card(&[(9, "01/01/00"), (37, "50.0")]),
         "BUS DATA FOLLOWS   2 ITEMS\n".into(),
-        card(&[&slack[..], &[(90, "1.02"), (98, "60"), (106, "-20")]].concat()),
-        card(&[&load[..], &[(114, ".02"), (122, ".12")]].concat()),
+        card(&[&slack[..], &[(83, "110"), (90, "1.02"), (98, "60"), (106, "-20")]].concat()),
+        card(&[&load[..], &[(83, "110"), (114, ".02"), (122, ".12")]].concat()),
         "-999\nBRANCH DATA FOLLOWS\n".into(),
         card(&[(4, "7"), (9, "3"), (29, ".01"), (40, ".1"), (50, ".02"), (55, "90")]),
         card(&[(4, "7"), (9, "3"), (29, ".002"), (40, ".2"), (55, "70"), (82, ".95"), (90, "3")]),
@@ -84,7 +86,10 @@ fn read(text: &str) -> Case {
 #[track_caller]
 fn assert_same(got: &str, want: &str) {
     let tables = |it: Case| {
-        (it.base_mva(), it.buses().to_vec(), it.generators().to_vec(), it.branches().to_vec())
+        // CDF has no limits on MW.
+        let unlimited = |it: &Generator| Generator { pmin: 0.0, pmax: 0.0, ..*it };
+        let generators: Vec<_> = it.generators().iter().map(unlimited).collect();
+        (it.base_mva(), it.buses().to_vec(), generators, it.branches().to_vec())
     };
     assert_eq!(tables(read(got)), tables(read(want)));
 }
@@ -99,6 +104,7 @@ fn assert_refused(text: &str, words: &str) {
 fn all_formats_give_one_grid_with_any_line_end() {
     let case = read(MATPOWER);
     let load = Bus {
+        base_kv: 110.0,
         gs: 1.0,
         bs: 6.0,
         vm: 0.98,
@@ -108,11 +114,23 @@ fn all_formats_give_one_grid_with_any_line_end() {
     assert_eq!((case.base_mva(), case.buses()[1]), (50.0, load));
     assert_eq!(
         case.generators(),
-        [Generator { qg: 4.0, qmin: -20.0, qmax: 60.0, ..Generator::new(7, 30.0, 1.02) }]
+        [Generator {
+            qg: 4.0,
+            qmin: -20.0,
+            qmax: 60.0,
+            pmin: 0.0,
+            pmax: 99.0,
+            ..Generator::new(7, 30.0, 1.02)
+        }]
     );
     assert_eq!(
         case.branches()[1],
-        Branch { ratio: 0.95, shift: 3.0, ..Branch::new(7, 3, 0.002, 0.2).with_rating(70.0) }
+        Branch {
+            ratio: 0.95,
+            shift: 3.0,
+            ratings: [70.0, 0.0, 0.0],
+            ..Branch::new(7, 3, 0.002, 0.2)
+        }
     );
     for end in ["\n", "\r\n", "\r", "  \n"] {
         assert_same(&MATPOWER.replace('\n', end), MATPOWER);
@@ -220,14 +238,12 @@ fn faults_in_the_tables_name_their_lines() {
         (&cdf, "01/01/00", "01/01/2000", "line 1: the base MVA runs over"),
         (&cdf, "45        11", "45\n", "line 4: this line ends before column 50"),
         (MATPOWER, "= 50", "= 0", "the base MVA is 0"),
-        (RAW, "33", "35", "line 1: PSS/E RAW 35 is not read"),
-        (RAW, "30,10,0", "30,10,2", "line 7: a load of constant current"),
+        (RAW, "33", "36", "line 1: PSS/E RAW 36 is not read"),
         (RAW, "3,'2'", "4,'2'", "line 8: bus 4 is not in"),
         (&with_pv, "1.02,0,100", "1.02,3,100", "line 13: a generator that holds another"),
         (RAW, "0.01,0.1,", "0.01,x,", "line 15: \"x\" in field 5"),
-        (RAW, "7,3,0,", "7,3,9,", "line 17: a transformer with three"),
-        (RAW, "'1',1,1,1,0,0", "'1',1,2,1,0,0", "line 17: a code CW"),
-        (RAW, "'1',1,1,1,0,0", "'1',1,1,1,0,-0.1", "line 17: a magnetising"),
+        (RAW, "'1',1,1,1,0,0", "'1',1,4,1,0,0", "line 17: the code CZ is 4"),
+        (RAW, "'1',1,1,1,0,0", "'1',1,1,2,9e6,0.01", "line 17: the no-load loss is more"),
         (RAW, "33,0\n2", "33,4\n2", "line 19: an impedance correction"),
         (RAW, "two-terminal\n", "\n'DC',1,5\n", "line 24: this two-terminal DC line"),
         (RAW, "FACTS\n", "\n'F',3\n", "line 32: this FACTS device"),
@@ -250,7 +266,7 @@ fn no_cut_or_changed_byte_causes_a_panic() {
     let program =
         format!("{MATPOWER}if 0, 'a''b', end\nmpc.bus(:, [3 4]) = -mpc.bus(:, [3 4]) ./ 2; % é\n");
     let mut refused = 0;
-    for text in [&program, RAW, &cdf()] {
+    for text in [&program, RAW, &raw::utility(35), &cdf()] {
         for (at, old) in text.char_indices() {
             for new in ["", "é", "'", "\n", "-", ".", "[", "%{"] {
                 let changed = [&text[..at], new, &text[at + old.len_utf8()..]].concat();
@@ -273,4 +289,30 @@ fn likely_slips_get_a_warning() {
         "line 11: the branch joins a bus to itself",
     ];
     assert_eq!(read(&slips).warnings(), want);
+}
+
+#[test]
+fn a_solved_case_is_written_with_all_that_it_had() {
+    use crate::power::{Options, Solver};
+    let extras = "\nmpc.gencost = [\n\t2\t0\t0\t2\t1e-7\tInf;\n];\n\nmpc.bus_name = {'it''s'; \"b\"};\n\nmpc.a.note = 'x''y';\n";
+    let text =
+        MATPOWER.replace("100 1 99 0]", "80 1 99 5 0 0 0 0 0 0 7]").replace(" 1;", " 1 -30 30;");
+    let (case, folder) = (read(&(text + extras)), tempfile::tempdir().unwrap());
+    let solve = |case: &Case| {
+        let mut solver = Solver::new(&crate::Device::cpu(), case).unwrap();
+        solver.solve(Options::default()).unwrap().unwrap()
+    };
+    let (solution, path) = (solve(&case), folder.path().join("solved.m"));
+    solution.write(&case, crate::io::OutputFile::create(&path).unwrap()).unwrap();
+    let written = std::fs::read_to_string(&path).unwrap();
+    assert!(
+        written.ends_with(extras) && written.contains("\t80\t1\t99\t5\t0\t0\t0\t0\t0\t0\t7\t0"),
+        "{written}"
+    );
+    let again = read(&written);
+    assert_eq!(
+        (again.branches(), &again.unused().angles[..]),
+        (case.branches(), &[[-30.0, 30.0]; 2][..])
+    );
+    assert_eq!((solve(&again).iterations, again.generators()[0].pg), (0, solution.generators[0].p));
 }

@@ -1,0 +1,40 @@
+//! The worked job of each field's page, run from the page's own commands.
+
+use std::path::Path;
+
+use super::*;
+
+/// Runs the commands under a page's heading "A whole job", and returns their JSON.
+fn run_job(page: &str) -> (Folder, Vec<Value>) {
+    let (root, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), Folder::new());
+    fs::create_dir(folder.path("data")).unwrap();
+    for file in fs::read_dir(root.join("data")).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), folder.path("data").join(file.file_name())).unwrap();
+    }
+    let text = fs::read_to_string(root.join("docs").join(page)).unwrap();
+    let section = text.split_once("## A whole job").unwrap().1;
+    let block = section.split_once("```sh").unwrap().1.split_once("```").unwrap().0;
+    let lines = block.replace("\\\n", " ");
+    let commands = lines.lines().filter(|it| !it.is_empty() && !it.starts_with('#'));
+    let outputs = commands.map(|it| folder.json(it.strip_prefix("ferrowarp ").unwrap())).collect();
+    (folder, outputs)
+}
+
+fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
+    list.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
+}
+
+#[test]
+fn the_grid_engineer() {
+    let (folder, outputs) = run_job("power.md");
+    let [solved, study] = &outputs[..] else { panic!() };
+    assert_eq!(study["counts"]["islanded"], 0);
+    assert_eq!(study["outages"].as_array().unwrap().len(), 14 + 4 + 3);
+    assert_eq!(named(&study["outages"], "branch 14")["lost_load_mw"], 18.0);
+    assert_eq!(named(&study["outages"], "the wind farm's yard")["lost_generation_mw"], 50.0);
+    assert_close(&numbers(&study["base"]["losses_mw"]), &numbers(&solved["losses_mw"]), 1e-6);
+    let broken =
+        |it: &Value| ["overloads", "voltage_violations"].map(|key| it[key].as_u64().unwrap_or(0));
+    let rows: u64 = study["outages"].as_array().unwrap().iter().flat_map(broken).sum();
+    assert!(rows > 0 && folder.read("study/violations.csv").lines().count() as u64 == rows + 1);
+}
