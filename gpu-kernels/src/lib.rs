@@ -42,6 +42,7 @@ pub static MODULES: &[(&str, &str)] = &[
     ("kriging", include_str!("../ptx/kriging.ptx")),
     ("kriging_sm90", include_str!("../ptx/kriging_sm90.ptx")),
     ("lava", include_str!("../ptx/lava.ptx")),
+    ("lava_fv2", include_str!("../ptx/lava_fv2.ptx")),
     ("lava_plain", include_str!("../ptx/lava_plain.ptx")),
     ("min_plus", include_str!("../ptx/min_plus.ptx")),
     ("paths", include_str!("../ptx/paths.ptx")),

@@ -170,3 +170,32 @@ fn gdal_footprints_may_be_sparse_or_have_a_color_table() {
         assert_eq!(overlap("mapped.tif"), overlap("out/arrival.asc"), "{flags}");
     }
 }
+
+#[test]
+#[ignore = "needs GDAL"]
+fn the_advice_mends_a_terrain_in_degrees_and_the_outline_is_valid_there() {
+    let folder = crate::lava::volcano();
+    let placed = folder
+        .read("hill.asc")
+        .replace("1000\nyllcorner 2000\ncellsize 10", "15\nyllcorner -37\ncellsize 0.0001");
+    folder.write("it's.asc", placed);
+    let scenario = "\n[[vent]]\nx = 500130\ny = 5905290\nrate = 5\nduration = 900";
+    folder.write("flow.toml", format!("dem = \"it's.asc\"{scenario}"));
+    let refusal = folder.command(BINARY, "lava flow.toml").output().unwrap().stderr;
+    let advice = String::from_utf8(refusal).unwrap().lines().last().unwrap().to_owned();
+    assert!(folder.command("sh", "-c").arg(&advice).output().unwrap().status.success(), "{advice}");
+
+    folder.write("flow.toml", format!("dem = 'terrain-utm.tif'{scenario}"));
+    let flow = folder.json("lava flow.toml --steps 40 -o out");
+    let query = "select st_isvalid(geometry) as valid, st_area(geometry) as area from outline";
+    let read = folder
+        .command("ogrinfo", "-q out/outline.geojson -dialect sqlite -sql")
+        .arg(query)
+        .output()
+        .unwrap();
+    let read = String::from_utf8(read.stdout).unwrap();
+    let area = numbers(&flow["area_m2"])[0];
+    assert!(area > 1e3 && read.contains("valid (Integer) = 1"), "{read}");
+    assert_close(&[read.split_whitespace().last().unwrap().parse().unwrap()], &[area], 1e-3);
+    assert!(folder.stdout_of("ogrinfo", "-so -al out/outline.geojson").contains("UTM zone 33S"));
+}

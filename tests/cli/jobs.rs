@@ -38,3 +38,13 @@ fn the_grid_engineer() {
     let rows: u64 = study["outages"].as_array().unwrap().iter().flat_map(broken).sum();
     assert!(rows > 0 && folder.read("study/violations.csv").lines().count() as u64 == rows + 1);
 }
+
+#[test]
+fn the_volcanologist() {
+    let (folder, outputs) = run_job("lava.md");
+    let [forecast, revised] = &outputs[..] else { panic!() };
+    assert_eq!(revised["emitted_m3"], forecast["emitted_m3"].as_f64().unwrap() + 7200.0 * 20.0);
+    let at_hut = |flow: &Value| flow["probes"]["hut"]["thickness_m"].as_f64().unwrap();
+    assert!(revised["notes"].is_null() && at_hut(forecast) > 1.0 && at_hut(revised) == 0.0);
+    assert!(folder.read("revised/outline.geojson").contains("MultiPolygon"));
+}

@@ -95,6 +95,48 @@ fn snapshots_are_written_and_animated() {
 }
 
 #[test]
+fn a_run_goes_on_from_a_snapshot_and_says_if_its_past_is_revised() {
+    let folder = volcano();
+    let whole = folder.json("lava flow.toml -o whole --snapshot-every 40");
+    let resume = "lava flow.toml --resume whole/snapshots/step-0000040";
+    let rest = folder.json(&format!("{resume} -o rest"));
+    assert!(rest["notes"].is_null() && rest["steps"] == whole["steps"]);
+    for name in ["thickness.asc", "arrival.asc", "outline.geojson", "state.bin"] {
+        let [whole, rest] =
+            ["whole", "rest"].map(|it| fs::read(folder.path(it).join(name)).unwrap());
+        assert!(whole == rest, "{name}");
+    }
+    folder.write("flow.toml", SCENARIO.replace("rate = 5", "rate = 4"));
+    let revised = folder.json(resume);
+    assert_eq!(revised["emitted_m3"], 5.0 * 1200.0 + 4.0 * 300.0);
+    assert!(revised["notes"][0].as_str().unwrap().contains("1200 m³ more"));
+    folder.refuses(&format!("{resume} --steps 30"), "past the run's end");
+    folder.refuses("lava flow.toml --resume .", "state.bin");
+}
+
+#[test]
+fn fv2_serves_all_three_commands() {
+    let folder = volcano();
+    folder.write(
+        "flow.toml",
+        format!("model = 'fv2'\n{}", SCENARIO.replace("cooling = 4e-13", "delta = 90")),
+    );
+    let flow = folder.json("lava flow.toml -o flow");
+    // The thirteenth step ends after the schedule does.
+    assert_eq!([&flow["model"], &flow["emitted_m3"]], [&json!("fv2"), &json!(12.0 * 120.0 * 5.0)]);
+    assert_eq!(folder.json("hazard flow.toml")["area_m2"], flow["area_m2"]);
+    folder.write(
+        "flow.toml",
+        folder.read("flow.toml").replace("delta = 90", "delta = 90\nhc_vent = 9"),
+    );
+    let fit = folder.json(
+        "calibrate flow.toml --compare flow/arrival.asc --population 6 --generations 3 -o fit.toml",
+    );
+    assert!(fit["overlap"]["jaccard"].as_f64() > fit["start"]["jaccard"].as_f64());
+    assert_eq!(folder.json("lava fit.toml --compare flow/arrival.asc")["overlap"], fit["overlap"]);
+}
+
+#[test]
 fn a_run_that_is_cut_short_is_exit_3_and_keeps_its_files() {
     let folder = volcano();
     folder.write("flow.toml", format!("max_steps = 9\n{SCENARIO}"));

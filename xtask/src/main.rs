@@ -14,7 +14,7 @@ const USAGE: &str = "usage:
 
 /// The modules that kernels may declare, each with the oldest cards that it runs on.
 /// `ferrowarp_kernels::MODULES` embeds the same list.
-const MODULES: [(&str, &str); 15] = [
+const MODULES: [(&str, &str); 16] = [
     ("common", "sm_75"),
     ("flow", "sm_75"),
     ("generate", "sm_75"),
@@ -23,6 +23,7 @@ const MODULES: [(&str, &str); 15] = [
     ("kriging", "sm_75"),
     ("kriging_sm90", "sm_90"),
     ("lava", "sm_75"),
+    ("lava_fv2", "sm_75"),
     ("lava_plain", "sm_75"),
     ("min_plus", "sm_75"),
     ("paths", "sm_75"),

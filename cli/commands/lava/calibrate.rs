@@ -96,7 +96,8 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 }
 
 fn describe(found: &Calibration, start: &Parameters, report: &mut Report) {
-    let best = Parameter::all().map(|it| (it.to_string(), Value::from(found.parameters.get(it))));
+    let best =
+        found.parameters.in_use().map(|it| (it.to_string(), Value::from(found.parameters.get(it))));
     let ranges =
         found.ranges.iter().map(|(parameter, range)| (parameter.to_string(), json!(range)));
     report.set("runs", found.runs);

@@ -6,10 +6,10 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use ferrowarp::io::OutputFile;
-use ferrowarp::lava::{Flow, Footprint, Overlap, Scenario};
+use ferrowarp::lava::{Eruption, Flow, Footprint, Overlap, Scenario, Snapshot};
 use serde_json::{Map, Value, json};
 
-use super::rasters::Rasters;
+use super::folder::{Folder, STATE};
 use super::snapshots::Film;
 use super::{NOT_FINISHED, ScenarioFlags, area, elapsed, report_on};
 use crate::commands::input::OpenDevice;
@@ -26,7 +26,10 @@ pub struct Flags {
     /// Score the flow against a raster that is above 0 where a real one went
     #[arg(long, value_name = "FOOTPRINT")]
     compare: Option<PathBuf>,
-    /// Write the rasters thickness, molten, temperature and arrival, in the terrain's format
+    /// Go on from a folder that -o or --snapshot-every wrote. Times still count from the eruption's start
+    #[arg(long, value_name = "DIR")]
+    resume: Option<PathBuf>,
+    /// Write the rasters thickness, molten, temperature and arrival, the outline, and the state
     #[arg(short, long, value_name = "DIR", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Also write them under DIR/snapshots after every N steps, and DIR/animation.png
@@ -40,14 +43,19 @@ pub struct Flags {
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, precision) = (Instant::now(), flags.input.precision.into());
     let (scenario, mut simulator) = flags.input.open(open_device)?;
-    let (terrain, eruption) = (scenario.terrain(), scenario.eruption());
+    let state =
+        flags.resume.as_ref().map(|it| if it.is_file() { it.clone() } else { it.join(STATE) });
+    let snapshot = state.as_ref().map(Snapshot::read).transpose()?;
+    let first_step = snapshot.as_ref().map(Snapshot::steps);
+    let eruption = &snapshot.into_iter().fold(scenario.eruption().clone(), Eruption::resume);
+    let terrain = scenario.terrain();
     let footprint =
         flags.compare.as_ref().map(|path| Footprint::read(path, terrain)).transpose()?;
 
-    let mut files = Files::reading(scenario.files().iter().chain(&flags.compare))?;
-    let rasters =
-        flags.output.as_ref().map(|folder| Rasters::for_flow(folder, terrain.raster(), &mut files));
-    let (rasters, plot) = (rasters.transpose()?, files.optional(&flags.plot, &["png"])?);
+    let mut files = Files::reading(scenario.files().iter().chain(&flags.compare).chain(&state))?;
+    let results =
+        flags.output.as_ref().map(|folder| Folder::start(folder, terrain.raster(), &mut files));
+    let (results, plot) = (results.transpose()?, files.optional(&flags.plot, &["png"])?);
     let snapshots = flags.output.as_ref().zip(flags.snapshot_every);
     let animation_path = snapshots.map(|(folder, _)| folder.join("animation.png"));
     let (animation, mut film) = (files.optional(&animation_path, &["png"])?, Film::default());
@@ -56,8 +64,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         None => simulator.run(eruption)?,
         Some((folder, every)) => simulator.run_with_snapshots(eruption, every, |flow| {
             let folder = folder.join(format!("snapshots/step-{:07}", flow.steps()));
-            Rasters::for_flow(&folder, terrain.raster(), &mut files)?
-                .write_flow(flow, precision)?;
+            Folder::start(&folder, terrain.raster(), &mut files)?.write(flow, precision)?;
             film.add(flow, terrain)
         })?,
     };
@@ -65,14 +72,17 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     drop(simulator);
 
     let mut report = report_on(&scenario);
+    if let Some(step) = first_step {
+        describe_resumption(&flow, step, &mut report);
+    }
     describe(&flow, &mut report);
     describe_probes(&flow, &scenario, &mut report);
     let overlap = footprint.as_ref().map(|footprint| flow.overlap(footprint)).transpose()?;
     if let Some(overlap) = overlap {
         describe_overlap(overlap, &mut report);
     }
-    if let Some(rasters) = rasters {
-        report.say_wrote(rasters.write_flow(&flow, precision)?);
+    if let Some(results) = results {
+        report.say_wrote(results.write(&flow, precision)?);
     }
     let scene = || Scene::new(terrain, flow.extent(), eruption.vent_places(), footprint.as_ref());
     if let Some((file, (folder, _))) = animation.zip(snapshots) {
@@ -108,6 +118,20 @@ pub fn draw(
         value: &|place| flow.cover_at(place),
     };
     scene.save(file, &format!("{name}: lava after {}{fit}", elapsed(flow.time())), &[overlay])
+}
+
+fn describe_resumption(flow: &Flow, step: u32, report: &mut Report) {
+    report.set("resumed_at_step", step);
+    report.say(format!("Resumed at step {step}"));
+    let excess = flow.unscheduled();
+    if excess.abs() > 1e-9 * flow.totals().emitted {
+        report.note(&format!(
+            "the snapshot has {} m³ {} than the scenario gives until then; schedules count from the \
+             eruption's start, and only their part after the snapshot is used",
+            number(excess.abs()),
+            if excess > 0.0 { "more" } else { "less" }
+        ));
+    }
 }
 
 fn describe(flow: &Flow, report: &mut Report) {

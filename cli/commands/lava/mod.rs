@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod flow;
+mod folder;
 mod hazard;
 mod rasters;
 mod snapshots;
@@ -84,6 +85,7 @@ fn report_on(scenario: &Scenario) -> Report {
     const MARKS: [f64; 3] = [-9999.0, -32767.0, -32768.0];
     let (terrain, mut report) = (scenario.terrain(), Report::new());
     let (rows, columns) = (terrain.grid().height(), terrain.grid().width());
+    report.set("model", scenario.eruption().parameters().model().name());
     report.set("rows", rows);
     report.set("cols", columns);
     report.set("cell_m", terrain.cell_size());

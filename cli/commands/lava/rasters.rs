@@ -3,19 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use ferrowarp::io::{OutputFile, Raster};
-use ferrowarp::lava::{Flow, Spot};
 use ferrowarp::{Precision, Result};
 
 use crate::outputs::{self, Files};
-
-type Layer = (&'static str, fn(Spot) -> Option<f64>);
-
-const FLOW_LAYERS: [Layer; 4] = [
-    ("thickness", |spot| Some(spot.thickness)),
-    ("molten", |spot| Some(spot.molten)),
-    ("temperature", |spot| spot.temperature),
-    ("arrival", |spot| spot.arrival),
-];
 
 pub struct Rasters<'a> {
     like: &'a Raster,
@@ -41,10 +31,6 @@ impl<'a> Rasters<'a> {
         Ok(Self { like, files: names.iter().map(pair).collect::<Result<_>>()? })
     }
 
-    pub fn for_flow(folder: &Path, like: &'a Raster, files: &mut Files) -> Result<Self> {
-        Self::start(folder, &FLOW_LAYERS.map(|(name, _)| name), like, files)
-    }
-
     /// Writes a layer for each name, and returns their paths.
     pub fn write(
         self,
@@ -60,9 +46,5 @@ impl<'a> Rasters<'a> {
             }
         }
         Ok(paths)
-    }
-
-    pub fn write_flow(self, flow: &Flow, precision: Precision) -> Result<Vec<PathBuf>> {
-        self.write(FLOW_LAYERS.iter().map(|(_, value)| flow.layer(value)), precision)
     }
 }

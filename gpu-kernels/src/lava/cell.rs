@@ -23,6 +23,10 @@ pub struct Rule<R> {
     pub slopes: [R; 2],
     /// The share of the way to a common level that lava goes in a step.
     pub relaxation: R,
+    /// For fv2, where that is at the solidus: the change in its log₂ with each kelvin.
+    pub relaxation_slope: R,
+    /// For fv2: 1 over the side of a cell.
+    pub per_cell: R,
     /// The temperature at which lava turns to rock.
     pub solidus: R,
     /// The warmth of lava from a vent.
@@ -64,7 +68,8 @@ impl Record {
     pub const BLANK: Self = Self { solid: 0.0, arrival: u64::MAX };
 }
 
-/// Something for each neighbour: north, west, east and south.
+/// Something for each of four neighbours: north, west, east and south. For the corners, it is
+/// north-west, north-east, south-west and south-east. Either way, `3 - k` lies opposite `k`.
 pub type Around<T> = [T; 4];
 
 /// Stands for the ground where the terrain has no data. NaN would spread through the arithmetic.
@@ -78,16 +83,37 @@ pub fn ground_of<R: Real>(height: f64) -> R {
 
 /// Whether a cell lacks a neighbour, given their ground. Lava that reaches it is lost.
 #[inline(always)]
-pub fn is_rim<R: Real>([north, west, east, south]: Around<R>) -> bool {
-    (north + south) + (west + east) >= R::of(NO_GROUND)
+pub fn is_rim<R: Real>(grounds: Around<R>) -> bool {
+    sum(grounds) >= R::of(NO_GROUND)
+}
+
+/// Their sum, in the one order that all devices use.
+#[inline(always)]
+pub fn sum<R: Real>([north, west, east, south]: Around<R>) -> R {
+    (north + south) + (west + east)
+}
+
+/// The sum of each inflow times how much warmer it is than the cell.
+#[inline(always)]
+pub(super) fn excess_heat<R: Real>(cell: Cell<R>, inflows: Around<R>, warmths: Around<R>) -> R {
+    let ([north, west, east, south], excess) = (inflows, |side: usize| warmths[side] - cell.warmth);
+    north.fma(excess(0), south * excess(3)) + west.fma(excess(1), east * excess(2))
+}
+
+/// `2^log`, but no further than where no lava stays, or none moves.
+#[inline(always)]
+pub(super) fn modest_exp2<R: Real>(log: R) -> R {
+    // One comparison is far cheaper than two on a GPU.
+    let end = if log < R::of(0.0) { R::of(-120.0) } else { R::of(120.0) };
+    exp2_of_parts(if log.magnitude() < R::of(120.0) { log } else { end }.split_modest_integer())
 }
 
 impl<R: Real> Rule<R> {
     /// A cell before the first step.
     #[inline(always)]
-    pub fn start(&self, ground: R, around: Around<R>, threshold: f64) -> (Cell<R>, Record) {
+    pub fn start(&self, ground: R, is_rim: bool, threshold: f64) -> (Cell<R>, Record) {
         let (thickness, warmth) = (self.initial_thickness, self.initial_warmth);
-        if thickness <= R::of(0.0) || ground == R::of(NO_GROUND) || is_rim(around) {
+        if thickness <= R::of(0.0) || ground == R::of(NO_GROUND) || is_rim {
             return (Cell { ground, ..Cell::zeroed() }, Record::BLANK);
         }
         let arrival = if thickness.widen() > threshold { 0 } else { Record::BLANK.arrival };
@@ -112,9 +138,7 @@ impl<R: Real> Rule<R> {
         let ([cold, hot], past_knee) = (self.slopes, warmth - self.knee);
         let log =
             past_knee.fma(if past_knee < R::of(0.0) { cold } else { hot }, self.log_adherence);
-        // Beyond these no lava stays, or none moves. One comparison is far cheaper than two on a GPU.
-        let end = if log < R::of(0.0) { R::of(-120.0) } else { R::of(120.0) };
-        exp2_of_parts(if log.magnitude() < R::of(120.0) { log } else { end }.split_modest_integer())
+        modest_exp2(log)
     }
 
     /// What a cell keeps, and what it sends to each neighbour, by the minimisation of differences.
@@ -132,18 +156,21 @@ impl<R: Real> Rule<R> {
         // With no mobile lava the level lies below every top, so nothing flows.
         let half = self.relaxation * R::of(0.5);
         let flow = |side: usize| half * twice_if_positive(level - tops[side]);
-        let [north, west, east, south] = [flow(0), flow(1), flow(2), flow(3)];
-        (cell.thickness - ((north + south) + (west + east)), [north, west, east, south])
+        let flows = [flow(0), flow(1), flow(2), flow(3)];
+        (cell.thickness - sum(flows), flows)
     }
 
     /// A cell that has taken in its neighbours' flows, at their warmths. With it comes the *growth*:
     /// the share by which cooling will raise its 1/T³.
     #[inline(always)]
     pub fn mix(&self, kept: Cell<R>, inflows: Around<R>, warmths: Around<R>) -> (Cell<R>, R) {
-        let [north, west, east, south] = inflows;
-        let thickness = kept.thickness + ((north + south) + (west + east));
-        let excess = |side: usize| warmths[side] - kept.warmth;
-        let heat = north.fma(excess(0), south * excess(3)) + west.fma(excess(1), east * excess(2));
+        self.take_in(kept, sum(inflows), excess_heat(kept, inflows, warmths))
+    }
+
+    /// The same, given the inflows' sum and their [`excess_heat`].
+    #[inline(always)]
+    pub(super) fn take_in(&self, kept: Cell<R>, depth: R, heat: R) -> (Cell<R>, R) {
+        let thickness = kept.thickness + depth;
         let per_depth = per_depth(thickness);
         let warmth = heat.fma(per_depth, kept.warmth);
         let kelvin = warmth + self.solidus;
@@ -182,7 +209,7 @@ fn per_depth<R: Real>(thickness: R) -> R {
 
 /// `2 · max(x, 0)` in one addition, where a GPU takes six instructions for the maximum.
 #[inline(always)]
-fn twice_if_positive<R: Real>(x: R) -> R {
+pub(super) fn twice_if_positive<R: Real>(x: R) -> R {
     x + x.magnitude()
 }
 

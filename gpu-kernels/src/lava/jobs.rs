@@ -45,8 +45,8 @@ pub struct Listing {
     pub has_more: bool,
 }
 
-impl<R: Real> Step<R> {
-    pub(super) const JOBS: Shared<Job> = Stage::<R>::SOUTHWARD.then(THREADS);
+impl<R: Real, const FV2: bool> Step<R, FV2> {
+    pub(super) const JOBS: Shared<Job> = Stage::<R, FV2>::SOUTHWARD.then(THREADS);
     pub(super) const LINKS: Shared<Link> = Self::JOBS.then(THREADS * LINKS);
     pub(super) const SCRATCH: Shared<u32> = Self::LINKS.then(THREADS / WARP_SIZE);
 

@@ -1,9 +1,11 @@
-//! Lava flows, by the basic SCIARA cellular automaton (Filippone and others; `docs/lava.md` defines it).
+//! Lava flows, by the SCIARA cellular automata (Filippone and others; `docs/lava.md` defines them).
 //!
-//! [`cell`] is the model. [`tile`] cuts the grid into pieces that are stepped only while they have
-//! lava. [`pool`] keeps those pieces on a card, for any number of runs, and [`step`] advances them.
+//! [`cell`] is the basic model, and [`fv2`] has what differs with eight neighbours. [`tile`] cuts the
+//! grid into pieces that are stepped only while they have lava. [`pool`] keeps those pieces on a card,
+//! for any number of runs, and [`step`] advances them.
 
 pub mod cell;
+pub mod fv2;
 mod jobs;
 pub mod plain;
 pub mod pool;

@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::cell::{Cell, Record, Rule};
+use super::cell::{self, Cell, Record, Rule};
 use super::tile::{self, BORDER, CELLS, Layout, WIDTH};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
@@ -66,6 +66,8 @@ pub struct Shape {
     pub capacity: u32,
     /// The thickness above which a cell is covered.
     pub threshold: f64,
+    /// Whether a cell has eight neighbours.
+    pub is_fv2: bool,
 }
 
 /// A kernel's view of the pool.
@@ -169,9 +171,20 @@ impl<R: Real> Pool<R> {
                         [0]
                 };
                 let (north, south) = (ground(row - 1, column), ground(row + 1, column));
-                let around = [north, ground(row, column - 1), ground(row, column + 1), south];
+                let corners = || {
+                    let (west, east) = (column - 1, column + 1);
+                    [
+                        ground(row - 1, west),
+                        ground(row - 1, east),
+                        ground(row + 1, west),
+                        ground(row + 1, east),
+                    ]
+                };
+                let is_rim =
+                    cell::is_rim([north, ground(row, column - 1), ground(row, column + 1), south])
+                        || (self.shape.is_fv2 && cell::is_rim(corners()));
                 let rule = &*self.rules.add(run as usize);
-                let (cell, record) = rule.start(ground(row, column), around, self.shape.threshold);
+                let (cell, record) = rule.start(ground(row, column), is_rim, self.shape.threshold);
                 self.set(page, index, cell, record);
             }
         }

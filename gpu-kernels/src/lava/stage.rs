@@ -3,11 +3,12 @@
 use bytemuck::Zeroable;
 
 use super::cell::{self, Cell, Rule};
+use super::fv2::Ring;
 use super::tile::{HEIGHT, STAGE_CELLS, STAGE_HEIGHT, STAGE_WIDTH};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
-use crate::simt::{thread, warp};
+use crate::simt::{thread, unroll, warp};
 
 /// A thread has this many cells of one column, so their flows north and south stay in registers.
 pub const ROWS: usize = 5;
@@ -67,14 +68,14 @@ pub struct Load<R> {
 }
 
 /// Its functions need the conditions of [`Shared`] to hold.
-pub struct Stage<R>(R);
+pub struct Stage<R, const FV2: bool>(R);
 
 #[inline(always)]
 fn place_of([row, column]: [u32; 2]) -> usize {
     (row * STAGE_WIDTH as u32 + column) as usize
 }
 
-impl<R: Real> Stage<R> {
+impl<R: Real, const FV2: bool> Stage<R, FV2> {
     pub const RULE_LENGTH: u32 = (size_of::<Rule<R>>() / size_of::<R>()) as u32;
     const RULE: Shared<Rule<R>> = Shared::first(1);
     /// The same memory, for a thread to copy each number.
@@ -82,9 +83,9 @@ impl<R: Real> Stage<R> {
     const GROUND: Shared<R> = Self::RULE.then(STAGE_CELLS);
     const THICKNESS: Shared<R> = Self::GROUND.then(STAGE_CELLS);
     const WARMTH: Shared<R> = Self::THICKNESS.then(STAGE_CELLS);
-    /// The flows out of each thread's first row and its last.
-    const NORTHWARD: Shared<R> = Self::WARMTH.then(THREADS);
-    pub const SOUTHWARD: Shared<R> = Self::NORTHWARD.then(THREADS);
+    /// The flows out of each thread's first row and its last: straight, and for fv2 to the west and east.
+    const NORTHWARD: Shared<R> = Self::WARMTH.then(if FV2 { 3 * THREADS } else { THREADS });
+    pub const SOUTHWARD: Shared<R> = Self::NORTHWARD.then(if FV2 { 3 * THREADS } else { THREADS });
 
     #[inline(always)]
     unsafe fn get(place: usize) -> Cell<R> {
@@ -113,6 +114,21 @@ impl<R: Real> Stage<R> {
     }
 
     #[inline(always)]
+    unsafe fn ring(array: Shared<R>, place: usize) -> Ring<R> {
+        let (north, south) = (place - STAGE_WIDTH, place + STAGE_WIDTH);
+        // SAFETY: the caller's condition.
+        unsafe {
+            let corners = [
+                array.get(north - 1),
+                array.get(north + 1),
+                array.get(south - 1),
+                array.get(south + 1),
+            ];
+            [Self::around(array, place), corners]
+        }
+    }
+
+    #[inline(always)]
     pub unsafe fn fill(seat: Seat, load: &Load<R>) {
         // SAFETY: no two threads have one cell.
         unsafe {
@@ -129,13 +145,82 @@ impl<R: Real> Stage<R> {
     #[inline(always)]
     pub unsafe fn pour(place: usize, depth: R) {
         // SAFETY: the caller's condition.
-        unsafe { Self::set(place, Self::RULE.get(0).pour(Self::get(place), depth)) }
+        unsafe {
+            let (rule, cell) = (Self::RULE.get(0), Self::get(place));
+            Self::set(place, if FV2 { rule.fv2_pour(cell, depth) } else { rule.pour(cell, depth) });
+        }
     }
 
     #[inline(always)]
     pub unsafe fn is_rim(cell: [u32; 2]) -> bool {
         // SAFETY: the caller's condition.
-        cell::is_rim(unsafe { Self::around(Self::GROUND, place_of(cell)) })
+        unsafe {
+            cell::is_rim(Self::around(Self::GROUND, place_of(cell)))
+                | (FV2 && cell::is_rim(Self::ring(Self::GROUND, place_of(cell))[1]))
+        }
+    }
+
+    /// What a cell keeps, and its outflows. The basic model has none to the corners.
+    #[inline(always)]
+    unsafe fn send(rule: &Rule<R>, place: usize, thickness: R) -> (R, Ring<R>) {
+        // SAFETY: the caller's condition.
+        unsafe {
+            let cell = Cell { thickness, ..Self::get(place) };
+            let adherence = rule.adherence(cell.warmth);
+            if FV2 {
+                let (grounds, lavas) =
+                    (Self::ring(Self::GROUND, place), Self::ring(Self::THICKNESS, place));
+                return rule.fv2_outflows(cell, adherence, grounds, lavas);
+            }
+            let (grounds, lavas) =
+                (Self::around(Self::GROUND, place), Self::around(Self::THICKNESS, place));
+            let (kept, flows) = rule.outflows(cell, adherence, grounds, lavas);
+            (kept, [flows, [R::of(0.0); 4]])
+        }
+    }
+
+    /// The inflows of a thread's cells, given their outflows. The whole block makes this call.
+    #[inline(always)]
+    unsafe fn exchange(seat: Seat, outflows: &[Ring<R>; ROWS]) -> [Ring<R>; ROWS] {
+        let (index, [first, .., last], mut inflows) = (seat.0 as usize, outflows, *outflows);
+        let (above, below) =
+            ((index + THREADS - WARP_SIZE) % THREADS, (index + WARP_SIZE) % THREADS);
+        // SAFETY: each thread writes its own items, which others read only after the barrier.
+        unsafe {
+            Self::NORTHWARD.set(index, first[0][0]);
+            Self::SOUTHWARD.set(index, last[0][3]);
+            if FV2 {
+                unroll!(side in [0, 1] {
+                    Self::NORTHWARD.set((1 + side) * THREADS + index, first[1][side]);
+                    Self::SOUTHWARD.set((1 + side) * THREADS + index, last[1][2 + side]);
+                });
+            }
+            thread::sync_threads();
+
+            let from_west = |flow: R| warp::shuffle(flow, index.wrapping_sub(1));
+            let from_east = |flow: R| warp::shuffle_down(flow, 1);
+            for_rows!(k {
+                let down = |way: usize, ring: usize, side: usize| match k.checked_sub(1) {
+                    Some(row) => outflows[row][ring][side],
+                    None => Self::SOUTHWARD.get(way * THREADS + above),
+                };
+                let up = |way: usize, ring: usize, side: usize| match outflows.get(k + 1) {
+                    Some(row) => row[ring][side],
+                    None => Self::NORTHWARD.get(way * THREADS + below),
+                };
+                let (west, east) = (from_west(outflows[k][0][2]), from_east(outflows[k][0][1]));
+                inflows[k][0] = [down(0, 0, 3), west, east, up(0, 0, 0)];
+                if FV2 {
+                    inflows[k][1] = [
+                        from_west(down(2, 1, 3)),
+                        from_east(down(1, 1, 2)),
+                        from_west(up(2, 1, 1)),
+                        from_east(up(1, 1, 0)),
+                    ];
+                }
+            });
+        }
+        inflows
     }
 
     /// This thread's cells after their flows and their cooling, and whether any had lava or got some.
@@ -144,9 +229,9 @@ impl<R: Real> Stage<R> {
     /// A branch takes in all of a thread's cells, so that their long chains of arithmetic overlap.
     #[inline(always)]
     pub unsafe fn advance(seat: Seat) -> ([Cell<R>; ROWS], bool) {
-        let (index, place, zero) = (seat.0 as usize, |k| place_of(seat.cell(k)), R::of(0.0));
-        let (mut cells, mut outflows) = ([Cell::<R>::zeroed(); ROWS], [[zero; 4]; ROWS]);
-        // SAFETY: each thread writes its own items, which others read only after the barrier.
+        let (place, zero) = (|k| place_of(seat.cell(k)), R::of(0.0));
+        let (mut cells, mut outflows) = ([Cell::<R>::zeroed(); ROWS], [[[zero; 4]; 2]; ROWS]);
+        // SAFETY: nothing writes the cells meanwhile, and all threads reach the exchange.
         unsafe {
             let mut is_wet = false;
             for_rows!(k {
@@ -156,34 +241,22 @@ impl<R: Real> Stage<R> {
             if is_wet {
                 let rule = Self::RULE.get(0);
                 for_rows!(k {
-                    let grounds = Self::around(Self::GROUND, place(k));
-                    let lavas = Self::around(Self::THICKNESS, place(k));
-                    let cell = Cell { thickness: cells[k].thickness, ..Self::get(place(k)) };
-                    let adherence = rule.adherence(cell.warmth);
-                    (cells[k].thickness, outflows[k]) = rule.outflows(cell, adherence, grounds, lavas);
+                    (cells[k].thickness, outflows[k]) = Self::send(&rule, place(k), cells[k].thickness);
                 });
             }
-            Self::NORTHWARD.set(index, outflows[0][0]);
-            Self::SOUTHWARD.set(index, outflows[ROWS - 1][3]);
-            thread::sync_threads();
-
-            let from_above = Self::SOUTHWARD.get((index + THREADS - WARP_SIZE) % THREADS);
-            let from_below = Self::NORTHWARD.get((index + WARP_SIZE) % THREADS);
-            let (mut inflows, mut is_reached) = (outflows, false);
+            let (inflows, mut is_reached) = (Self::exchange(seat, &outflows), false);
             for_rows!(k {
-                let north = k.checked_sub(1).map_or(from_above, |above| outflows[above][3]);
-                let south = outflows.get(k + 1).map_or(from_below, |below| below[0]);
-                let west = warp::shuffle(outflows[k][2], index.wrapping_sub(1));
-                let east = warp::shuffle_down(outflows[k][1], 1);
-                inflows[k] = [north, west, east, south];
-                is_reached |= cells[k].thickness + ((north + south) + (west + east)) > zero;
+                is_reached |= cells[k].thickness + cell::sum(inflows[k][0]) > zero;
+                is_reached |= FV2 && cell::sum(inflows[k][1]) > zero;
             });
             if is_wet | is_reached {
                 let (rule, mut growths, mut has_film) = (Self::RULE.get(0), [zero; ROWS], false);
                 for_rows!(k {
                     cells[k].warmth = Self::WARMTH.get(place(k));
-                    let warmths = Self::around(Self::WARMTH, place(k));
-                    (cells[k], growths[k]) = rule.mix(cells[k], inflows[k], warmths);
+                    (cells[k], growths[k]) = match FV2 {
+                        true => rule.fv2_mix(cells[k], inflows[k], Self::ring(Self::WARMTH, place(k))),
+                        false => rule.mix(cells[k], inflows[k][0], Self::around(Self::WARMTH, place(k))),
+                    };
                     has_film |= growths[k] > R::of(cell::SLIGHT_GROWTH);
                 });
                 if has_film {

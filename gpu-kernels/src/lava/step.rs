@@ -13,7 +13,9 @@ use super::cell::{self, Cell, Record, Rule};
 use super::jobs::{Job, Listing};
 use super::pool::{Header, PAGE_NUMBERS, Pool, Shape};
 use super::stage::{Load, ROWS, Seat, Stage, THREADS, for_rows};
-use super::tile::{self, BORDER, CELLS, HEIGHT, Inlet, LINKS, OWN_LINK, SIDE_LINKS, WIDTH};
+use super::tile::{
+    self, BORDER, CELLS, CORNER_LINKS, HEIGHT, Inlet, LINKS, OWN_LINK, SIDE_LINKS, WIDTH,
+};
 use crate::simt::math::Real;
 use crate::simt::{kernel, thread};
 
@@ -34,7 +36,7 @@ pub struct Stretch {
 
 /// One step of the whole pool. Every thread of a block makes the same calls, unless one says otherwise.
 #[derive(Clone, Copy)]
-pub(super) struct Step<R> {
+pub(super) struct Step<R, const FV2: bool> {
     pub pool: Pool<R>,
     pub number: u32,
     inlets: *const Inlet,
@@ -42,7 +44,7 @@ pub(super) struct Step<R> {
     pub page_count: *mut u32,
 }
 
-impl<R: Real> Step<R> {
+impl<R: Real, const FV2: bool> Step<R, FV2> {
     #[inline(always)]
     unsafe fn run(&self) {
         // SAFETY: the kernel's condition. Barriers lie between these phases.
@@ -57,7 +59,7 @@ impl<R: Real> Step<R> {
                     if slot + 1 < jobs as u32 {
                         self.prefetch(slot as usize + 1);
                     }
-                    let (cells, is_stirred) = Stage::advance(Seat::mine());
+                    let (cells, is_stirred) = Stage::<R, FV2>::advance(Seat::mine());
                     self.store(slot, cells, thin_rows, is_stirred);
                 }
                 if !has_more {
@@ -93,12 +95,12 @@ impl<R: Real> Step<R> {
             for_rows!(k { load.own[k] = read(seat.cell(k)) });
             // Nothing flows from the outer ring, so its warmth is not worth a read.
             load.outer = Cell { warmth: R::of(0.0), ..read(seat.outer_cell()) };
-            let number = seat.0.min(Stage::<R>::RULE_LENGTH - 1);
+            let number = seat.0.min(Stage::<R, FV2>::RULE_LENGTH - 1);
             load.rule_number = *pool.rules.add(job.run as usize).cast::<R>().add(number as usize);
 
             thread::sync_threads();
             let depth = *self.depths.add(inlet.feed as usize);
-            Stage::fill(seat, &load);
+            Stage::<R, FV2>::fill(seat, &load);
             thread::sync_threads();
             if job.inlets[0] < job.inlets[1] {
                 self.pour(job, seat, inlet.place, depth);
@@ -131,7 +133,7 @@ impl<R: Real> Step<R> {
         while index < end {
             // SAFETY: the job's inlets are in bounds, and each has a place of its own.
             unsafe {
-                Stage::pour(place as usize, depth);
+                Stage::<R, FV2>::pour(place as usize, depth);
                 index += threads;
                 if index < end {
                     let inlet = *self.inlets.add(index as usize);
@@ -175,7 +177,7 @@ impl<R: Real> Step<R> {
                 for_rows!(k { if unsettled[k] { records[k] = *second.offset(offset(k)) } });
                 for_rows!(k {
                     if unsettled[k] {
-                        let (is_rim, threshold) = (Stage::<R>::is_rim(seat.cell(k)), pool.shape.threshold);
+                        let (is_rim, threshold) = (Stage::<R, FV2>::is_rim(seat.cell(k)), pool.shape.threshold);
                         cells[k] = cell::settle(cells[k], &mut records[k], is_rim, threshold, self.number);
                         *second.offset(offset(k)) = records[k];
                     }
@@ -203,11 +205,21 @@ impl<R: Real> Step<R> {
                 let [north, west, east, south] = SIDE_LINKS;
                 let is_molten_on =
                     |k: usize, edge: usize| (row(k) == edge as u32) & (cells[k].thickness > zero);
-                if is_molten_on(1, 0) | is_molten_on(ROWS - 2, HEIGHT - 1) {
+                let is_molten_on_end = is_molten_on(1, 0) | is_molten_on(ROWS - 2, HEIGHT - 1);
+                if is_molten_on_end {
                     self.wake_link(slot as usize, if row(1) == 0 { north } else { south });
                 }
                 if column == 0 || column == WIDTH as u32 - 1 {
                     self.wake_link(slot as usize, if column == 0 { west } else { east });
+                    if FV2 && is_molten_on_end {
+                        let [north_west, north_east, south_west, south_east] = CORNER_LINKS;
+                        let (west, east) = if row(1) == 0 {
+                            (north_west, north_east)
+                        } else {
+                            (south_west, south_east)
+                        };
+                        self.wake_link(slot as usize, if column == 0 { west } else { east });
+                    }
                 }
             }
         }
@@ -215,7 +227,7 @@ impl<R: Real> Step<R> {
 }
 
 macro_rules! advance_pages {
-    ($name:ident, $real:ty) => {
+    ($name:ident, $real:ty, $module:literal, $is_fv2:literal) => {
         kernel!(
             /// Runs a stretch of steps.
             ///
@@ -224,7 +236,7 @@ macro_rules! advance_pages {
             /// opened, and which has done the steps before. `inlets` has those that the headers
             /// name, and `depths` a row of feeds for each step. `counters` holds the count of pages,
             /// and then a grid barrier's counter.
-            #[launch(module = "lava", threads = THREADS, shared_bytes = Step::<$real>::SCRATCH.end())]
+            #[launch(module = $module, threads = THREADS, shared_bytes = Step::<$real, $is_fv2>::SCRATCH.end())]
             pub unsafe fn $name(
                 shape: Shape,
                 rules: *const Rule<$real>,
@@ -242,7 +254,7 @@ macro_rules! advance_pages {
                     let depths = depths.wrapping_add(((number - stretch.first) * stretch.feeds) as usize);
                     // SAFETY: the kernel's condition.
                     unsafe {
-                        Step { pool, number, inlets, depths, page_count: counters }.run();
+                        Step::<_, $is_fv2> { pool, number, inlets, depths, page_count: counters }.run();
                         thread::sync_grid(counters.add(BARRIER_COUNTER));
                     }
                 }
@@ -250,5 +262,7 @@ macro_rules! advance_pages {
         );
     };
 }
-advance_pages!(advance_pages_f32, f32);
-advance_pages!(advance_pages_f64, f64);
+advance_pages!(advance_pages_f32, f32, "lava", false);
+advance_pages!(advance_pages_f64, f64, "lava", false);
+advance_pages!(advance_fv2_f32, f32, "lava_fv2", true);
+advance_pages!(advance_fv2_f64, f64, "lava_fv2", true);

@@ -27,6 +27,8 @@ pub const LINKS: usize = 9;
 pub const OWN_LINK: usize = 4;
 /// Those to its neighbours in the north, west, east and south.
 pub const SIDE_LINKS: [usize; 4] = [1, 3, 5, 7];
+/// Those at its corners, from the north-west to the south-east.
+pub const CORNER_LINKS: [usize; 4] = [0, 2, 6, 8];
 
 /// The tiles of a grid, row by row. A ring of tiles with no data lies round them.
 #[repr(C)]

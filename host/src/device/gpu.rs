@@ -157,7 +157,19 @@ impl Gpu {
     /// Copies items to the start of a buffer, which grows if it must.
     pub fn upload<T: Pod>(&mut self, items: &[T], to: &mut Buffer<T>) -> Result<()> {
         self.reserve(to, items.len())?;
-        let (bytes, to): (&[u8], *mut u8) = (bytemuck::cast_slice(items), to.as_mut_ptr().cast());
+        self.upload_at(items, to, 0)
+    }
+
+    /// Copies items into a buffer, from item `first` on.
+    pub fn upload_at<T: Pod>(
+        &mut self,
+        items: &[T],
+        to: &mut Buffer<T>,
+        first: usize,
+    ) -> Result<()> {
+        assert!(first + items.len() <= to.len, "the buffer is shorter than the copy");
+        let (bytes, to): (&[u8], *mut u8) =
+            (bytemuck::cast_slice(items), to.as_mut_ptr().wrapping_add(first).cast());
         // SAFETY: the buffer has room for the items.
         forward!(self, ref mut it => unsafe { it.upload(bytes, to) })
     }

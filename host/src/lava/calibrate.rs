@@ -13,7 +13,7 @@ use super::engine::Sink;
 use super::footprint::Tally;
 use super::patch::Patch;
 use super::run::{Run, Standing};
-use super::{Eruption, Footprint, Overlap, Parameter, Parameters, Simulator};
+use super::{Eruption, Footprint, Model, Overlap, Parameter, Parameters, Simulator};
 use crate::Result;
 use crate::error::require;
 use crate::progress::Meter;
@@ -36,7 +36,8 @@ impl Default for Search {
 
 impl Search {
     /// Lets a parameter vary, on a logarithmic scale if `low` is above 0. If none is named, `a_vent`,
-    /// `a_sol` and `cooling` vary by a factor of 10 either way, and `relaxation` from 0.1 to 1.
+    /// `a_sol` and `cooling` vary by a factor of 10 either way, and `relaxation` from 0.1 to 1. For fv2
+    /// they are `hc_vent`, `hc_sol` and `delta` or `cooling`, and `r_vent` and `r_sol`.
     pub fn vary(mut self, parameter: Parameter, low: f64, high: f64) -> Self {
         self.ranges.insert(parameter, [low, high]);
         self
@@ -64,20 +65,29 @@ impl Search {
         );
         require!(self.generations > 0, "a search needs a generation at least");
         let around = |it: Parameter| (it, [start.get(it) / 10.0, start.get(it) * 10.0]);
+        let relaxations = match start.model() {
+            Model::Basic => &[Parameter::Relaxation][..],
+            Model::Fv2 => &[Parameter::VentRelaxation, Parameter::SolidRelaxation],
+        };
         let ranges = match self.ranges.is_empty() {
-            true => [Parameter::VentAdherence, Parameter::SolidAdherence, Parameter::Cooling]
-                .into_iter()
+            true => (start.model().stiffnesses().into_iter().chain([start.cooling_parameter()]))
                 .map(around)
-                .chain([(Parameter::Relaxation, [0.1, 1.0])])
+                .chain(relaxations.iter().map(|&it| (it, [0.1, 1.0])))
                 .collect(),
             false => Vec::from_iter(self.ranges.clone()),
         };
-        ranges.iter().try_for_each(|&(parameter, range)| check_range(parameter, range))?;
+        ranges.iter().try_for_each(|&(parameter, range)| check_range(start, parameter, range))?;
         Ok(ranges)
     }
 }
 
-pub(super) fn check_range(parameter: Parameter, [low, high]: [f64; 2]) -> Result<()> {
+pub(super) fn check_range(
+    start: &Parameters,
+    parameter: Parameter,
+    [low, high]: [f64; 2],
+) -> Result<()> {
+    start.model().check(parameter)?;
+    start.with(parameter, high).check_one_cooling()?;
     parameter.check(low).and(parameter.check(high))?;
     require!(low <= high, "the range of {parameter} must have its lower end first");
     Ok(())
@@ -98,7 +108,7 @@ pub struct Calibration {
     /// The best Jaccard index after each generation.
     pub history: Vec<f64>,
     /// The count of runs. A set is not run if its temperatures are out of order, or if, unlike the
-    /// start, it has `a_vent` above `a_sol`.
+    /// start, it has `a_vent` above `a_sol`, or `hc_vent` above `hc_sol`.
     pub runs: usize,
     /// Those that `max_steps` cut short. They are never chosen.
     pub unfinished_runs: usize,
@@ -142,9 +152,8 @@ impl Space {
 
     /// Lava stiffens as it cools. A fit may deny that only if its start does.
     fn admits(&self, parameters: &Parameters) -> bool {
-        let stiffens = |set: &Parameters| {
-            set.get(Parameter::VentAdherence) <= set.get(Parameter::SolidAdherence)
-        };
+        let stiffens =
+            |set: &Parameters| set.model().stiffnesses().map(|it| set.get(it)).is_sorted();
         parameters.check().is_ok()
             && (stiffens(parameters) || !stiffens(&self.first_member().parameters))
     }

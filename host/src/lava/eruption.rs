@@ -1,6 +1,6 @@
 //! What is simulated.
 
-use super::{Parameters, Schedule};
+use super::{Parameters, Schedule, Snapshot};
 
 /// Vents, physics, and when to stop. The default has no vents, and the default [`Parameters`].
 #[derive(Clone, Debug)]
@@ -10,6 +10,7 @@ pub struct Eruption {
     pub(super) vent_grid: Option<(usize, Schedule)>,
     pub(super) initial_thickness: f64,
     pub(super) initial_temperature: Option<f64>,
+    pub(super) snapshot: Option<Snapshot>,
     pub(super) steps: Option<u32>,
     pub(super) max_steps: u32,
     pub(super) threshold: f64,
@@ -31,6 +32,7 @@ impl Default for Eruption {
             vent_grid: None,
             initial_thickness: 0.0,
             initial_temperature: None,
+            snapshot: None,
             steps: None,
             max_steps: 1_000_000,
             threshold: 0.01,
@@ -53,6 +55,13 @@ impl Eruption {
     /// Starts with molten lava on every interior cell, by default as hot as a vent's.
     pub fn initial_lava(self, thickness: f64, temperature: Option<f64>) -> Self {
         Self { initial_thickness: thickness, initial_temperature: temperature, ..self }
+    }
+
+    /// Goes on from a snapshot, in place of any initial lava. Times and steps still count from the
+    /// eruption's start. The grid, the model, `dt`, `t_sol` and the threshold have to be the snapshot's.
+    /// If all else is too, the result has the bits of an unbroken run.
+    pub fn resume(self, snapshot: Snapshot) -> Self {
+        Self { snapshot: Some(snapshot), ..self }
     }
 
     /// Replaces the physics.

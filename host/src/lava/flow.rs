@@ -5,20 +5,20 @@ use rayon::prelude::*;
 use super::footprint::Tally;
 use super::patch::{CellState, Patch};
 use super::run::{Run, Standing};
-use super::{Footprint, Overlap, Parameter, Terrain};
+use super::snapshot::Frame;
+use super::{Footprint, Overlap, Terrain, outline};
 use crate::{Bounds, Result};
 
 /// Lava on a terrain at one time. It takes memory only where lava has been.
 #[derive(Clone, Debug)]
 pub struct Flow {
-    terrain: Terrain,
+    pub(super) terrain: Terrain,
     /// In the order of their tiles, so that sums do not depend on the back end.
     pub(super) patches: Vec<Patch>,
     standing: Standing,
-    emitted: f64,
-    time_step: f64,
-    solidus: f64,
-    threshold: f64,
+    pub(super) emitted: f64,
+    unscheduled: f64,
+    pub(super) frame: Frame,
 }
 
 /// A flow in sum. Volumes are in m³, and `emitted` is the sum of the other three.
@@ -66,9 +66,8 @@ impl Flow {
             patches,
             standing,
             emitted: run.emitted(standing.steps),
-            time_step: run.eruption.time_at(1),
-            solidus: run.eruption.parameters.get(Parameter::SolidTemperature),
-            threshold: run.eruption.threshold,
+            unscheduled: run.unscheduled,
+            frame: Frame::new(&run.eruption, terrain),
         }
     }
 
@@ -79,12 +78,18 @@ impl Flow {
 
     /// The seconds that they stand for.
     pub fn time(&self) -> f64 {
-        f64::from(self.steps()) * self.time_step
+        f64::from(self.steps()) * self.frame.time_step
     }
 
     /// False for a snapshot, and for a run that `max_steps` cut short.
     pub fn is_finished(&self) -> bool {
         self.standing.is_finished
+    }
+
+    /// For a run that was resumed: the m³ that its snapshot had, less those that its own schedules
+    /// would have given by then. It is 0 unless they revise the past, which has no effect.
+    pub fn unscheduled(&self) -> f64 {
+        self.unscheduled
     }
 
     /// Its volumes, its area and its greatest thickness.
@@ -103,7 +108,7 @@ impl Flow {
             molten: cell.molten * area,
             solid: cell.solid() * area,
             lost: cell.lost() * area,
-            area: if cell.thickness() > self.threshold { area } else { 0.0 },
+            area: if cell.thickness() > self.frame.threshold { area } else { 0.0 },
             max_thickness: cell.thickness(),
         };
         let of_patch =
@@ -121,7 +126,7 @@ impl Flow {
 
     /// Whether lava of this thickness counts as covering its cell.
     pub fn covers(&self, thickness: f64) -> bool {
-        thickness > self.threshold
+        thickness > self.frame.threshold
     }
 
     /// The thickness at a place, if that is covered.
@@ -145,11 +150,27 @@ impl Flow {
         self.terrain.extent(cells.filter(|(_, cell)| self.covers(cell.thickness())).map(|it| it.0))
     }
 
+    /// The covered cells as polygons. Each has an outer ring, anticlockwise, and then its holes.
+    pub fn outline(&self) -> Vec<Vec<Vec<[f64; 2]>>> {
+        let (grid, side) = (self.terrain.grid(), self.terrain.cell_size());
+        let mut is_covered = vec![false; grid.cells() as usize];
+        for (index, cell) in self.patches.iter().flat_map(|patch| patch.reached(&self.terrain)) {
+            is_covered[index] = self.covers(cell.thickness());
+        }
+        let Bounds { west, north, .. } = grid.bounds();
+        let place =
+            |&[column, row]: &[isize; 2]| [west + column as f64 * side, north - row as f64 * side];
+        let polygon = |rings: &Vec<outline::Ring>| {
+            rings.iter().map(|it| it.iter().map(place).collect()).collect()
+        };
+        outline::polygons(is_covered, grid.width()).iter().map(polygon).collect()
+    }
+
     /// How well it matches a mapped flow on the same terrain.
     pub fn overlap(&self, footprint: &Footprint) -> Result<Overlap> {
         footprint.check_grid(&self.terrain)?;
         let mut tally = Tally::default();
-        self.patches.iter().for_each(|patch| tally.add(footprint, patch, self.threshold));
+        self.patches.iter().for_each(|patch| tally.add(footprint, patch, self.frame.threshold));
         Ok(tally.overlap(footprint))
     }
 
@@ -157,8 +178,8 @@ impl Flow {
         Spot {
             thickness: cell.thickness(),
             molten: cell.molten,
-            temperature: (cell.molten > 0.0).then_some(self.solidus + cell.warmth),
-            arrival: cell.arrival().map(|steps| f64::from(steps) * self.time_step),
+            temperature: (cell.molten > 0.0).then_some(self.frame.solidus + cell.warmth),
+            arrival: cell.arrival().map(|steps| f64::from(steps) * self.frame.time_step),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Lava flows over a terrain, by the basic SCIARA cellular automaton. Units are m, s and K.
+//! Lava flows over a terrain, by the SCIARA cellular automata. Units are m, s and K.
 //!
 //! A [`Simulator`] is built for a [`Terrain`]. It turns an [`Eruption`] into a [`Flow`], many possible
 //! eruptions into a [`HazardMap`], and a mapped flow into the [`Parameters`] that fit it best. A
@@ -18,12 +18,14 @@
 //! # Ok::<(), ferrowarp::Error>(())
 //! ```
 
+mod barrier;
 mod calibrate;
 mod engine;
 mod eruption;
 mod flow;
 mod footprint;
 mod hazard;
+mod outline;
 mod parameters;
 mod patch;
 pub(crate) mod plain;
@@ -31,17 +33,20 @@ mod run;
 mod scenario;
 mod schedule;
 mod simulator;
+mod snapshot;
 mod terrain;
 #[cfg(test)]
 mod tests;
 
+pub use barrier::Barrier;
 pub use calibrate::{Calibration, Search};
 pub use eruption::Eruption;
 pub use flow::{Flow, Spot, Totals};
 pub use footprint::{Footprint, Overlap};
 pub use hazard::{Hazard, HazardMap};
-pub use parameters::{Parameter, Parameters};
+pub use parameters::{Model, Parameter, Parameters};
 pub use scenario::Scenario;
 pub use schedule::Schedule;
 pub use simulator::Simulator;
+pub use snapshot::Snapshot;
 pub use terrain::Terrain;

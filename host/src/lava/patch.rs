@@ -1,6 +1,6 @@
 //! A tile of a result, as either back end gives it.
 
-use ferrowarp_kernels::lava::cell::Record;
+use ferrowarp_kernels::lava::cell::{Cell, Record};
 use ferrowarp_kernels::lava::tile::{CELLS, WIDTH};
 use ferrowarp_kernels::simt::math::Real;
 
@@ -14,13 +14,15 @@ pub struct Patch {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CellState {
+    /// The height of the rock if lava has raised it, and else 0.
+    pub ground: f64,
     pub molten: f64,
     pub warmth: f64,
     pub record: Record,
 }
 
 impl CellState {
-    pub const DRY: Self = Self { molten: 0.0, warmth: 0.0, record: Record::BLANK };
+    pub const DRY: Self = Self { ground: 0.0, molten: 0.0, warmth: 0.0, record: Record::BLANK };
 
     pub fn solid(&self) -> f64 {
         self.record.solid.greater(0.0)
@@ -41,15 +43,15 @@ impl CellState {
 }
 
 impl Patch {
-    /// `lava` gives the thickness and the warmth of a cell.
     pub fn new<R: Real>(
         tile: u32,
-        lava: impl Fn(usize) -> [R; 2],
+        cell: impl Fn(usize) -> Cell<R>,
         records: &[Record; CELLS],
     ) -> Self {
         let cell = |index: usize| {
-            let [molten, warmth] = lava(index).map(R::widen);
-            CellState { molten, warmth, record: records[index] }
+            let (Cell { ground, thickness, warmth }, record) = (cell(index), records[index]);
+            let ground = if record.solid > 0.0 { ground.widen() } else { 0.0 };
+            CellState { ground, molten: thickness.widen(), warmth: warmth.widen(), record }
         };
         Self { tile, cells: (0..CELLS).map(cell).collect() }
     }

@@ -32,8 +32,8 @@ impl PlainLava {
             .ok_or(Error::Gpu("the plain kernels need a GPU".into()))?;
         let run = Run::new(eruption, terrain)?;
         require!(
-            run.feeds() == 1 && eruption.steps.is_some(),
-            "the plain kernels need steps, and one schedule"
+            run.feeds() == 1 && eruption.steps.is_some() && !run.is_fv2() && run.first_step == 0,
+            "the plain kernels need the basic model from its start, steps, and one schedule"
         );
 
         // A border with no data keeps every read on the grid.
@@ -49,7 +49,7 @@ impl PlainLava {
         }
         for at in width..cells - width {
             let around = [at - width, at - 1, at + 1, at + width].map(|it| start[it]);
-            let (cell, _) = rule.start(start[at], around, eruption.threshold);
+            let (cell, _) = rule.start(start[at], cell::is_rim(around), eruption.threshold);
             (start[cells + at], start[2 * cells + at]) = (cell.thickness, cell.warmth);
             rims[at] = cell::is_rim(around).into();
         }

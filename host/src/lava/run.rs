@@ -1,15 +1,17 @@
 //! An eruption that has been checked against a terrain, and laid out on its tiles.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use ferrowarp_kernels::lava::cell::Rule;
+use ferrowarp_kernels::lava::cell::{Cell, Record, Rule};
+use ferrowarp_kernels::lava::fv2::CLOSED;
 use ferrowarp_kernels::lava::tile::{
     BORDER, HEIGHT, Inlet, LINKS, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
 };
 use ferrowarp_kernels::simt::math::Real;
 
-use super::{Eruption, Parameter, Schedule, Terrain};
+use super::snapshot::FirstCells;
+use super::{Eruption, Model, Parameter, Schedule, Snapshot, Terrain};
 use crate::Result;
 use crate::error::require;
 use crate::limits::{LAVA_MAGNITUDE, LAVA_STEPS};
@@ -19,14 +21,20 @@ pub struct Run {
     /// The tiles that are awake at the start, in order, each with its part of `inlets`.
     pub first_tiles: Vec<(u32, Range<usize>)>,
     pub inlets: Vec<Inlet>,
-    /// The steps that end before the last schedule does, and one more.
+    /// The steps that have been run before it starts.
+    pub first_step: u32,
+    /// The steps that end before the last schedule does, and one more. A snapshot may add to them.
     pub fed_until: u32,
+    /// What a snapshot had beyond what the schedules give until then.
+    pub unscheduled: f64,
+    /// The tiles that a snapshot fills.
+    resumed: BTreeMap<u32, FirstCells>,
     /// The schedules that pour into one cell, for each different set of them.
     feeds: Vec<Vec<Schedule>>,
     /// The cells that have each feed.
     fed_cells: Vec<usize>,
     initial_volume: f64,
-    cell_area: f64,
+    cell_size: f64,
 }
 
 /// How a run stands after some steps.
@@ -79,15 +87,16 @@ impl Eruption {
 
     /// Each vent's cell, with its place in [`schedules`](Self::schedules).
     pub(super) fn vent_cells(&self, terrain: &Terrain) -> Result<Vec<([usize; 2], usize)>> {
-        let own = self.vents.iter().enumerate();
-        let own = own.map(|(index, vent)| Ok((terrain.vent_cell(&vent.title, vent.place)?, index)));
+        let (own, model) = (self.vents.iter().enumerate(), self.parameters.model());
+        let own = own
+            .map(|(index, vent)| Ok((terrain.vent_cell(&vent.title, vent.place, model)?, index)));
         let mut cells: Vec<_> = own.collect::<Result<_>>()?;
         if let Some((every, _)) = self.vent_grid {
             let along = |length: usize| (every / 2..length).step_by(every);
             let grid = along(terrain.grid().width())
                 .flat_map(|column| along(terrain.grid().height()).map(move |row| [column, row]));
             cells.extend(
-                grid.filter(|&it| terrain.is_interior(it)).map(|it| (it, self.vents.len())),
+                grid.filter(|&it| terrain.is_interior(it, model)).map(|it| (it, self.vents.len())),
             );
         }
         Ok(cells)
@@ -122,30 +131,63 @@ impl Run {
         }
         inlets.sort_by_key(|(tile, _)| *tile);
 
-        let (layout, has_layer) = (terrain.layout(), eruption.initial_thickness > 0.0);
-        let mut tiles: Vec<u32> = match has_layer {
+        let (layout, snapshot) = (terrain.layout(), eruption.snapshot.as_ref());
+        let resumed = snapshot.map_or(Ok(BTreeMap::new()), |it| it.tiles(eruption, terrain))?;
+        let has_layer = eruption.initial_thickness > 0.0;
+        let mut tiles: Vec<u32> = match has_layer && snapshot.is_none() {
             true => (0..layout.tiles() as u32).filter(|&it| layout.corner(it).is_some()).collect(),
-            false => inlets.iter().map(|(tile, _)| *tile).collect(),
+            false => inlets.iter().map(|(tile, _)| *tile).chain(resumed.keys().copied()).collect(),
         };
+        tiles.sort_unstable();
         tiles.dedup();
         let first_of = |tile: u32| inlets.partition_point(|it| it.0 < tile);
-        let interior = if has_layer { terrain.interior_cells() } else { 0 };
-        Ok(Self {
+        let interior =
+            if has_layer { terrain.interior_cells(eruption.parameters.model()) } else { 0 };
+        let first_step = snapshot.map_or(0, Snapshot::steps);
+        let busy_until = first_step + u32::from(snapshot.is_some_and(Snapshot::is_molten));
+        let run = Self {
             eruption: eruption.clone(),
             first_tiles: tiles.into_iter().map(|it| (it, first_of(it)..first_of(it + 1))).collect(),
             inlets: inlets.iter().map(|(_, inlet)| *inlet).collect(),
-            fed_until: eruption.fed_until(),
+            first_step,
+            fed_until: eruption.fed_until().max(busy_until),
+            unscheduled: 0.0,
+            resumed,
             feeds,
             fed_cells,
             initial_volume: eruption.initial_thickness * interior as f64 * terrain.cell_area(),
-            cell_area: terrain.cell_area(),
+            cell_size: terrain.cell_size(),
+        };
+        Ok(Self {
+            unscheduled: snapshot.map_or(0.0, |it| it.emitted() - run.emitted(first_step)),
+            ..run
         })
+    }
+
+    pub fn is_fv2(&self) -> bool {
+        self.eruption.parameters.model() == Model::Fv2
     }
 
     pub fn rule<R: Real>(&self) -> Rule<R> {
         let Eruption { parameters, initial_thickness, initial_temperature, .. } = self.eruption;
         let kelvin = initial_temperature.unwrap_or(parameters.get(Parameter::VentTemperature));
-        parameters.rule(initial_thickness, kelvin)
+        Rule {
+            initial_thickness: R::of(if self.eruption.snapshot.is_some() {
+                0.0
+            } else {
+                initial_thickness
+            }),
+            initial_warmth: R::of(kelvin - parameters.get(Parameter::SolidTemperature)),
+            ..parameters.rule(self.cell_size)
+        }
+    }
+
+    /// The cells that a snapshot gives one of the first tiles, if any.
+    pub fn resumed<R: Real>(&self, tile: u32) -> impl Iterator<Item = (Cell<R>, Record)> {
+        self.resumed.get(&tile).into_iter().flatten().map(|&(it, record)| {
+            let [ground, thickness, warmth] = [it.ground, it.thickness, it.warmth].map(R::of);
+            (Cell { ground, thickness, warmth }, record)
+        })
     }
 
     pub fn feeds(&self) -> usize {
@@ -154,18 +196,31 @@ impl Run {
 
     /// What each feed adds to its cells in a step.
     pub fn depths<R: Real>(&self, step: u32) -> impl Iterator<Item = R> {
-        self.volumes(step..step + 1).map(|volume| R::of(volume / self.cell_area))
+        let (from, to) = (self.eruption.time_at(step), self.eruption.time_at(step + 1));
+        self.volumes(step..step + 1).zip(&self.feeds).map(move |(volume, feed)| {
+            let is_closed = self.is_fv2() && !feed.iter().any(|it| it.is_open(from, to));
+            R::of(if is_closed { CLOSED } else { volume / self.cell_area() })
+        })
+    }
+
+    fn cell_area(&self) -> f64 {
+        self.cell_size * self.cell_size
     }
 
     /// The lava that there has been after so many steps.
     pub fn emitted(&self, steps: u32) -> f64 {
         let by_feed = self.volumes(0..steps).zip(&self.fed_cells);
         by_feed.fold(self.initial_volume, |sum, (volume, &cells)| sum + volume * cells as f64)
+            + self.unscheduled
     }
 
     fn volumes(&self, steps: Range<u32>) -> impl Iterator<Item = f64> {
         let (from, to) = (self.eruption.time_at(steps.start), self.eruption.time_at(steps.end));
-        self.feeds.iter().map(move |feed| feed.iter().map(|it| it.volume(from, to)).sum())
+        let volume = move |it: &Schedule| match self.is_fv2() {
+            true => it.sampled_volume(from, to, self.eruption.time_at(1)),
+            false => it.volume(from, to),
+        };
+        self.feeds.iter().map(move |feed| feed.iter().map(volume).sum())
     }
 
     /// The steps after which nothing changes any more, if `steps` have come that far.
@@ -192,10 +247,10 @@ impl Run {
 
     /// A guess at its molten cells in a typical step.
     pub fn expected_cells(&self, terrain: &Terrain) -> f64 {
-        let thickness = self.eruption.parameters.get(Parameter::MiddleAdherence);
+        let thickness = self.rule::<f64>().log_adherence.exp2();
         let (volume, cells) = (self.emitted(self.eruption.step_limit()), terrain.grid().cells());
         // Over a run, about a quarter of the final flow is molten at a time.
-        let of_vents = (volume - self.initial_volume) / (4.0 * thickness * self.cell_area);
+        let of_vents = (volume - self.initial_volume) / (4.0 * thickness * self.cell_area());
         if self.initial_volume > 0.0 { cells as f64 } else { of_vents.min(cells as f64) }
     }
 }

@@ -66,16 +66,30 @@ impl Schedule {
         self.time_of(self.rates.len())
     }
 
+    /// Whether it has begun by the end of a span of time, and not ended by its start.
+    pub(super) fn is_open(&self, from: f64, to: f64) -> bool {
+        self.start <= to && from < self.end()
+    }
+
     /// The volume that it gives from one time to another.
     pub(super) fn volume(&self, from: f64, to: f64) -> f64 {
+        self.volume_with(from, to, |it| self.time_of(it))
+    }
+
+    /// The same over whole steps, if each has throughout the rate that holds at its end.
+    pub(super) fn sampled_volume(&self, from: f64, to: f64, step: f64) -> f64 {
+        self.volume_with(from, to, |it| ((self.time_of(it) / step).ceil() - 1.0) * step)
+    }
+
+    /// `time_of` says when each interval begins, which may be earlier than it should.
+    fn volume_with(&self, from: f64, to: f64, time_of: impl Fn(usize) -> f64) -> f64 {
         if from >= self.end() {
             return 0.0;
         }
         // The quotient may round up, so the sum starts an interval early.
         let first = (((from - self.start) / self.interval) as usize).saturating_sub(1);
-        let intervals = (first..self.rates.len()).take_while(|&it| self.time_of(it) < to);
-        let overlap =
-            |it: usize| (self.time_of(it + 1).min(to) - self.time_of(it).max(from)).max(0.0);
+        let intervals = (first..self.rates.len()).take_while(|&it| time_of(it) < to);
+        let overlap = |it: usize| (time_of(it + 1).min(to) - time_of(it).max(from)).max(0.0);
         intervals.fold(0.0, |sum, it| sum + self.rates[it] * overlap(it))
     }
 }

@@ -8,6 +8,7 @@ use ferrowarp_kernels::lava::tile::{CELLS, Layout, WIDTH};
 use ferrowarp_kernels::simt::math::Real;
 use rayon::prelude::*;
 
+use super::Model;
 use crate::device::require_host_bytes;
 use crate::error::require;
 use crate::io::Raster;
@@ -18,8 +19,8 @@ use crate::{Bounds, Error, Grid, Result};
 #[derive(Clone, Debug)]
 pub struct Terrain {
     heights: Arc<Raster>,
-    /// Counted when it is first needed.
-    interior_cells: Arc<OnceLock<usize>>,
+    /// For each model, counted when it is first needed.
+    interior_cells: Arc<[OnceLock<usize>; 2]>,
 }
 
 impl Terrain {
@@ -78,19 +79,22 @@ impl Terrain {
         column < width && row < height && !self.heights.values()[row * width + column].is_nan()
     }
 
-    /// Whether a cell and its four neighbours have data.
-    pub(super) fn is_interior(&self, [column, row]: [usize; 2]) -> bool {
-        let (west, north) = (column.wrapping_sub(1), row.wrapping_sub(1));
-        [[column, row], [column, north], [west, row], [column + 1, row], [column, row + 1]]
-            .into_iter()
-            .all(|cell| self.has_data(cell))
+    /// Whether a cell and all its neighbours have data.
+    pub(super) fn is_interior(&self, [column, row]: [usize; 2], model: Model) -> bool {
+        let (west, north, east, south) =
+            (column.wrapping_sub(1), row.wrapping_sub(1), column + 1, row + 1);
+        let have_data = |cells: &[[usize; 2]]| cells.iter().all(|&cell| self.has_data(cell));
+        have_data(&[[column, row], [column, north], [west, row], [east, row], [column, south]])
+            && (model == Model::Basic
+                || have_data(&[[west, north], [east, north], [west, south], [east, south]]))
     }
 
-    pub(super) fn interior_cells(&self) -> usize {
+    pub(super) fn interior_cells(&self, model: Model) -> usize {
         let in_row =
-            |row| (0..self.grid().width()).filter(|&it| self.is_interior([it, row])).count();
+            |row| (0..self.grid().width()).filter(|&it| self.is_interior([it, row], model)).count();
         // Not in parallel: a waiting thread could take up another run, which would ask again.
-        *self.interior_cells.get_or_init(|| (0..self.grid().height()).map(in_row).sum())
+        *self.interior_cells[model as usize]
+            .get_or_init(|| (0..self.grid().height()).map(in_row).sum())
     }
 
     /// The cell that holds a place. `what` names the thing that is there.
@@ -105,12 +109,17 @@ impl Terrain {
     }
 
     /// The same for a vent, which needs an interior cell.
-    pub(super) fn vent_cell(&self, what: &str, [x, y]: [f64; 2]) -> Result<[usize; 2]> {
+    pub(super) fn vent_cell(
+        &self,
+        what: &str,
+        [x, y]: [f64; 2],
+        model: Model,
+    ) -> Result<[usize; 2]> {
         let cell = self.cell_of(what, [x, y])?;
         require!(
-            self.is_interior(cell),
+            self.is_interior(cell, model),
             "{what} at ({x}, {y}) is on or beside the terrain's edge, or a cell with no data; a \
-             vent needs data on all four sides"
+             vent needs data all round it"
         );
         Ok(cell)
     }
@@ -156,8 +165,10 @@ fn fault_of(heights: &Raster) -> Option<String> {
     const LEAST_CELL: f64 = 0.01;
     let (grid, [dx, dy]) = (heights.grid(), heights.grid().cell_size());
     if let Some(unit) = heights.foreign_unit().or((dx < LEAST_CELL).then_some("degrees")) {
+        let command = (unit == "degrees").then(|| warp_to_utm(heights)).flatten();
+        let advice = command.map_or(", to UTM for instance".into(), |it| format!(" with\n  {it}"));
         return Some(format!(
-            "a terrain must be in metres, but this one, with cells of {dx}, is in {unit}; convert it, to UTM for instance"
+            "a terrain must be in metres, but this one, with cells of {dx}, is in {unit}; convert it{advice}"
         ));
     }
     if (dx - dy).abs() > 1e-6 * dx {
@@ -177,5 +188,27 @@ fn fault_of(heights: &Raster) -> Option<String> {
     Some(format!(
         "the height in row {row}, column {column} is {height:e}; if that means no data, declare it \
          as the no-data value"
+    ))
+}
+
+/// The command that puts a file in degrees into the UTM zone of its middle, at about its own resolution.
+fn warp_to_utm(heights: &Raster) -> Option<String> {
+    const METRES_A_DEGREE: f64 = 111_320.0;
+    let (bounds, file) = (heights.grid().bounds(), heights.file()?.to_str()?);
+    let (lon, lat) = (bounds.west.midpoint(bounds.east), bounds.south.midpoint(bounds.north));
+    if lon.abs() > 360.0 || lat.abs() > 84.0 {
+        return None;
+    }
+    let zone = ((lon + 180.0).rem_euclid(360.0) / 6.0) as u32 + 1;
+    let code = zone + if lat < 0.0 { 32_700 } else { 32_600 };
+    let cell: f64 =
+        format!("{:.1e}", heights.grid().cell_size()[1] * METRES_A_DEGREE).parse().ok()?;
+    let source = if heights.names_its_system() { "" } else { " -s_srs EPSG:4326" };
+    let unzip = if file.ends_with(".gz") { "/vsigzip/" } else { "" };
+    // Without a no-data value, the corners that the turned grid leaves empty would be at sea level.
+    Some(format!(
+        "gdalwarp{source} -t_srs EPSG:{code} -tr {cell} {cell} -r bilinear -ot Float32 -dstnodata -9999 \
+         '{unzip}{}' terrain-utm.tif",
+        file.replace('\'', r"'\''")
     ))
 }

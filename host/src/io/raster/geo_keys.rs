@@ -47,6 +47,15 @@ impl GeoKeys {
         self.find(key).map(|at| self.directory[at])
     }
 
+    pub fn has_model(&self) -> bool {
+        self.get(MODEL_TYPE).is_some()
+    }
+
+    /// The codes outside this range mean that there is none.
+    pub fn projected_code(&self) -> Option<u16> {
+        self.get(PROJECTED_CODE).filter(|code| (1024..=32766).contains(code))
+    }
+
     /// Whether the tie point is a cell's centre, and not its corner.
     pub fn is_pixel_a_point(&self) -> bool {
         self.get(RASTER_TYPE) == Some(PIXEL_IS_POINT)

@@ -1,6 +1,6 @@
 //! Batches of runs on a GPU, in a pool of pages that stays there.
 
-use ferrowarp_kernels::lava::cell::{Record, Rule};
+use ferrowarp_kernels::lava::cell::{Cell, Record, Rule};
 use ferrowarp_kernels::lava::pool::{Header, Shape};
 use ferrowarp_kernels::lava::step::{BARRIER_COUNTER, Stretch};
 use ferrowarp_kernels::lava::tile::{CELLS, Inlet, Layout};
@@ -125,10 +125,11 @@ impl<R: Number> Pool<R> {
         }
     }
 
-    fn arguments(&mut self, threshold: f64) -> OpenArgs<R> {
+    fn arguments(&mut self, run: &Run) -> OpenArgs<R> {
+        let (threshold, is_fv2) = (run.eruption.threshold, run.is_fv2());
         let Room { tables, headers, cells, records, .. } = &mut self.room;
         (
-            Shape { layout: self.layout, capacity: headers.len() as u32, threshold },
+            Shape { layout: self.layout, capacity: headers.len() as u32, threshold, is_fv2 },
             self.rules.as_ptr(),
             tables.as_mut_ptr(),
             headers.as_mut_ptr(),
@@ -165,8 +166,26 @@ impl<'a, R: Number> Batch<'a, R> {
         counters[0] = headers.len() as u32;
         gpu.upload(&counters, &mut pool.counters)?;
         // SAFETY: `reserve` sized the arrays, and the headers fit, each with a tile of its own.
-        unsafe { gpu.launch(R::OPEN, headers.len(), pool.arguments(runs[0].eruption.threshold))? };
-        Ok(Self { gpu, pool, runs, headers, steps: 0 })
+        unsafe { gpu.launch(R::OPEN, headers.len(), pool.arguments(&runs[0]))? };
+        let mut batch = Self { gpu, pool, runs, headers, steps: runs[0].first_step };
+        batch.restore().map(|()| batch)
+    }
+
+    /// Puts what a snapshot has into both copies of its pages.
+    fn restore(&mut self) -> Result<()> {
+        let Pool { layout, room, .. } = &mut *self.pool;
+        for (page, header) in self.headers.iter().enumerate().skip(1) {
+            let (cells, records): (Vec<Cell<R>>, Vec<_>) =
+                self.runs[header.run as usize].resumed(header.tile).unzip();
+            let Ok(records) = <[Record; CELLS]>::try_from(records) else { continue };
+            let plane = |part: fn(Cell<R>) -> R| std::array::from_fn(|it| part(cells[it]));
+            let planes = [plane(|it| it.ground), plane(|it| it.thickness), plane(|it| it.warmth)];
+            for copy in [page, room.headers.len() + page] {
+                self.gpu.upload_at(&planes, &mut room.cells, layout.tiles() + PLANES * copy)?;
+            }
+            self.gpu.upload_at(&[records], &mut room.records, page)?;
+        }
+        Ok(())
     }
 
     /// Where the copies that the last step wrote start in the cells, and how many have been laid.
@@ -186,7 +205,7 @@ fn first_pages(runs: &[Run]) -> (Vec<Header>, Vec<Inlet>) {
             run: number,
             tile: *tile,
             inlets: [own.start, own.end].map(|it| (inlets.len() + it) as u32),
-            fed_until: if own.is_empty() { 1 } else { run.fed_until },
+            fed_until: (run.first_step + 1).max(if own.is_empty() { 0 } else { run.fed_until }),
             ..Header::default()
         }));
         inlets.extend(run.inlets.iter().map(|&inlet| Inlet { feed: feeds + inlet.feed, ..inlet }));
@@ -223,17 +242,17 @@ impl<R: Number> Automaton for Batch<'_, R> {
         gpu.upload(&depths, &mut pool.depths)?;
 
         // Each block makes the barrier slower, so a small flow gets few. They leave it room to grow.
-        let resident = gpu.resident_blocks(R::ADVANCE)?;
+        let kernel = R::ADVANCE[usize::from(runs[0].is_fv2())];
+        let resident = gpu.resident_blocks(kernel)?;
         let blocks = (awake + awake / 4).next_multiple_of(gpu.multiprocessors()).min(resident);
         let stretch = Stretch { first, end, feeds: feeds as u32 };
-        let (shape, rules, tables, headers, cells, records) =
-            pool.arguments(runs[0].eruption.threshold);
+        let (shape, rules, tables, headers, cells, records) = pool.arguments(&runs[0]);
         let (inlets, depths, counters) =
             (pool.inlets.as_ptr(), pool.depths.as_ptr(), pool.counters.as_mut_ptr());
         let arguments =
             (shape, rules, tables, headers, cells, records, stretch, inlets, depths, counters);
         // SAFETY: `start` opened the pool, it has done `first` steps, and the blocks fit at once.
-        unsafe { gpu.launch_together(R::ADVANCE, blocks, arguments)? };
+        unsafe { gpu.launch_together(kernel, blocks, arguments)? };
 
         pool.count = gpu.item(&pool.counters, 0)? as usize;
         pool.check_room()?;
@@ -280,8 +299,12 @@ impl<R: Number> Automaton for Batch<'_, R> {
             )?;
             self.gpu.download(&room.records, first, &mut records[..count])?;
             let patch = |(it, header): (usize, &Header)| {
-                let lava = |cell: usize| [1, 2].map(|plane| planes[PLANES * it + plane][cell]);
-                (header.run, Patch::new(header.tile, lava, &records[it]))
+                let cell = |index: usize| {
+                    let [ground, thickness, warmth] =
+                        [0, 1, 2].map(|plane| planes[PLANES * it + plane][index]);
+                    Cell { ground, thickness, warmth }
+                };
+                (header.run, Patch::new(header.tile, cell, &records[it]))
             };
             let patches: Vec<_> =
                 headers.par_iter().enumerate().with_min_len(64).map(patch).collect();

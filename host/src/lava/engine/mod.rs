@@ -66,7 +66,7 @@ pub trait AnyEngine: Send {
     ) -> Result<Flow>;
     /// The molten and solid volume at the end of a run, whose cells stay where they are.
     fn volume(&mut self, run: &Run, listener: Option<&Listener>) -> Result<f64>;
-    /// The runs have one threshold and one limit on their steps.
+    /// The runs have one model, one threshold, and one first and last step.
     fn run_many(
         &mut self,
         count: usize,
@@ -149,9 +149,9 @@ impl<R: Number> AnyEngine for Engine<R> {
         let meter = Meter::new(listener, TICKS as u64);
         let mut clock = Clock::new(runs, &meter);
         let every = snapshots.as_ref().map_or(u32::MAX, |(every, _)| *every);
-        let mut pause = 0_u32;
+        let mut pause = run.first_step;
         loop {
-            pause = pause.saturating_add(every);
+            pause = (pause / every + 1).saturating_mul(every);
             let end = clock.run_to(&mut *automaton, pause)?[0];
             let is_over = end.steps <= pause;
             let mut patches = Vec::new();
@@ -236,7 +236,7 @@ struct Clock<'a> {
 
 impl<'a> Clock<'a> {
     fn new(runs: &'a [Run], meter: &'a Meter) -> Self {
-        Self { runs, meter, steps: 0, ticks: 0 }
+        Self { runs, meter, steps: runs[0].first_step, ticks: 0 }
     }
 
     /// Steps until every run is over, or to `pause`. It gives each run's end, as far as is known.

@@ -25,7 +25,8 @@ type AdvanceArgs<R> = (
 
 pub trait Number: Real + Send + Sync {
     const OPEN: &Kernel<OpenArgs<Self>>;
-    const ADVANCE: &Kernel<AdvanceArgs<Self>>;
+    /// For the basic model, and for fv2.
+    const ADVANCE: [&Kernel<AdvanceArgs<Self>>; 2];
     const SUM: &Kernel<(*const Self, *const Record, *mut f64)>;
     /// How many fill a cache line.
     const RUN: usize = 64 / size_of::<Self>();
@@ -35,10 +36,10 @@ pub trait Number: Real + Send + Sync {
 }
 
 macro_rules! impl_number {
-    ($real:ty, $lanes:ident, $open:ident, $advance:ident, $sum:ident) => {
+    ($real:ty, $lanes:ident, $open:ident, $advance:ident, $fv2:ident, $sum:ident) => {
         impl Number for $real {
             const OPEN: &Kernel<OpenArgs<Self>> = &pool::$open;
-            const ADVANCE: &Kernel<AdvanceArgs<Self>> = &step::$advance;
+            const ADVANCE: [&Kernel<AdvanceArgs<Self>>; 2] = [&step::$advance, &step::$fv2];
             const SUM: &Kernel<(*const Self, *const Record, *mut f64)> = &pool::$sum;
 
             #[inline(always)]
@@ -48,5 +49,5 @@ macro_rules! impl_number {
         }
     };
 }
-impl_number!(f32, f32x16, open_pages_f32, advance_pages_f32, sum_pages_f32);
-impl_number!(f64, f64x8, open_pages_f64, advance_pages_f64, sum_pages_f64);
+impl_number!(f32, f32x16, open_pages_f32, advance_pages_f32, advance_fv2_f32, sum_pages_f32);
+impl_number!(f64, f64x8, open_pages_f64, advance_pages_f64, advance_fv2_f64, sum_pages_f64);

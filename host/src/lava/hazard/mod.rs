@@ -5,7 +5,7 @@ mod sums;
 use self::sums::{Runs, Sums};
 use super::eruption::title;
 use super::run::Run;
-use super::{Eruption, Schedule, Simulator, Terrain};
+use super::{Eruption, Model, Schedule, Simulator, Terrain};
 use crate::device::require_host_bytes;
 use crate::error::require;
 use crate::io::Raster;
@@ -29,7 +29,7 @@ impl Hazard {
     }
 
     /// Adds a site of weight 1 in the middle of each square of this side, from the north-west corner
-    /// of `bounds` on. Those that are not on interior cells are left out.
+    /// of `bounds` on. Those on or beside a cell with no data are left out, even at a corner.
     pub fn lattice(
         mut self,
         terrain: &Terrain,
@@ -57,8 +57,9 @@ impl Hazard {
         let places = offsets(down, bounds.height()).flat_map(|y| {
             offsets(across, bounds.width()).map(move |x| [bounds.west + x, bounds.north - y])
         });
-        let is_interior =
-            |&place: &_| terrain.grid().cell_at(place).is_some_and(|it| terrain.is_interior(it));
+        let is_interior = |&place: &_| {
+            terrain.grid().cell_at(place).is_some_and(|it| terrain.is_interior(it, Model::Fv2))
+        };
         let before = self.sites.len();
         self.sites.extend(places.filter(is_interior).map(|place| (place, 1.0)));
         require!(
@@ -148,7 +149,7 @@ impl Simulator {
         let (terrain, cells) = (&self.terrain, self.terrain.grid().cells() as usize);
         let (sites, classes) = (shares("site", &hazard.sites)?, shares("class", &hazard.classes)?);
         for (index, (place, _)) in hazard.sites.iter().enumerate() {
-            terrain.vent_cell(&title("site", "", index), *place)?;
+            terrain.vent_cell(&title("site", "", index), *place, base.parameters.model())?;
         }
         require_host_bytes("a hazard map of this terrain", 48.0 * cells as f64)?;
 

@@ -91,7 +91,8 @@ impl Scenario {
         let (x, y) = (column(&table, &["x", "easting"])?, column(&table, &["y", "northing"])?);
         fold_weighted_rows(&table, Hazard::default(), |hazard, row, weight| {
             let place = [row.required_number(x)?, row.required_number(y)?];
-            self.terrain.vent_cell("the vent", place).map_err(|fault| row.error(fault))?;
+            let model = self.eruption.parameters.model();
+            self.terrain.vent_cell("the vent", place, model).map_err(|fault| row.error(fault))?;
             Ok(hazard.site(place, weight))
         })
     }

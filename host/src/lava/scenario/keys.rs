@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::lava::Schedule;
+use crate::lava::{Model, Schedule};
 use crate::{Error, Result};
 
 /// Read first and alone, since a later format may have keys that this one refuses.
@@ -21,6 +21,8 @@ pub struct Keys {
     #[serde(rename = "format_version")]
     _version: Option<u32>,
     pub dem: Option<PathBuf>,
+    #[serde(default)]
+    pub model: Model,
     pub steps: Option<Spanned<u32>>,
     pub max_steps: Option<Spanned<u32>>,
     pub threshold: Option<Spanned<f64>>,
@@ -32,6 +34,8 @@ pub struct Keys {
     pub vent_grid: Option<Spanned<VentGrid>>,
     #[serde(default)]
     pub probe: Vec<Spanned<Probe>>,
+    #[serde(default)]
+    pub barrier: Vec<Spanned<Barrier>>,
     pub hazard: Option<Spanned<Hazard>>,
     #[serde(default)]
     pub calibrate: BTreeMap<String, Spanned<Vec<f64>>>,
@@ -66,6 +70,18 @@ pub struct Probe {
     pub name: String,
     pub x: f64,
     pub y: f64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Barrier {
+    #[serde(default)]
+    pub name: String,
+    /// An array of a fixed length would drop a third number unseen.
+    pub points: Vec<Vec<f64>>,
+    pub height: f64,
+    #[serde(default)]
+    pub width: f64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

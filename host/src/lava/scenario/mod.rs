@@ -14,7 +14,7 @@ use toml::Spanned;
 use self::keys::{Keys, Version};
 use super::calibrate::check_range;
 use super::eruption::title;
-use super::{Eruption, Parameter, Parameters, Search, Terrain};
+use super::{Barrier, Eruption, Parameter, Parameters, Search, Terrain};
 use crate::error::require;
 use crate::io::{TableFormat, text};
 use crate::{Error, Result};
@@ -56,14 +56,15 @@ impl Scenario {
                 format!("{name:?} has a control character{BACKSLASHES}"),
             ));
         }
-        let (eruption, search) = (source.eruption(&keys)?, source.search(&keys)?);
-        let terrain = source.terrain(&keys)?;
+        let eruption = source.eruption(&keys)?;
+        let search = source.search(&keys, &eruption.parameters)?;
+        let terrain = source.with_barriers(&source.terrain(&keys)?, &keys)?;
         let (eruption, probes) =
             (source.with_vents(eruption, &keys, &terrain)?, source.probes(&keys, &terrain)?);
         Ok(Self { source, keys, terrain, eruption, probes, search })
     }
 
-    /// Its ground.
+    /// Its ground, with its barriers.
     pub fn terrain(&self) -> &Terrain {
         &self.terrain
     }
@@ -144,6 +145,23 @@ impl Source {
         }
     }
 
+    fn with_barriers(&self, terrain: &Terrain, keys: &Keys) -> Result<Terrain> {
+        let barrier = |(index, barrier)| {
+            self.at(barrier, |keys::Barrier { name, points, height, width }| {
+                let points = points.iter().map(|it| it[..].try_into()).collect::<Result<_, _>>();
+                let fault =
+                    || format!("each point of {} must be [x, y]", title("barrier", name, index));
+                let barrier =
+                    Barrier::new(name, points.map_err(|_| Error::Invalid(fault()))?, *height)
+                        .width(*width);
+                barrier.check(terrain, index).map(|()| barrier)
+            })
+        };
+        terrain.with_barriers(
+            &keys.barrier.iter().enumerate().map(barrier).collect::<Result<Vec<_>>>()?,
+        )
+    }
+
     /// Applies a key if it is there, and checks what that gives.
     fn apply<T>(
         &self,
@@ -157,11 +175,13 @@ impl Source {
 
     /// All that needs no terrain, so that a slip is found before a large one is read.
     fn eruption(&self, keys: &Keys) -> Result<Eruption> {
-        let mut eruption = self.apply(Eruption::default(), &keys.params, |eruption, params| {
-            let mut parameters = Parameters::default();
+        let plain = Eruption::default().with_parameters(Parameters::of(keys.model));
+        let mut eruption = self.apply(plain, &keys.params, |eruption, params| {
+            let mut parameters = eruption.parameters;
             for (key, value) in params {
                 parameters = self.at(value, |&value| {
                     let parameter: Parameter = key.parse()?;
+                    keys.model.check(parameter)?;
                     parameter.check(value).map(|()| parameters.with(parameter, value))
                 })?;
             }
@@ -184,7 +204,7 @@ impl Source {
             self.at(vent, |vent| {
                 let (name, place) = (vent.name.as_deref().unwrap_or(""), [vent.x, vent.y]);
                 let title = title("vent", name, index);
-                terrain.vent_cell(&title, place)?;
+                terrain.vent_cell(&title, place, keys.model)?;
                 Ok(eruption.vent(name, place, vent.schedule().map_err(of(&title))?))
             })
         })
@@ -202,12 +222,12 @@ impl Source {
         keys.probe.iter().enumerate().map(probe).collect()
     }
 
-    fn search(&self, keys: &Keys) -> Result<Search> {
+    fn search(&self, keys: &Keys, start: &Parameters) -> Result<Search> {
         keys.calibrate.iter().try_fold(Search::default(), |search, (key, range)| {
             self.at(range, |range| {
                 let parameter = key.parse()?;
                 require!(range.len() == 2, "the range of {parameter} must be [lowest, highest]");
-                check_range(parameter, [range[0], range[1]])
+                check_range(start, parameter, [range[0], range[1]])
                     .map(|()| search.vary(parameter, range[0], range[1]))
             })
         })

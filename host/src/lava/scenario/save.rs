@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use super::{FORMAT_VERSION, Scenario};
 use crate::io::OutputFile;
-use crate::lava::{Parameter, Parameters};
+use crate::lava::Parameters;
 use crate::{Error, Result};
 
 impl Scenario {
@@ -23,6 +23,9 @@ impl Scenario {
         if let Some(steps) = self.eruption.steps {
             keys.insert("steps".into(), steps.into());
         }
+        if parameters.model() != self.keys.model {
+            keys.insert("model".into(), parameters.model().name().into());
+        }
         keys.remove("params");
         self.move_names(&mut keys, &["dem"], file.path())?;
         if let Some(Value::Table(hazard)) = keys.get_mut("hazard") {
@@ -34,27 +37,13 @@ impl Scenario {
             .collect();
         // A default that follows from other parameters has to go on following them. TOML's own
         // writer would spell out every zero of the cooling.
-        let stated = Parameter::all().filter(|&it| parameters.is_set(it) || !it.follows_others());
-        let stated: String = stated
-            .map(|it| {
-                format!(
-                    "{it} = {:?}
-",
-                    parameters.get(it)
-                )
-            })
-            .collect();
+        let stated =
+            parameters.in_use().filter(|&it| parameters.is_set(it) || !it.follows_others());
+        let stated: String =
+            stated.map(|it| format!("{it} = {:?}\n", parameters.get(it))).collect();
         let (tables, values): (Table, Table) =
             keys.into_iter().partition(|(_, it)| it.is_table() || it.get(0).is_some());
-        file.commit_bytes(
-            format!(
-                "{comment}{values}
-[params]
-{stated}
-{tables}"
-            )
-            .as_bytes(),
-        )
+        file.commit_bytes(format!("{comment}{values}\n[params]\n{stated}\n{tables}").as_bytes())
     }
 
     fn move_names(&self, table: &mut Table, keys: &[&str], destination: &Path) -> Result<()> {

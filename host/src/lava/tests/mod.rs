@@ -1,5 +1,6 @@
 mod ensembles;
 mod oracle;
+mod resuming;
 
 use std::ops::ControlFlow;
 
@@ -19,6 +20,7 @@ on_every_device!(
     snapshots_are_the_shorter_runs,
     a_stage_takes_a_vent_on_every_cell,
     a_tile_that_drains_dry_stays_dry,
+    lava_crosses_a_corner_between_tiles,
 );
 
 /// An eruption on rough ground with holes, for the library and for the oracle.
@@ -47,6 +49,14 @@ fn rough_terrain(random: &mut Random) -> Terrain {
 
 impl Case {
     fn new(seed: u64) -> Self {
+        Self::of(Model::Basic, seed)
+    }
+
+    fn of_both_models(seed: u64) -> [Self; 2] {
+        [Model::Basic, Model::Fv2].map(|model| Self::of(model, seed))
+    }
+
+    fn of(model: Model, seed: u64) -> Self {
         let random = &mut Random::new(seed);
         let terrain = rough_terrain(random);
         let physics = Physics {
@@ -58,24 +68,20 @@ impl Case {
                 random.between(0.1, 0.5),
             ],
             cooling: random.pick(&[3e-15, 1e-13, 6e-13]),
-            relaxation: random.between(0.3, 0.9),
+            relaxations: [random.between(0.3, 0.9), 0.95],
         };
         let ([t_sol, t_int, t_vent], [a_sol, a_int, a_vent]) =
             (physics.temperatures, physics.adherences);
-        let values = [
-            physics.dt,
-            t_vent,
-            t_int,
-            t_sol,
-            a_vent,
-            a_int,
-            a_sol,
-            physics.cooling,
-            physics.relaxation,
-        ];
-        let parameters = Parameter::all()
-            .zip(values)
-            .fold(Parameters::default(), |set, (key, value)| set.with(key, value));
+        let (cooling, [r_sol, r_vent]) = (physics.cooling, physics.relaxations);
+        let values = match model {
+            Model::Basic => {
+                vec![physics.dt, t_vent, t_int, t_sol, a_vent, a_int, a_sol, cooling, r_sol]
+            }
+            Model::Fv2 => vec![physics.dt, t_vent, t_sol, cooling, r_vent, r_sol, a_vent, a_sol],
+        };
+        let plain = Parameters::of(model).with(Parameter::Cooling, cooling);
+        let parameters =
+            plain.in_use().zip(values).fold(plain, |set, (key, value)| set.with(key, value));
         let layer = (
             if seed % 4 == 3 { random.between(0.01, 2.0) } else { 0.0 },
             random.between(1200.0, 1400.0),
@@ -86,8 +92,13 @@ impl Case {
             .initial_lava(layer.0, Some(layer.1));
 
         let (grid, mut vents) = (*terrain.grid(), Vec::new());
-        let oracle =
-            Oracle::new(terrain.raster().values(), grid.width(), terrain.cell_size(), layer);
+        let oracle = Oracle::new(
+            terrain.raster().values(),
+            grid.width(),
+            terrain.cell_size(),
+            layer,
+            model == Model::Fv2,
+        );
         while vents.len() < 4 {
             // Many lie where four tiles meet, and some share a cell.
             let (column, row) = match random.below(3) {
@@ -145,8 +156,10 @@ fn bits(flow: &Flow) -> (Vec<patch::Patch>, Totals, u32) {
 
 fn random_eruptions_match_the_oracle(device: &Device) {
     let mut seen = Totals::default();
-    for seed in 0..8 {
-        let (mut case, steps) = (Case::new(seed), [0, 1, 37, 24, 45, 50, 33, 2][seed as usize]);
+    let cases = (0..).zip([0, 1, 37, 24, 45, 50, 33, 2]);
+    for (mut case, steps) in
+        cases.flat_map(|(seed, steps)| Case::of_both_models(seed).map(|it| (it, steps)))
+    {
         (0..steps).for_each(|_| case.oracle.step(&case.physics, &case.vents));
         let flow = case.run(device, Precision::F64, steps);
         case.assert_matches(&flow);
@@ -195,7 +208,7 @@ fn a_run_stops_at_the_oracles_step(device: &Device) {
 
 fn volume_is_conserved(device: &Device) {
     let (seeds, steps) = if device.is_cpu() { (100..160, 400) } else { (100..104, 40) };
-    for case in seeds.map(Case::new) {
+    for case in seeds.map(|seed| Case::of([Model::Basic, Model::Fv2][seed as usize % 2], seed)) {
         for (precision, tolerance) in [(Precision::F64, 1e-10), (Precision::F32, 1e-4)] {
             let Totals { emitted, molten, solid, lost, .. } =
                 case.run(device, precision, steps).totals();
@@ -208,7 +221,7 @@ fn volume_is_conserved(device: &Device) {
 
 fn both_precisions_have_the_bits_of_one_core(device: &Device) {
     let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    for case in [2, 3, 12].map(Case::new) {
+    for case in [Case::new(2), Case::new(3), Case::of(Model::Fv2, 3), Case::of(Model::Fv2, 12)] {
         for precision in [Precision::F64, Precision::F32] {
             let want = one_core.install(|| case.run(&Device::cpu(), precision, 51));
             assert!(bits(&case.run(device, precision, 51)) == bits(&want));
@@ -270,6 +283,49 @@ fn a_tile_that_drains_dry_stays_dry(device: &Device) {
             .unwrap();
         assert_eq!((flow.totals().molten, flow.totals().lost), (0.0, 16.0));
     }
+}
+
+fn lava_crosses_a_corner_between_tiles(device: &Device) {
+    // Each diagonal valley runs through the one corner that four tiles share.
+    for [east, south] in [[-1, -1], [1, -1], [-1, 1], [1, 1]] {
+        let height = |at: i32| {
+            let (across, down) = (east * (2 * (at % 60) - 59), south * (2 * (at / 60) - 35));
+            if across == down { f64::from(-across) } else { 100.0 }
+        };
+        let grid = Grid::with_cell_size(1.0, [-30.0, -18.0, 30.0, 18.0]).unwrap();
+        let terrain =
+            Terrain::new(Raster::new(grid, (0..60 * 36).map(height).collect()).unwrap()).unwrap();
+        let place = |along: f64| [along * f64::from(east), -along * f64::from(south)];
+        let physics = Parameters::of(Model::Fv2).with(Parameter::Cooling, 0.0);
+        let eruption = Eruption::default().with_parameters(physics).steps(14);
+        let eruption = eruption.vent("", place(-4.5), Schedule::steady(0.02, 1e4).unwrap());
+        let flow = Simulator::new(device, &terrain, Precision::F64).run(&eruption).unwrap();
+        let Totals { emitted, molten, .. } = flow.totals();
+        assert!(flow.cover_at(place(2.5)).is_some() && (molten - emitted).abs() < 1e-10);
+    }
+}
+
+#[test]
+fn fv2_goes_as_far_down_a_diagonal_as_along_an_axis() {
+    let reach = |degrees: f64| {
+        let ((sin, cos), grid) = (
+            degrees.to_radians().sin_cos(),
+            Grid::with_cell_size(10.0, [-305.0, -305.0, 1205.0, 1205.0]).unwrap(),
+        );
+        let centers = || (0..151 * 151).map(|it| grid.center(it % 151, it / 151));
+        let heights = centers().map(|[x, y]| -0.1 * (x * cos + y * sin)).collect();
+        let terrain = Terrain::new(Raster::new(grid, heights).unwrap()).unwrap();
+        let eruption = Eruption::default().with_parameters(Parameters::of(Model::Fv2)).steps(1200);
+        let eruption = eruption.vent("", [0.0, 0.0], Schedule::steady(1.0, 3e5).unwrap());
+        let flow = Simulator::new(&Device::cpu(), &terrain, Precision::F64).run(&eruption).unwrap();
+        centers()
+            .filter(|&it| flow.cover_at(it).is_some())
+            .map(|[x, y]| x * cos + y * sin)
+            .fold(0.0, f64::max)
+    };
+    let [axis, diagonal] = [0.0, 45.0].map(reach);
+    assert!((200.0..1100.0).contains(&axis), "{axis} m is too short a flow, or off the map");
+    assert!((diagonal / axis - 1.0).abs() < 0.1, "{axis} and {diagonal}");
 }
 
 fn plain_kernels_agree(device: &Device) {

@@ -93,6 +93,33 @@ impl Raster {
         writer.finish()
     }
 
+    /// Its coordinate system as GDAL reads it in GeoJSON, if it has an EPSG code or a `.prj` file.
+    pub fn system_name(&self) -> Option<String> {
+        match &self.format {
+            Format::GeoTiff(keys) => {
+                Some(format!("urn:ogc:def:crs:EPSG::{}", keys.projected_code()?))
+            }
+            Format::Ascii(projection) => {
+                Some(String::from_utf8_lossy(projection.as_ref()?).trim().into())
+            }
+        }
+    }
+
+    pub(crate) fn names_its_system(&self) -> bool {
+        match &self.format {
+            Format::GeoTiff(keys) => keys.has_model(),
+            Format::Ascii(projection) => projection.is_some(),
+        }
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
     /// The unit of its coordinates, if it states one other than metres.
     pub(crate) fn foreign_unit(&self) -> Option<&'static str> {
         match &self.format {

@@ -9,14 +9,14 @@ mod sheet;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
-use ferrowarp_kernels::lava::cell::{Around, Record, Rule};
+use ferrowarp_kernels::lava::cell::{Record, Rule};
 use ferrowarp_kernels::lava::tile::{
-    BORDER, CELLS, HEIGHT, LINKS, Layout, OWN_LINK, SIDE_LINKS, WIDTH,
+    BORDER, CELLS, CORNER_LINKS, HEIGHT, LINKS, Layout, OWN_LINK, SIDE_LINKS, WIDTH,
 };
 use rayon::prelude::*;
 
 use self::scratch::{Outcome, Scratch, Step};
-use self::sheet::{Mail, Sheet, around, own_place};
+use self::sheet::{Mail, Sheet, own_place};
 use super::number::Number;
 use super::{Automaton, Patch, Run};
 use crate::Result;
@@ -52,7 +52,8 @@ struct Page<R> {
     /// Whether it has slept through any mail.
     is_stale: bool,
     is_molten: bool,
-    molten_edges: Around<bool>,
+    /// Its sides that have molten lava, and then its corners.
+    molten_edges: [bool; 8],
 }
 
 impl<'a, R: Number> Field<'a, R> {
@@ -88,10 +89,13 @@ impl<'a, R: Number> Field<'a, R> {
 
     fn add_page(&mut self, tile: u32, inlets: Range<usize>) {
         let mut sheet = Sheet::bare(|link| &self.terrain[self.layout.linked(tile, link) as usize]);
+        let mut resumed = self.run.resumed(tile);
         let records = Box::new(std::array::from_fn(|index| {
             let (place, threshold) = (own_place(index), self.run.eruption.threshold);
-            let (cell, record) =
-                self.rule.start(sheet.ground[place], around(&sheet.ground, place), threshold);
+            let is_rim = sheet.is_rim(place, self.run.is_fv2());
+            let (cell, record) = resumed
+                .next()
+                .unwrap_or_else(|| self.rule.start(sheet.ground[place], is_rim, threshold));
             sheet.set(place, cell);
             record
         }));
@@ -128,7 +132,8 @@ impl<'a, R: Number> Field<'a, R> {
     fn step(&mut self, number: u32) -> usize {
         let Self { run, rule, layout, table, pages, posted, scratches, .. } = self;
         let depths: Vec<R> = run.depths(number).collect();
-        let step = Step { rule: *rule, threshold: run.eruption.threshold, number, depths: &depths };
+        let (threshold, is_fv2) = (run.eruption.threshold, run.is_fv2());
+        let step = Step { rule: *rule, threshold, is_fv2, number, depths: &depths };
         let advance = |(pages, scratch): (&mut [&mut Page<R>], &mut Scratch<R>)| {
             dispatch!(Level::new(), simd => for page in pages {
                 for (link, neighbor) in neighbors(table, *layout, page.tile).into_iter().enumerate() {
@@ -167,8 +172,9 @@ impl<'a, R: Number> Field<'a, R> {
             if page.is_molten {
                 self.molten_until = number + 1;
             }
-            let links =
-                SIDE_LINKS.into_iter().zip(page.molten_edges).filter(|(_, is_molten)| *is_molten);
+            let corners = if self.run.is_fv2() { &CORNER_LINKS[..] } else { &[] };
+            let links = SIDE_LINKS.iter().chain(corners).copied().zip(page.molten_edges);
+            let links = links.filter(|(_, is_molten)| *is_molten);
             beside_lava.extend(links.map(|(link, _)| self.layout.linked(page.tile, link)));
         }
         for tile in beside_lava {
@@ -191,9 +197,19 @@ impl<R: Number> Page<R> {
     #[inline(always)]
     fn note(&mut self, Outcome { changed, molten }: &Outcome) {
         self.sheet.post(changed, &mut self.mail);
-        let columns = molten.iter().fold(0, |any, row| any | row) >> 1;
-        let edges =
-            [molten[BORDER], columns & 1, columns >> (WIDTH - 1), molten[BORDER + HEIGHT - 1]];
+        let columns = molten.iter().fold(0, |any, row| any | row);
+        let (north, south, west, east) =
+            (molten[BORDER], molten[BORDER + HEIGHT - 1], 1 << 1, 1 << WIDTH);
+        let edges = [
+            north,
+            columns & west,
+            columns & east,
+            south,
+            north & west,
+            north & east,
+            south & west,
+            south & east,
+        ];
         (self.is_molten, self.molten_edges) = (columns != 0, edges.map(|edge| edge != 0));
     }
 }
@@ -220,8 +236,7 @@ impl<R: Number> Automaton for Field<'_, R> {
 
     fn visit(&mut self, visit: &mut dyn FnMut(usize, Patch)) -> Result<()> {
         for Page { tile, sheet, records, .. } in &self.pages {
-            let lava = |index| [sheet.thickness[own_place(index)], sheet.warmth[own_place(index)]];
-            visit(0, Patch::new(*tile, lava, records));
+            visit(0, Patch::new(*tile, |index| sheet.get(own_place(index)), records));
         }
         Ok(())
     }

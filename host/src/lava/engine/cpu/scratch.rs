@@ -7,13 +7,14 @@
 use std::ops::Range;
 
 use fearless_simd::Simd;
-use ferrowarp_kernels::lava::cell::{self, Around, Cell, Record, Rule};
+use ferrowarp_kernels::lava::cell::{self, Cell, Record, Rule};
+use ferrowarp_kernels::lava::fv2::Ring;
 use ferrowarp_kernels::lava::tile::{
     BORDER, CELLS, HEIGHT, Inlet, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
 };
 
 use super::sheet::{
-    Masks, OWN_COLUMNS, PLACES, Plane, SENDERS, STRIDE, Sheet, around, bits, place_of,
+    Masks, OWN_COLUMNS, PLACES, Plane, SENDERS, STRIDE, Sheet, around, bits, place_of, ring,
 };
 use crate::lava::engine::number::Number;
 
@@ -24,6 +25,7 @@ const OWN_ROWS: Range<usize> = BORDER..BORDER + HEIGHT;
 pub struct Step<'a, R> {
     pub rule: Rule<R>,
     pub threshold: f64,
+    pub is_fv2: bool,
     pub number: u32,
     /// What each feed pours.
     pub depths: &'a [R],
@@ -39,7 +41,7 @@ pub struct Outcome {
 #[repr(C, align(64))]
 pub struct Scratch<R> {
     /// These two are 0 between tiles.
-    outflows: Around<Plane<R>>,
+    outflows: Ring<Plane<R>>,
     kept: Plane<R>,
     mixed_warmth: Plane<R>,
     growth: Plane<R>,
@@ -70,7 +72,7 @@ impl Runs {
     fn iter<R: Number>(&self) -> impl Iterator<Item = Range<usize>> {
         let firsts = self.firsts[..self.count].iter();
         firsts
-            .map(|&it| usize::from(it).clamp(STRIDE, PLACES - STRIDE - R::RUN))
+            .map(|&it| usize::from(it).clamp(STRIDE + 1, PLACES - STRIDE - 1 - R::RUN))
             .map(|it| it..it + R::RUN)
     }
 }
@@ -91,7 +93,7 @@ fn above<R: Number>(simd: impl Simd, plane: &Plane<R>, limit: R) -> Masks {
 impl<R: Number> Scratch<R> {
     pub fn new() -> Self {
         let plane = [R::of(0.0); PLACES];
-        Self { outflows: [plane; 4], kept: plane, mixed_warmth: plane, growth: plane }
+        Self { outflows: [[plane; 4]; 2], kept: plane, mixed_warmth: plane, growth: plane }
     }
 
     /// Steps a sheet in place. Its border is wrong afterwards wherever its neighbours have changed.
@@ -107,20 +109,40 @@ impl<R: Number> Scratch<R> {
         let (rule, thick) = (step.rule, above(simd, &sheet.thickness, R::of(step.threshold)));
         for Inlet { place, feed } in inlets {
             let place = place_of(*place as usize / STAGE_WIDTH, *place as usize % STAGE_WIDTH);
-            sheet.set(place, rule.pour(sheet.get(place), step.depths[*feed as usize]));
+            let (cell, depth) = (sheet.get(place), step.depths[*feed as usize]);
+            sheet.set(
+                place,
+                if step.is_fv2 { rule.fv2_pour(cell, depth) } else { rule.pour(cell, depth) },
+            );
         }
         let wet = above(simd, &sheet.thickness, R::of(0.0));
         let senders = Runs::of::<R>(SENDING_ROWS, |row| wet[row]);
         let receivers = Runs::of::<R>(OWN_ROWS, |row| {
-            wet[row - 1] | wet[row] << 1 | wet[row] | wet[row] >> 1 | wet[row + 1]
+            let column = wet[row - 1] | wet[row] | wet[row + 1];
+            let sideways = if step.is_fv2 { column } else { wet[row] };
+            column | sideways << 1 | sideways >> 1
         });
-        self.send(rule, &senders, sheet);
-        self.mix(rule, &receivers, sheet);
+        // The adherence waits where what is kept will go.
+        for run in senders.iter::<R>() {
+            for place in run {
+                self.kept[place] = rule.adherence(sheet.warmth[place]);
+            }
+        }
+        if step.is_fv2 {
+            self.fv2_send(rule, &senders, sheet);
+            self.fv2_mix(rule, &receivers, sheet);
+        } else {
+            self.send(rule, &senders, sheet);
+            self.mix(rule, &receivers, sheet);
+        }
         let (mut molten, rare) = self.cool(simd, rule, &receivers, sheet);
         for run in senders.iter::<R>() {
-            let [north, west, east, south] = &mut self.outflows;
+            let [[north, west, east, south], corners] = &mut self.outflows;
             for plane in [north, west, east, south, &mut self.kept] {
                 plane[run.clone()].fill(R::of(0.0));
+            }
+            if step.is_fv2 {
+                corners.iter_mut().for_each(|plane| plane[run.clone()].fill(R::of(0.0)));
             }
         }
 
@@ -135,7 +157,7 @@ impl<R: Number> Scratch<R> {
                     Cell { warmth: self.mixed_warmth[place], ..sheet.get(place) },
                     self.growth[place],
                 );
-                let is_rim = cell::is_rim(around(&sheet.ground, place));
+                let is_rim = sheet.is_rim(place, step.is_fv2);
                 let cell = cell::settle(cell, record, is_rim, step.threshold, step.number);
                 sheet.set(place, cell);
                 molten[row] &= !(u32::from(cell.thickness <= R::of(0.0)) << bit);
@@ -146,13 +168,7 @@ impl<R: Number> Scratch<R> {
 
     #[inline(always)]
     fn send(&mut self, rule: Rule<R>, runs: &Runs, sheet: &Sheet<R>) {
-        // The adherence waits where what is kept will go.
-        for run in runs.iter::<R>() {
-            for place in run {
-                self.kept[place] = rule.adherence(sheet.warmth[place]);
-            }
-        }
-        let [to_north, to_west, to_east, to_south] = &mut self.outflows;
+        let [to_north, to_west, to_east, to_south] = &mut self.outflows[0];
         for run in runs.iter::<R>() {
             for place in run {
                 let (grounds, lavas) =
@@ -168,17 +184,55 @@ impl<R: Number> Scratch<R> {
 
     #[inline(always)]
     fn mix(&mut self, rule: Rule<R>, runs: &Runs, sheet: &mut Sheet<R>) {
-        let [to_north, to_west, to_east, to_south] = &self.outflows;
         for run in runs.iter::<R>() {
             for place in run {
-                let inflows = [
-                    to_south[place - STRIDE],
-                    to_east[place - 1],
-                    to_west[place + 1],
-                    to_north[place + STRIDE],
-                ];
                 let kept = Cell { thickness: self.kept[place], ..sheet.get(place) };
-                let (mixed, growth) = rule.mix(kept, inflows, around(&sheet.warmth, place));
+                let (mixed, growth) =
+                    rule.mix(kept, self.inflows(place)[0], around(&sheet.warmth, place));
+                (sheet.thickness[place], self.mixed_warmth[place], self.growth[place]) =
+                    (mixed.thickness, mixed.warmth, growth);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn inflows(&self, place: usize) -> Ring<R> {
+        let ([sides, corners], north, south) = (&self.outflows, place - STRIDE, place + STRIDE);
+        [
+            [sides[3][north], sides[2][place - 1], sides[1][place + 1], sides[0][south]],
+            [
+                corners[3][north - 1],
+                corners[2][north + 1],
+                corners[1][south - 1],
+                corners[0][south + 1],
+            ],
+        ]
+    }
+
+    #[inline(always)]
+    fn fv2_send(&mut self, rule: Rule<R>, runs: &Runs, sheet: &Sheet<R>) {
+        for run in runs.iter::<R>() {
+            for place in run {
+                let (grounds, lavas) = (ring(&sheet.ground, place), ring(&sheet.thickness, place));
+                let (kept, flows) =
+                    rule.fv2_outflows(sheet.get(place), self.kept[place], grounds, lavas);
+                self.kept[place] = kept;
+                for (plane, flow) in
+                    self.outflows.as_flattened_mut().iter_mut().zip(flows.as_flattened())
+                {
+                    plane[place] = *flow;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fv2_mix(&mut self, rule: Rule<R>, runs: &Runs, sheet: &mut Sheet<R>) {
+        for run in runs.iter::<R>() {
+            for place in run {
+                let kept = Cell { thickness: self.kept[place], ..sheet.get(place) };
+                let (mixed, growth) =
+                    rule.fv2_mix(kept, self.inflows(place), ring(&sheet.warmth, place));
                 (sheet.thickness[place], self.mixed_warmth[place], self.growth[place]) =
                     (mixed.thickness, mixed.warmth, growth);
             }

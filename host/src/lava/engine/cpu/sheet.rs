@@ -1,6 +1,7 @@
 //! A tile with a copy of its border, in rows that suit SIMD.
 
-use ferrowarp_kernels::lava::cell::{Around, Cell};
+use ferrowarp_kernels::lava::cell::{self, Around, Cell};
+use ferrowarp_kernels::lava::fv2::Ring;
 use ferrowarp_kernels::lava::tile::{
     self, BORDER, CELLS, HEIGHT, LINKS, OWN_LINK, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
 };
@@ -46,6 +47,12 @@ pub fn around<R: Copy>(plane: &Plane<R>, place: usize) -> Around<R> {
     [plane[place - STRIDE], plane[place - 1], plane[place + 1], plane[place + STRIDE]]
 }
 
+#[inline(always)]
+pub fn ring<R: Copy>(plane: &Plane<R>, place: usize) -> Ring<R> {
+    let (north, south) = (place - STRIDE, place + STRIDE);
+    [around(plane, place), [plane[north - 1], plane[north + 1], plane[south - 1], plane[south + 1]]]
+}
+
 /// Each place of the border, with the link to the tile that has it, and its index there.
 pub fn border() -> impl Iterator<Item = (usize, (usize, usize))> {
     let cells = (0..STAGE_HEIGHT).flat_map(|row| {
@@ -77,6 +84,12 @@ impl<R: Real> Sheet<R> {
             sheet.ground[place] = terrain(link)[index];
         }
         sheet
+    }
+
+    #[inline(always)]
+    pub fn is_rim(&self, place: usize, is_fv2: bool) -> bool {
+        let [sides, corners] = ring(&self.ground, place);
+        cell::is_rim(sides) || (is_fv2 && cell::is_rim(corners))
     }
 
     #[inline(always)]
