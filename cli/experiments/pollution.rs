@@ -66,7 +66,8 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
     report.add_list("rows", all.iter().map(Pollutant::part).collect());
 
     let header = [vec!["pollutant".into()], all[0].stations().header()].concat();
-    let trends: Vec<_> = all.iter().map(|it| it.stations().trend(&it.quantity)).collect();
+    let trends: Vec<_> =
+        all.iter().map(|it| it.stations().trend(&it.months, &it.quantity)).collect();
     Ok(Findings {
         rows: [header].into_iter().chain(all.iter().flat_map(Pollutant::rows)).collect(),
         draw: Box::new(move |file| plots::trends(file, "Each station's monthly mean", &trends)),
@@ -111,7 +112,7 @@ impl Pollutant {
     }
 
     fn stations(&self) -> StationMeans<'_> {
-        StationMeans::new(&self.readings, &self.months)
+        StationMeans::new(&self.readings, self.readings.records(Aggregate::Month, None), 0.0)
     }
 
     fn year(&self) -> &str {
@@ -138,7 +139,7 @@ impl Pollutant {
         part.set("year", self.year());
         part.set("map_means", COMPARED.into_iter().zip(self.means()).collect::<Value>());
         part.set("seconds", self.seconds);
-        part.add_list("months", self.stations().parts());
+        part.add_list("months", self.stations().parts(&self.months));
         part
     }
 

@@ -29,7 +29,7 @@ pub mod mpirun {
 
     use super::*;
 
-    const JOBS: [&str; 14] = [
+    const JOBS: [&str; 15] = [
         "gmdh bricks.csv --target strength_mpa --degree 2 --top 5 -o out/model.json --checkpoint out/so-far",
         "hazard volcano.toml --steps 300 -o out/hazard",
         "calibrate volcano.toml --steps 200 --compare volcano_flow.asc.gz --population 5 --generations 2 -o out/fit.toml",
@@ -40,8 +40,9 @@ pub mod mpirun {
         "matrix town.graphml.gz --targets depots.csv --algorithm search -o out/costs.npy",
         "matrix canals.csv --algorithm floyd-warshall",
         "idw soil_zinc.csv --value zinc_ppm --size 91x53 -o out/zinc.png",
-        "krige soil_zinc.csv --value zinc_ppm --size 23x17 -o out/zinc.tif --variance-output out/variance.asc",
-        "idw air_no2.csv --time date --aggregate workweek --size 31x20 -o out/no2.tif",
+        "krige soil_zinc.csv --value zinc_ppm --size 23x17 --transform log -o out/zinc.tif --variance-output out/variance.asc",
+        "krige soil_zinc.csv --value zinc_ppm --transform log --neighbors 9 --cross-validate -o out/cv.csv",
+        "idw air_no2.csv --time date --aggregate workweek --exceed 25 --min-coverage 0.9 --size 31x20 -o out/no2.tif",
         "idw air_no2.csv --time date --aggregate workweek --at depots.csv -o out/no2.csv",
         "path canals.csv --from Reservoir -o out/tree.csv",
     ];

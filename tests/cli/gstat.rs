@@ -118,3 +118,19 @@ fn gstat_cannot_improve_on_an_anisotropic_fit() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs R's gstat"]
+fn residuals_and_z_scores_agree() {
+    let folder = folder();
+    for (flags, limits) in [("", ""), ("--neighbors 20", ", nmax = 20")] {
+        folder.json(&format!(
+            "krige {ZINC} --psill 4e4 --range 600 --nugget 900 --cross-validate -o cv.csv {flags}"
+        ));
+        let ours = "read.csv('cv.csv')[c('prediction', 'variance', 'residual', 'z_score')]";
+        let theirs = format!(
+            "krige.cv(zinc_ppm ~ 1, place, zinc, vgm(4e4, 'Sph', 600, 900), verbose = FALSE{limits})[c(1, 2, 4, 5)]"
+        );
+        assert_close(&in_r(&folder, ours), &in_r(&folder, &theirs), 1e-6);
+    }
+}

@@ -81,10 +81,54 @@ fn cross_validation_predicts_each_sample_from_the_others() {
     let got = numbers(&json!([errors["validated"], errors["mae"], errors["median_abs_error"]]));
     assert_close(&got, &[4.0, 1.9, 1.8], 1e-14);
     let table = folder.read("errors.csv");
-    assert!(table.starts_with("x,y,observed,prediction,error\n"));
+    assert!(table.starts_with("x,y,observed,prediction,residual\n"));
     let last: Vec<f64> =
         table.lines().last().unwrap().split(',').map(|it| it.parse().unwrap()).collect();
-    assert_close(&last, &[10.0, 10.0, 6.0, 2.2, -3.8], 1e-14);
+    assert_close(&last, &[10.0, 10.0, 6.0, 2.2, 3.8], 1e-14);
+}
+
+#[test]
+fn a_map_takes_its_grid_from_a_raster_and_is_clipped_and_judged() {
+    let folder = Folder::new();
+    let whole = folder.json(
+        "idw square.csv --size 4x2 --bounds 0,0,8,10 --crs EPSG:32635 -o base.tif --print-grid",
+    );
+    folder.write(
+        "half.geojson",
+        r#"{"type": "Polygon", "coordinates": [[[0, 0], [8, 0], [8, 10], [0, 0]]]}"#,
+    );
+    let mut want = numbers(&whole["grid"]);
+    [0, 1, 2, 4].into_iter().for_each(|cell| want[cell] = f64::NAN);
+    let kept = || want.iter().filter(|it| !it.is_nan());
+    for grid in ["--like base.tif", "--size 4x2"] {
+        let map = folder
+            .json(&format!("idw square.csv {grid} --mask half.geojson --exceed 2.6 --print-grid"));
+        assert_close(&numbers(&map["grid"]), &want, 0.0);
+        assert_close(
+            &numbers(&json!([map["empty"], map["mean"]])),
+            &[4.0, kept().sum::<f64>() / 4.0],
+            1e-14,
+        );
+        assert_eq!(map["exceeding"], kept().filter(|&&it| it > 2.6).count());
+    }
+    folder.json("idw square.csv --like base.tif -o again.tif");
+    assert!(
+        fs::read(folder.path("again.tif")).unwrap() == fs::read(folder.path("base.tif")).unwrap()
+    );
+
+    folder.write(
+        "far.geojson",
+        r#"{"type": "Polygon", "coordinates": [[[900, 0], [908, 0], [908, 9]]]}"#,
+    );
+    folder.write("line.geojson", r#"{"type": "LineString", "coordinates": [[0, 0], [8, 0]]}"#);
+    for (mask, words) in [
+        ("far.geojson", "far from the samples"),
+        ("line.geojson", "no Polygon"),
+        ("square.csv", "not GeoJSON"),
+    ] {
+        folder.refuses(&format!("idw square.csv --size 2x2 --mask {mask} -o m.tif"), words);
+    }
+    folder.refuses("idw square.csv --like base.tif -o base.tif", "also an input");
 }
 
 #[test]

@@ -48,3 +48,24 @@ fn the_volcanologist() {
     assert!(revised["notes"].is_null() && at_hut(forecast) > 1.0 && at_hut(revised) == 0.0);
     assert!(folder.read("revised/outline.geojson").contains("MultiPolygon"));
 }
+
+#[test]
+fn the_air_quality_analyst() {
+    let (folder, outputs) = run_job("maps.md");
+    let [half_year, validation, map] = &outputs[..] else { panic!() };
+    assert_eq!(half_year["left_out"][0]["name"], "Works");
+    // These two are counted in air_no2.csv, which has the same readings in long form.
+    let busiest = named(&half_year["periods"][0]["stations"], "Ring road");
+    assert_eq!([&busiest["readings"], &busiest["exceedances"]], [175, 15]);
+    assert!((validation["z_rms"].as_f64().unwrap() - 1.0).abs() < 0.5);
+    assert!(
+        folder
+            .read("zinc_errors.csv")
+            .starts_with("easting,northing,observed,prediction,residual,variance,z_score\n")
+    );
+    assert!(map["min"].as_f64().unwrap() > 0.0 && map["exceeding"].as_u64().unwrap() > 0);
+    assert!(
+        half_year["periods"][0]["empty"].as_u64().unwrap() > 0
+            && folder.path("no2_all.tif").exists()
+    );
+}

@@ -56,14 +56,80 @@ fn station_means_need_no_target() {
     let folder = folder();
     let answer =
         folder.json(&format!("{MONTHS} --station-means means.csv --station-plot means.png"));
-    let west = json!({ "name": "=West", "x": 0.0, "y": 0.0, "mean": 25.0, "readings": 2 });
+    let west = json!({ "name": "=West", "x": 0.0, "y": 0.0, "mean": 25.0, "readings": 2, "coverage": 2.0 / 53.0 });
     assert_eq!(answer["periods"][0]["stations"][0], west);
+    let table = folder.read("means.csv");
     assert_eq!(
-        folder.read("means.csv"),
+        Vec::from_iter(table.lines().map(|it| it.rsplit_once(',').unwrap().0)).join("\n"),
         "period,station,X,Y,mean,readings\n2020-01,'=West,0.0,0.0,25.0,2\n2020-01,East,2.0,0.0,30.0,1\n\
-         2020-01,mean of stations,,,27.5,3\n2020-02,East,2.0,0.0,7.5,1\n2020-02,mean of stations,,,7.5,1\n"
+         2020-01,mean of stations,,,27.5,3\n2020-02,East,2.0,0.0,7.5,1\n2020-02,mean of stations,,,7.5,1"
     );
     folder.assert_drawn_in_color("means.png");
+}
+
+#[test]
+fn stations_are_joined_to_long_and_wide_tables() {
+    let folder = folder();
+    folder.write("sites.csv", "Name,X,Y\n=west,0,0\neast,2,0\nclosed,,\n");
+    folder.write("long.csv", AIR.replace("X;Y;", "").replace(";0;0;", ";").replace(";2;0;", ";"));
+    folder.write(
+        "wide.csv",
+        "Date,=West,flag,East\n2020-01-30 10:00,10,ok,30\n2020-01-31,40,,\n2020-02-01,NA,,7.5\n",
+    );
+    let flags = "--time date --aggregate month --size 1x1 --bounds 0,-1,2,1";
+    let want = &folder.json(&format!("idw air.csv {flags}"))["periods"];
+    for table in ["long.csv", "wide.csv"] {
+        assert_eq!(
+            &folder.json(&format!("idw {table} --stations sites.csv {flags}"))["periods"],
+            want
+        );
+    }
+    folder.write("means.csv", "site,no2\nEast,3\n=West,1\n");
+    assert_eq!(
+        folder.json("idw means.csv --stations sites.csv --size 1x1 --bounds 0,-1,2,1")["mean"],
+        2.0
+    );
+    for (table, words) in [
+        (
+            "site,date,v\nEast,2020-01-01,1\nSouth,2020-01-01,2",
+            "line 3: \"South\" in column \"site\" is no station of sites.csv",
+        ),
+        ("site,date,v\nclosed,2020-01-01,1", "has no coordinates in sites.csv"),
+        ("date,East,Wets\n2020-01-01,1,2", "line 2: \"2\" in column \"Wets\" is a number"),
+        ("date,code,v\n2020-01-01,East,2", "give --station"),
+    ] {
+        folder.write("bad.csv", table);
+        folder.refuses(&format!("idw bad.csv --stations sites.csv {flags}"), words);
+    }
+}
+
+#[test]
+fn a_station_with_too_few_readings_is_left_out() {
+    let folder = Folder::new();
+    let day = |day: u32| {
+        format!(
+            "a,0,0,2020-01-0{day},{day}\nb,2,0,2020-01-0{day},{}\n",
+            if day < 3 { "90" } else { "" }
+        )
+    };
+    folder.write("days.csv", format!("site,x,y,t,v\n{}", (1..=4).map(day).collect::<String>()));
+    let flags = "idw days.csv --time t --size 1x1 --bounds 0,-1,2,1 --exceed 2 --min-coverage 75%";
+    let all = folder.json(&format!("{flags} --aggregate all --station-means means.csv"));
+    assert_eq!(
+        [&all["periods"][0]["mean"], &all["periods"][0]["exceeding"]],
+        [&json!(2.5), &json!(1)]
+    );
+    assert_eq!(
+        [&all["left_out"][0]["name"], &all["left_out"][0]["coverage"]],
+        [&json!("b"), &json!(0.5)]
+    );
+    assert!(folder.read("means.csv").ends_with(
+        "\nall,a,0.0,0.0,2.5,4,1.0,2\nall,b,2.0,0.0,,2,0.5,2\nall,mean of stations,,,2.5,4,,\n"
+    ));
+    assert_eq!(
+        folder.unsolved(&format!("{flags} --aggregate year"), "--aggregate all")["status"],
+        "no_coverage"
+    );
 }
 
 #[cfg(unix)]

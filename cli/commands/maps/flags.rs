@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use ferrowarp::io::{Crs, TableFormat};
-use ferrowarp::maps::{Columns, Geometry, Points, Samples};
+use ferrowarp::io::{Crs, Raster, TableFormat};
+use ferrowarp::maps::{Columns, Geometry, Mask, Points, Samples, Stations};
 use ferrowarp::{Bounds, Error, Grid, Result};
 
+use super::canvas::{Canvas, check_near};
 use crate::commands::input::TextFlags;
 use crate::report::{count, number};
 
@@ -37,6 +38,13 @@ pub struct SampleFlags {
     /// A value that stands for no reading, such as -999
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     nodata: Option<f64>,
+    /// A table of the stations' names and coordinates, for samples that give only a name, or have a
+    /// column for each station
+    #[arg(long, value_name = "TABLE")]
+    stations: Option<PathBuf>,
+    /// The column of the stations' names [default: `station`, `site` or `name`]
+    #[arg(long, value_name = "COL")]
+    station: Option<String>,
     #[command(flatten)]
     text: TextFlags,
 }
@@ -46,8 +54,13 @@ impl SampleFlags {
         self.text.format()
     }
 
-    pub fn read(&self) -> Result<Samples> {
-        Samples::read(&self.samples, &self.columns(), self.format()?)
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.samples].into_iter().chain(&self.stations)
+    }
+
+    /// `is_positive` says that logarithms will be taken.
+    pub fn read(&self, is_positive: bool) -> Result<Samples> {
+        Samples::read(&self.samples, &self.columns()?.positive(is_positive), self.format()?)
     }
 
     /// Whether the table takes a while to read, and work over all its pairs will surely want a GPU.
@@ -56,7 +69,7 @@ impl SampleFlags {
         self.samples.metadata().is_ok_and(|file| file.len() > LARGE_BYTES)
     }
 
-    pub fn columns(&self) -> Columns {
+    pub fn columns(&self) -> Result<Columns> {
         let mut columns = Columns::default();
         if let (Some(x), Some(y)) = (&self.x, &self.y) {
             columns = columns.planar(x, y);
@@ -70,7 +83,14 @@ impl SampleFlags {
         if let Some(value) = self.nodata {
             columns = columns.nodata(value);
         }
-        columns
+        if let Some(name) = &self.station {
+            columns = columns.station(name);
+        }
+        if let Some(file) = &self.stations {
+            let stations = Stations::read(file, &columns, self.format()?)?;
+            columns = columns.stations(stations);
+        }
+        Ok(columns)
     }
 }
 
@@ -106,7 +126,7 @@ pub fn distance(value: f64, samples: &Samples) -> String {
 /// Where values are wanted.
 pub enum Target {
     Points(Points),
-    Grid(Grid, Crs),
+    Grid(Canvas),
     /// At each sample, from the others.
     Samples,
 }
@@ -116,7 +136,7 @@ pub fn require_target(others: &[&'static str]) -> ArgGroup {
     ArgGroup::new("wanted").required(true).multiple(true).args(TARGETS).args(others)
 }
 
-const TARGETS: [&str; 4] = ["at", "size", "cell_size", "cross_validate"];
+const TARGETS: [&str; 5] = ["at", "size", "cell_size", "like", "cross_validate"];
 pub const NOT_GRIDS: [&str; 2] = ["at", "cross_validate"];
 
 #[derive(Args)]
@@ -131,13 +151,22 @@ pub struct TargetFlags {
     /// Estimate on a grid of square cells, in the coordinates' unit (degrees for lon/lat)
     #[arg(long, value_name = "SIDE", allow_negative_numbers = true)]
     cell_size: Option<f64>,
+    /// Estimate on the grid of this raster, which is in the samples' coordinates
+    #[arg(long, value_name = "RASTER", conflicts_with = "bounds")]
+    like: Option<PathBuf>,
     /// Estimate each sample from the others, and report the errors
     #[arg(long)]
     pub cross_validate: bool,
-    /// The grid's outer edges [default: the box round the samples]
+    /// The grid's outer edges [default: the box round the mask, or else round the samples]
     #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = parse_bounds,
         allow_hyphen_values = true, requires = "target", conflicts_with_all = NOT_GRIDS)]
     bounds: Option<Bounds>,
+    /// Leave out the cells outside these polygons, which are in the samples' coordinates
+    #[arg(long, value_name = "POLYGON.geojson", requires = "target", conflicts_with_all = NOT_GRIDS)]
+    mask: Option<PathBuf>,
+    /// Count the cells or points above this value, and with --time each station's readings above it
+    #[arg(long, value_name = "LIMIT", value_parser = parse_limit, allow_negative_numbers = true, conflicts_with = "cross_validate")]
+    pub exceed: Option<f64>,
     /// Write the result: a grid as .tif, .asc or .png, and the others as .csv
     #[arg(
         short,
@@ -161,6 +190,10 @@ pub struct TargetFlags {
 }
 
 impl TargetFlags {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.at, &self.like, &self.mask].into_iter().flatten()
+    }
+
     pub fn output_extensions(&self) -> &'static [&'static str] {
         if self.at.is_some() || self.cross_validate {
             &["csv"]
@@ -176,12 +209,26 @@ impl TargetFlags {
         samples: &Samples,
         maps: usize,
     ) -> Result<Option<Target>> {
-        let bounds = self.bounds.unwrap_or_else(|| samples.bounds());
-        let grid = match (&self.at, self.size, self.cell_size) {
+        let mask = self.mask.as_ref().map(|it| Mask::read(it, samples.geometry())).transpose()?;
+        let like = self.like.as_ref().map(Raster::read).transpose()?;
+        let (of_mask, of_raster) =
+            (mask.as_ref().map(Mask::bounds), like.as_ref().map(|it| *it.grid()));
+        let given = [
+            self.mask.as_ref().zip(of_mask),
+            self.like.as_ref().zip(of_raster.map(|it| it.bounds())),
+        ];
+        given
+            .into_iter()
+            .flatten()
+            .try_for_each(|(file, bounds)| check_near(file, bounds, samples))?;
+
+        let bounds = self.bounds.or(of_mask).unwrap_or_else(|| samples.bounds());
+        let grid = match (&self.at, of_raster, self.size, self.cell_size) {
             (Some(file), ..) => {
                 return Ok(Some(Target::Points(Points::read(file, samples, input.format()?)?)));
             }
-            (_, Some([width, height]), _) => Grid::new(width, height, bounds)?,
+            (_, Some(grid), ..) => grid,
+            (.., Some([width, height]), _) => Grid::new(width, height, bounds)?,
             (.., Some(side)) => square_cells(side, bounds, samples.geometry())?,
             _ => return Ok(self.cross_validate.then_some(Target::Samples)),
         };
@@ -190,7 +237,13 @@ impl TargetFlags {
                 "--print-grid prints at most {PRINTED_CELLS} cells in all; write more with -o"
             )));
         }
-        Ok(Some(Target::Grid(grid, self.crs(samples)?)))
+        Ok(Some(Target::Grid(Canvas {
+            grid,
+            crs: self.crs(samples)?,
+            like,
+            mask,
+            limit: self.exceed,
+        })))
     }
 
     fn crs(&self, samples: &Samples) -> Result<Crs> {
@@ -221,6 +274,10 @@ fn square_cells(side: f64, bounds: Bounds, geometry: Geometry) -> Result<Grid> {
         return Err(Error::Invalid(cause));
     }
     Grid::with_cell_size(side, Bounds { south: grid.bounds().south + side, ..bounds })
+}
+
+fn parse_limit(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or("give a number, such as 40")
 }
 
 fn parse_size(text: &str) -> Result<[usize; 2], &'static str> {

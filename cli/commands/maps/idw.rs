@@ -9,8 +9,8 @@ use ferrowarp::{Error, Precision};
 
 use super::flags::{NeighborhoodFlags, SampleFlags, Target, TargetFlags, require_target};
 use super::job::{Job, Outputs};
-use super::series::{self, TimeFlags};
-use super::{OpenDevice, open_and_read, report_on};
+use super::time_flags::TimeFlags;
+use super::{OpenDevice, open_and_read, report_on, series};
 use crate::commands::input::PrecisionFlag;
 use crate::outputs::Files;
 use crate::progress;
@@ -67,13 +67,13 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, Flags { input, target, .. }) = (Instant::now(), flags);
-    let mut files = Files::reading(target.at.iter().chain([&input.samples]))?;
+    let mut files = Files::reading(target.files().chain(input.files()))?;
     if let Some((column, aggregate)) = flags.time.series() {
         return series::run(flags, column, aggregate, files, open_device);
     }
     let outputs = Outputs::start(&mut files, target)?;
     let is_heavy = input.is_large() && target.at.is_none() && flags.neighborhood.takes_all();
-    let (device, samples) = &open_and_read(open_device, is_heavy, || input.read())?;
+    let (device, samples) = &open_and_read(open_device, is_heavy, || input.read(false))?;
     let place = target.resolve(input, samples, 1)?.expect("only a series goes without a target");
     flags.check_range(&place, samples)?;
 
@@ -85,9 +85,9 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         samples,
         method: flags.method(samples),
         lack: "no sample is in reach",
-        has_variances: false,
+        variances_of: None,
         precision: flags.precision(),
-        prints_grid: target.print_grid,
+        flags: target,
         outputs,
         report: &mut report,
     };

@@ -1,12 +1,13 @@
 //! Taking one solver's estimates at a target to the report and the files.
 
 use anyhow::Result;
-use ferrowarp::io::{Crs, OutputFile, RasterWriter};
+use ferrowarp::io::OutputFile;
 use ferrowarp::maps::{Estimates, Idw, Kriging, MapSummary, Points, Samples, Validation};
 use ferrowarp::{Grid, Precision};
 
+use super::canvas::Canvas;
 use super::flags::{Target, TargetFlags};
-use super::layer::{self, Layer};
+use super::layer::{self, Exceedance, Layer};
 use crate::outputs::Files;
 use crate::plots::{self, Panel, Values};
 use crate::report::{Report, count, number, rounded};
@@ -87,9 +88,10 @@ pub struct Job<'a> {
     pub method: String,
     /// Why a target may have no estimate.
     pub lack: &'static str,
-    pub has_variances: bool,
+    /// What the variances are of, if there are any.
+    pub variances_of: Option<String>,
     pub precision: Precision,
-    pub prints_grid: bool,
+    pub flags: &'a TargetFlags,
     pub outputs: Outputs,
     pub report: &'a mut Report,
 }
@@ -101,7 +103,7 @@ impl Job<'_> {
         let paths: Vec<_> = files.map(|file| file.path().to_owned()).collect();
         match target {
             Target::Points(points) => self.points(points)?,
-            Target::Grid(grid, crs) => self.grid(grid, *crs)?,
+            Target::Grid(canvas) => self.grid(canvas)?,
             Target::Samples => self.cross_validate()?,
         }
         self.report.say_wrote(paths);
@@ -118,6 +120,9 @@ impl Job<'_> {
         self.report
             .say_first_rows(header.map(String::from).collect(), point_rows(places, &columns));
         self.say_empty(predictions.iter().filter(|value| value.is_nan()).count() as u64, "point");
+        if let Some(limit) = self.flags.exceed {
+            Exceedance::of(&predictions, limit).describe("point", self.report);
+        }
         if let Some(file) = self.outputs.predictions.take() {
             points.write_csv(file, &columns)?;
         }
@@ -129,23 +134,23 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn grid(&mut self, grid: &Grid, crs: Crs) -> Result<()> {
-        let panels = self.outputs.plot.as_ref().map(|_| 1 + usize::from(self.has_variances));
+    fn grid(&mut self, canvas: &Canvas) -> Result<()> {
+        let has_variances = self.variances_of.is_some();
+        let panels = self.outputs.plot.as_ref().map(|_| 1 + usize::from(has_variances));
         let layer = |file: Option<OutputFile>| -> Result<Layer> {
-            let raster = file.map(|file| RasterWriter::new(file, grid, crs, self.precision));
-            Ok(Layer::new(grid, raster.transpose()?, panels, self.prints_grid))
+            let raster = file.map(|file| canvas.writer(file, self.precision));
+            Ok(Layer::new(canvas, raster.transpose()?, panels, self.flags.print_grid))
         };
         let mut layers = Estimates {
             predictions: layer(self.outputs.predictions.take())?,
-            variances: self
-                .has_variances
-                .then(|| layer(self.outputs.variances.take()))
-                .transpose()?,
+            variances: has_variances.then(|| layer(self.outputs.variances.take())).transpose()?,
         };
-        let summaries = self.estimator.fill(grid, &mut layers)?;
+        let unclipped = self.estimator.fill(&canvas.grid, &mut layers)?;
+        let summary = layers.predictions.summary(unclipped.predictions);
+        let exceedance = layers.predictions.exceedance(summary);
 
-        layer::describe_grid(grid, self.report);
-        self.report.set("empty", summaries.predictions.empty);
+        layer::describe_grid(&canvas.grid, self.report);
+        self.report.set("empty", summary.empty);
         let mut previews = Vec::new();
         let mut finish = |layer: Layer, summary: MapSummary, lead, keys| -> Result<()> {
             let [min, max, mean] = [summary.min, summary.max, summary.mean].map(number);
@@ -153,23 +158,39 @@ impl Job<'_> {
             previews.extend(layer.finish(summary, keys, self.report)?.zip(Some(summary)));
             Ok(())
         };
-        finish(layers.predictions, summaries.predictions, "Least", layer::PREDICTIONS)?;
-        if let Some((layer, summary)) = layers.variances.zip(summaries.variances) {
+        finish(layers.predictions, summary, "Least", layer::PREDICTIONS)?;
+        if let Some((layer, unclipped)) = layers.variances.zip(unclipped.variances) {
+            let summary = layer.summary(unclipped);
             finish(layer, summary, "Variance: least", layer::VARIANCES)?;
         }
-        self.say_empty(summaries.predictions.empty, "cell");
+        exceedance.iter().for_each(|it| it.describe("cell", self.report));
+        self.say_empty(unclipped.predictions.empty, "cell");
+        if summary.min.is_none() && unclipped.predictions.min.is_some() {
+            self.report.note("the mask leaves no cell with an estimate");
+        }
         self.plot(previews.iter().map(|(preview, summary)| Values::Cells(preview, *summary)))
     }
 
     fn cross_validate(&mut self) -> Result<()> {
         let (errors, report) = (self.estimator.cross_validate()?, &mut self.report);
         report.set("validated", errors.validated);
+        report.set("mean_residual", errors.mean_residual);
         report.set("rmse", errors.rmse);
         report.set("mae", errors.mae);
         report.set("median_abs_error", errors.median_abs_error);
         report.say(format!("{} predicted from the others", count(errors.validated, "sample")));
         let [rmse, mae, median] = [errors.rmse, errors.mae, errors.median_abs_error].map(number);
         report.say(format!("Error: root mean square {rmse}, mean {mae}, median {median}"));
+        report.say(format!("Observed less predicted: {} on average", number(errors.mean_residual)));
+        if let Some(scores) = &errors.z_scores {
+            let scores = Validation::new(vec![0.0; scores.len()], scores);
+            report.set("z_mean", scores.mean_residual);
+            report.set("z_rms", scores.rmse);
+            let [mean, rms] = [scores.mean_residual, scores.rmse].map(number);
+            report.say(format!(
+                "Z-scores: mean {mean}, root mean square {rms}; a true model gives about 0 and 1"
+            ));
+        }
         self.say_empty((errors.predictions.len() - errors.validated) as u64, "sample");
 
         if let Some(file) = self.outputs.predictions.take() {
@@ -193,7 +214,8 @@ impl Job<'_> {
     fn plot<'a>(&mut self, layers: impl Iterator<Item = Values<'a>>) -> Result<()> {
         let Some(file) = self.outputs.plot.take() else { return Ok(()) };
         let name = self.samples.names()[2];
-        let labels = [("Prediction", name.into()), ("Variance", format!("variance of {name}"))];
+        let variance = format!("variance of {}", self.variances_of.as_deref().unwrap_or(name));
+        let labels = [("Prediction", name.into()), ("Variance", variance)];
         let panel = |(values, (caption, quantity)): (_, (&str, _))| Panel {
             caption: caption.into(),
             quantity,

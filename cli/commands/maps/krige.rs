@@ -61,20 +61,19 @@ struct ModelFlags {
 }
 
 impl Flags {
-    fn has_variances(&self) -> bool {
-        !self.no_variance && !self.target.cross_validate
-    }
-
     fn options(&self) -> KrigingOptions {
-        let options =
-            KrigingOptions::default().drift(self.variogram.drift()).variances(self.has_variances());
+        let options = KrigingOptions::default()
+            .drift(self.variogram.drift())
+            .variances(!self.no_variance)
+            .lognormal(self.variogram.is_log());
         options.neighbors(self.neighborhood.neighbors).radius(self.neighborhood.radius)
     }
 
     fn method(&self, samples: &Samples) -> String {
         let kind = if self.variogram.drift() == Drift::Constant { "ordinary" } else { "universal" };
         format!(
-            "{kind} kriging, {} model{}",
+            "{kind}{} kriging, {} model{}",
+            if self.variogram.is_log() { " lognormal" } else { "" },
             self.model.shape.name(),
             self.neighborhood.text(samples)
         )
@@ -115,20 +114,22 @@ impl Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, Flags { input, target, .. }) = (Instant::now(), flags);
-    let mut files = Files::reading(target.at.iter().chain([&input.samples]))?;
+    let mut files = Files::reading(target.files().chain(input.files()))?;
     let mut outputs = Outputs::start(&mut files, target)?;
     outputs.variances = files.optional(&flags.variance_output, target.output_extensions())?;
     let is_heavy = input.is_large() && (target.at.is_none() || flags.model.psill.is_none());
-    let (device, samples) = &open_and_read(open_device, is_heavy, || input.read())?;
+    let (device, samples) =
+        &open_and_read(open_device, is_heavy, || input.read(flags.variogram.is_log()))?;
     let place = target.resolve(input, samples, 1)?.expect("a target is required");
     flags.options().check(device, samples)?;
 
     let mut report = report_on(samples, "sample");
+    let kriged = flags.variogram.transformed(samples, &mut report)?;
     let model = if let Some(model) = flags.given_model() {
         flags.model.shape.describe(model, samples, &mut report);
         model
     } else {
-        match flags.fit(device, samples, &mut report)? {
+        match flags.fit(device, &kriged, &mut report)? {
             (Some(model), _) => model,
             (None, used) => return Ok(report.signed(&used, start)),
         }
@@ -149,9 +150,9 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         samples,
         method: flags.method(samples),
         lack: flags.lack(),
-        has_variances: flags.has_variances(),
+        variances_of: (!flags.no_variance).then(|| kriged.names()[2].into()),
         precision: Precision::F64,
-        prints_grid: target.print_grid,
+        flags: target,
         outputs,
         report: &mut report,
     };

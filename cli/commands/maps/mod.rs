@@ -1,5 +1,6 @@
 //! The commands of the maps field.
 
+mod canvas;
 mod flags;
 mod idw;
 mod job;
@@ -7,6 +8,7 @@ mod krige;
 mod layer;
 mod model;
 mod series;
+mod time_flags;
 mod variogram;
 
 use anyhow::Result;

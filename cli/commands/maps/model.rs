@@ -1,5 +1,7 @@
 //! What `variogram` and `krige` share: the flags for bins and models, and a model's report.
 
+use std::borrow::Cow;
+
 use clap::{ArgGroup, Args, ValueEnum};
 use ferrowarp::maps::{Anisotropy, Drift, Geometry, Samples, Shape, Variogram, VariogramModel};
 use ferrowarp::maps::{VariogramOptions, Variography};
@@ -90,6 +92,12 @@ enum DriftFlag {
     Linear,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum TransformFlag {
+    None,
+    Log,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Variogram", group = ArgGroup::new("directed").multiple(true))]
 pub struct VariogramFlags {
@@ -102,12 +110,33 @@ pub struct VariogramFlags {
     /// The form of the mean: the same everywhere, or a plane
     #[arg(long, value_enum, ignore_case = true, default_value = "constant")]
     drift: DriftFlag,
+    /// With log, the model and the variances are of the values' logarithms. Predictions come back without bias
+    #[arg(long, value_enum, ignore_case = true, default_value = "none")]
+    transform: TransformFlag,
     /// The range is longest ANGLE degrees clockwise from north, and RATIO of that across
     #[arg(long, value_name = "ANGLE,RATIO", group = "directed", value_parser = parse_anisotropy, allow_hyphen_values = true)]
     pub anisotropy: Option<Anisotropy>,
 }
 
 impl VariogramFlags {
+    pub fn is_log(&self) -> bool {
+        self.transform == TransformFlag::Log
+    }
+
+    /// The values that a model is of.
+    pub fn transformed<'a>(
+        &self,
+        samples: &'a Samples,
+        report: &mut Report,
+    ) -> Result<Cow<'a, Samples>> {
+        report.set("transform", if self.is_log() { "log" } else { "none" });
+        if !self.is_log() {
+            return Ok(Cow::Borrowed(samples));
+        }
+        report.say(format!("The model and all variances are of ln {}", samples.names()[2]));
+        samples.logarithms().map(Cow::Owned)
+    }
+
     pub fn drift(&self) -> Drift {
         match self.drift {
             DriftFlag::Constant => Drift::Constant,

@@ -6,102 +6,27 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
-use ferrowarp::io::{Crs, OutputFile, RasterWriter};
+use ferrowarp::io::OutputFile;
 use ferrowarp::maps::{Aggregate, Estimates, Idw, Period, Points, Readings, Samples};
-use ferrowarp::{Device, DeviceUsed, Error, Grid};
+use ferrowarp::{Device, DeviceUsed, Error};
 
+use super::canvas::Canvas;
 use super::flags::Target;
 use super::idw::Flags;
 use super::job::{Estimator, point_rows};
-use super::layer::{self, Layer};
+use super::layer::{self, Exceedance, Layer};
 use super::{OpenDevice, open_and_read, report_on};
 use crate::outputs::{self, Files};
 use crate::plots::{self, MOST_PANELS, Panel, Values};
-use crate::report::{Report, count, number};
+use crate::report::{Report, Unsolved, count, number};
 use crate::stations::StationMeans;
 use crate::{cluster, progress};
 
-#[derive(Clone, Copy, ValueEnum)]
-enum AggregateFlag {
-    /// Each hour of each day, as 2016-03-15T01
-    Hour,
-    /// Each day, as 2016-03-15
-    Day,
-    /// Each month, as 2016-03
-    Month,
-    /// Monday to Sunday
-    Weekday,
-    /// Two periods: weekdays and weekend
-    Workweek,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Time")]
-pub struct TimeFlags {
-    /// The column of time stamps, each of which makes one map
-    #[arg(long, value_name = "COL", requires = "aggregate", conflicts_with = "cross_validate")]
-    time: Option<String>,
-    /// The periods over which those maps are averaged; `-o map.tif` writes map_LABEL.tif
-    #[arg(
-        long,
-        value_enum,
-        ignore_case = true,
-        value_name = "PERIOD",
-        requires = "time",
-        conflicts_with = "cross_validate"
-    )]
-    aggregate: Option<AggregateFlag>,
-    /// Only the periods with these labels, such as 2016-01,2016-05
-    #[arg(
-        long,
-        value_name = "LABEL,...",
-        value_delimiter = ',',
-        requires = "time",
-        conflicts_with = "cross_validate"
-    )]
-    periods: Vec<String>,
-    /// The column of the stations' names [default: `station`, `site` or `name`]
-    #[arg(long, value_name = "COL", requires = "time", conflicts_with = "cross_validate")]
-    station: Option<String>,
-    /// Write each station's mean in each period, and the mean over the stations
-    #[arg(long, value_name = "FILE.csv", requires = "time", conflicts_with = "cross_validate")]
-    station_means: Option<PathBuf>,
-    /// Draw those means
-    #[arg(long, value_name = "NAME.png", requires = "time", conflicts_with = "cross_validate")]
-    station_plot: Option<PathBuf>,
-}
-
-impl TimeFlags {
-    /// The column of stamps and how they are gathered, if the table is a series.
-    pub fn series(&self) -> Option<(&str, Aggregate)> {
-        self.time.as_deref().zip(self.aggregate.map(|flag| match flag {
-            AggregateFlag::Hour => Aggregate::Hour,
-            AggregateFlag::Day => Aggregate::Day,
-            AggregateFlag::Month => Aggregate::Month,
-            AggregateFlag::Weekday => Aggregate::Weekday,
-            AggregateFlag::Workweek => Aggregate::Workweek,
-        }))
-    }
-
-    /// Keeps the periods that `--periods` names, if it names any.
-    fn select(&self, mut periods: Vec<Period>) -> ferrowarp::Result<Vec<Period>> {
-        let names =
-            |label: &String, period: &Period| label.trim().eq_ignore_ascii_case(period.label());
-        if let Some(unknown) =
-            self.periods.iter().find(|label| !periods.iter().any(|it| names(label, it)))
-        {
-            let (first, last) = (periods[0].label(), periods[periods.len() - 1].label());
-            return Err(Error::Invalid(format!(
-                "--periods names {unknown:?}, which is no period with readings; under this --aggregate they run from {first} to {last}"
-            )));
-        }
-        periods.retain(|it| {
-            self.periods.is_empty() || self.periods.iter().any(|label| names(label, it))
-        });
-        Ok(periods)
-    }
-}
+const NO_COVERAGE: Unsolved = Unsolved {
+    status: "no_coverage",
+    advice: "no station has --min-coverage in any period; readings are due all through a month or a \
+             year, so for a part of one give --aggregate all",
+};
 
 pub fn run(
     flags: &Flags,
@@ -114,10 +39,22 @@ pub fn run(
     let plot = files.optional(&target.plot, &["png"])?;
     let table = files.optional(&time.station_means, &["csv"])?;
     let chart = files.optional(&time.station_plot, &["png"])?;
-    let columns = time.station.as_ref().map_or(input.columns(), |it| input.columns().station(it));
-    let read = || Readings::read(&input.samples, &columns, column, input.format()?);
+    let read = || Readings::read(&input.samples, &input.columns()?, column, input.format()?);
     let (device, readings) = &open_and_read(open_device, false, read)?;
-    let (stations, periods) = (readings.stations(), &time.select(readings.periods(aggregate))?);
+    let mut records = readings.records(aggregate, target.exceed.map(|it| time.limit(it)));
+    records.retain(|it| time.wants(&it.period));
+    let means = StationMeans::new(readings, records, time.min_coverage.unwrap_or(0.0));
+    let (stations, mut report) = (readings.stations(), report_on(readings.stations(), "station"));
+    means.describe(&mut report);
+    let periods = match time.min_coverage.map(|it| readings.with_coverage(aggregate, it)) {
+        None => readings.periods(aggregate),
+        Some(Some(covered)) => covered.periods(aggregate),
+        Some(None) => {
+            report.set_unsolved(NO_COVERAGE);
+            return Ok(report.signed(&Idw::new(device, stations, flags.options())?.device(), start));
+        }
+    };
+    let periods = &time.select(periods)?;
     if plot.is_some() && periods.len() > MOST_PANELS {
         let cause = format!(
             "--plot shows at most {MOST_PANELS} periods, not {}; pick some with --periods",
@@ -126,8 +63,7 @@ pub fn run(
         return Err(Error::Invalid(cause).into());
     }
 
-    let means = StationMeans::new(readings, periods);
-    let (report, parts) = (report_on(stations, "station"), means.parts());
+    let parts = means.parts(periods);
     // This also checks the options before any file is written.
     let (used, listener) =
         (Idw::new(device, stations, flags.options())?.device(), Arc::new(progress::listener()));
@@ -137,9 +73,9 @@ pub fn run(
         Some(Target::Points(points)) => {
             series.points(&points, files.optional(&target.output, &["csv"])?)?
         }
-        Some(place @ Target::Grid(grid, crs)) => {
-            periods.iter().try_for_each(|period| flags.check_range(&place, period.stations()))?;
-            series.grids(&grid, crs, &mut files)?;
+        Some(ref place @ Target::Grid(ref canvas)) => {
+            periods.iter().try_for_each(|period| flags.check_range(place, period.stations()))?;
+            series.grids(canvas, &mut files)?;
         }
         _ => series.say_periods(&[], |_| Vec::new()),
     }
@@ -151,7 +87,11 @@ pub fn run(
     }
     if let Some(file) = chart {
         let name = stations.names()[2];
-        plots::trends(file, &format!("Mean {name} at each station"), &[means.trend(name)])?;
+        plots::trends(
+            file,
+            &format!("Mean {name} at each station"),
+            &[means.trend(periods, name)],
+        )?;
     }
     report.say_wrote([&target.plot, &time.station_means, &time.station_plot].into_iter().flatten());
     Ok(report.signed(&used, start))
@@ -228,12 +168,19 @@ impl PeriodsJob<'_> {
             self.report.say_wrote(&self.flags.target.output);
         }
         self.draw(all.iter().map(|values| Values::Points(places, values)))?;
-        self.parts.iter_mut().zip(all).for_each(|(part, values)| part.set("predictions", values));
+        for (part, values) in self.parts.iter_mut().zip(all) {
+            self.flags
+                .target
+                .exceed
+                .iter()
+                .for_each(|&limit| Exceedance::of(&values, limit).set(part));
+            part.set("predictions", values);
+        }
         Ok(())
     }
 
-    fn grids(&mut self, grid: &Grid, crs: Crs, files: &mut Files) -> Result<()> {
-        let (flags, periods) = (self.flags, self.periods);
+    fn grids(&mut self, canvas: &Canvas, files: &mut Files) -> Result<()> {
+        let (flags, periods, grid) = (self.flags, self.periods, &canvas.grid);
         let labeled = |path| periods.iter().map(move |period| with_label(path, period.label()));
         let paths: Vec<PathBuf> =
             flags.target.output.as_deref().into_iter().flat_map(labeled).collect();
@@ -243,18 +190,17 @@ impl PeriodsJob<'_> {
             .try_for_each(|path| files.output(path, flags.target.output_extensions()).map(drop))?;
 
         self.help(|idw| idw.summarize(grid))?;
-        let (mut summaries, mut previews) = (Vec::new(), Vec::new());
+        let (mut summaries, mut exceedances, mut previews) = (Vec::new(), Vec::new(), Vec::new());
         for index in 0..periods.len() {
-            let start = |path: &PathBuf| {
-                RasterWriter::new(outputs::start(path)?, grid, crs, flags.precision())
-            };
+            let start = |path: &PathBuf| canvas.writer(outputs::start(path)?, flags.precision());
             let (raster, panels) =
                 (paths.get(index).map(start), self.plot.as_ref().map(|_| periods.len()));
             let predictions =
-                Layer::new(grid, raster.transpose()?, panels, flags.target.print_grid);
+                Layer::new(canvas, raster.transpose()?, panels, flags.target.print_grid);
             let mut layers = Estimates { predictions, variances: None };
             let summary = self.solve(index, |idw| idw.fill(grid, &mut layers))?.predictions;
-            let part = &mut self.parts[index];
+            let (summary, part) = (layers.predictions.summary(summary), &mut self.parts[index]);
+            exceedances.extend(layers.predictions.exceedance(summary).inspect(|it| it.set(part)));
             part.set("empty", summary.empty);
             if flags.target.print_grid {
                 part.say(periods[index].label());
@@ -264,12 +210,14 @@ impl PeriodsJob<'_> {
         }
 
         layer::describe_grid(grid, &mut self.report);
-        self.say_periods(&["least", "greatest", "mean", "empty cells"], |index| {
+        let headings = ["least", "greatest", "mean", "empty cells", "above the limit"];
+        self.say_periods(&headings[..4 + usize::from(canvas.limit.is_some())], |index| {
             let it = summaries[index];
             [it.min, it.max, it.mean]
                 .map(number)
                 .into_iter()
                 .chain([it.empty.to_string()])
+                .chain(exceedances.get(index).map(|it| it.percent()))
                 .collect()
         });
         match &paths[..] {

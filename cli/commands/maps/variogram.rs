@@ -47,12 +47,14 @@ pub struct Flags {
 
 pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (start, input, anisotropy) = (Instant::now(), &flags.input, flags.variogram.anisotropy);
-    let mut files = Files::reading([&input.samples])?;
+    let mut files = Files::reading(input.files())?;
     let (table, plot) =
         (files.optional(&flags.output, &["csv"])?, files.optional(&flags.plot, &["png"])?);
-    let (device, samples) = &open_and_read(open_device, input.is_large(), || input.read())?;
+    let (device, samples) =
+        &open_and_read(open_device, input.is_large(), || input.read(flags.variogram.is_log()))?;
 
     let mut report = report_on(samples, "sample");
+    let samples = &*flags.variogram.transformed(samples, &mut report)?;
     let mut variography = flags.variogram.variography(device, samples, &mut report)?;
     let directions =
         if flags.directions.is_empty() { &flags.variogram.directions() } else { &flags.directions };

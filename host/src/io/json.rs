@@ -1,4 +1,4 @@
-//! JSON files that we write and read again.
+//! JSON files, and the version of those that we write and read again.
 
 use std::path::Path;
 
@@ -23,12 +23,7 @@ struct Versioned<'a, T> {
 /// Reads an object whose `format_version` is `version`. Its absence means 1. `what` names the kind.
 pub fn read<T: DeserializeOwned>(file: &Path, what: &str, version: u32) -> Result<T> {
     let text = TableFormat::default().read_text(file)?;
-    let at_line = |fault: serde_json::Error| {
-        let message = fault.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |it| it.0);
-        let cause = format!("this is not {what}: {cause}");
-        Error::Input { file: file.into(), line: Some(fault.line() as u64), cause }
-    };
+    let at_line = |fault| error(file, what, &fault);
     match serde_json::from_str::<Version>(&text).map_err(at_line)?.format_version.unwrap_or(1) {
         found if found == version => serde_json::from_str(&text).map_err(at_line),
         found => Err(Error::in_file(
@@ -38,6 +33,22 @@ pub fn read<T: DeserializeOwned>(file: &Path, what: &str, version: u32) -> Resul
                  read it"
             ),
         )),
+    }
+}
+
+/// Reads a file of a format that is not ours.
+pub fn read_any(file: &Path, what: &str) -> Result<serde_json::Value> {
+    serde_json::from_str(&TableFormat::default().read_text(file)?)
+        .map_err(|it| error(file, what, &it))
+}
+
+fn error(file: &Path, what: &str, fault: &serde_json::Error) -> Error {
+    let message = fault.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |it| it.0);
+    Error::Input {
+        file: file.into(),
+        line: Some(fault.line() as u64),
+        cause: format!("this is not {what}: {cause}"),
     }
 }
 

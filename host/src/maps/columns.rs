@@ -1,8 +1,11 @@
 //! Which columns of a table hold the places and the values.
 
-use super::Geometry;
+use super::sample_columns::{Layout, SampleColumns};
+use super::{Geometry, Stations};
 use crate::Result;
 use crate::io::{Row, Table};
+
+const STATION_NAMES: [&str; 3] = ["station", "site", "name"];
 
 /// The columns to read samples from. What is not given is found by its usual names.
 ///
@@ -11,9 +14,11 @@ use crate::io::{Row, Table};
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
     place: Option<(Geometry, [String; 2])>,
-    value: Option<String>,
-    nodata: Option<f64>,
+    pub(super) value: Option<String>,
+    pub(super) nodata: Option<f64>,
+    pub(super) is_positive: bool,
     station: Option<String>,
+    stations: Option<Stations>,
 }
 
 impl Columns {
@@ -37,28 +42,57 @@ impl Columns {
         Self { nodata: Some(value), ..self }
     }
 
-    /// The stations' names are in this column, and not in `station`, `site` or `name`. Only
-    /// [`Readings`](super::Readings) have any.
+    /// Whether a value of 0 or less is refused, as it has to be for [`Samples::logarithms`](super::Samples::logarithms).
+    pub fn positive(self, is_positive: bool) -> Self {
+        Self { is_positive, ..self }
+    }
+
+    /// The stations' names are in this column, and not in `station`, `site` or `name`.
     pub fn station(self, name: &str) -> Self {
         Self { station: Some(name.into()), ..self }
     }
 
+    /// Places come from these stations. A table has a column of their names, or else it is *wide*: it has
+    /// a column of values for each of them.
+    pub fn stations(self, stations: Stations) -> Self {
+        Self { stations: Some(stations), ..self }
+    }
+
     /// `taken` are columns that cannot be the value's.
-    pub(super) fn find(&self, table: &Table, taken: &[usize]) -> Result<SampleColumns> {
-        let place = self.find_place(table)?;
-        let value = self.find_value(table, &[taken, &place.columns].concat())?;
-        Ok(SampleColumns { place, value, nodata: self.nodata })
+    pub(super) fn find<'a>(
+        &'a self,
+        table: &'a Table,
+        taken: &[usize],
+    ) -> Result<SampleColumns<'a>> {
+        let value = |own: &[usize]| self.find_value(table, &[taken, own].concat());
+        let layout = match &self.stations {
+            None => {
+                let place = self.find_place(table)?;
+                Layout::Placed { place, value: value(&place.columns)? }
+            }
+            Some(stations) => match self.find_names(table)? {
+                Some(name) => Layout::Named { stations, name, value: value(&[name])? },
+                None => Layout::wide(table, stations, taken)?,
+            },
+        };
+        Ok(SampleColumns { columns: self, table, layout })
+    }
+
+    /// For a join. The two tables need not call the column alike.
+    pub(super) fn find_names(&self, table: &Table) -> Result<Option<usize>> {
+        table.find_any(&Vec::from_iter(self.station.as_deref().into_iter().chain(STATION_NAMES)))
     }
 
     pub(super) fn find_station(&self, table: &Table) -> Result<Option<usize>> {
         match &self.station {
+            _ if self.stations.is_some() => self.find_names(table),
             Some(name) => table.require(name).map(Some),
             // A column that nobody asked for is never at fault.
-            None => Ok(table.find_any(&["station", "site", "name"]).unwrap_or(None)),
+            None => Ok(table.find_any(&STATION_NAMES).unwrap_or(None)),
         }
     }
 
-    fn find_place(&self, table: &Table) -> Result<PlaceColumns> {
+    pub(super) fn find_place(&self, table: &Table) -> Result<PlaceColumns> {
         if let Some((geometry, [x, y])) = &self.place {
             let columns = [table.require(x)?, table.require(y)?];
             if columns[0] == columns[1] {
@@ -71,7 +105,9 @@ impl Columns {
                 return Ok(found);
             }
         }
-        Err(table.header_error("name the coordinates with --x and --y, or --lon and --lat"))
+        Err(table.header_error(
+            "name the coordinates with --x and --y, or --lon and --lat, or give --stations",
+        ))
     }
 
     fn find_value(&self, table: &Table, taken: &[usize]) -> Result<usize> {
@@ -90,26 +126,6 @@ impl Columns {
             [] => Err(table.header_error("there is no column of values")),
             _ => Err(table.header_error("say which column to map with --value")),
         }
-    }
-}
-
-/// The columns of one table that hold samples.
-pub(super) struct SampleColumns {
-    pub place: PlaceColumns,
-    value: usize,
-    nodata: Option<f64>,
-}
-
-impl SampleColumns {
-    /// A row's place and value, or `None` if a cell is missing.
-    pub fn read(&self, row: Row) -> Result<Option<([f64; 2], f64)>> {
-        let place = self.place.read(row)?;
-        Ok(place.zip(row.number(self.value)?.filter(|&it| Some(it) != self.nodata)))
-    }
-
-    pub fn names<'a>(&self, table: &'a Table) -> [&'a str; 3] {
-        let [x, y] = self.place.columns;
-        [x, y, self.value].map(|column| table.name(column))
     }
 }
 

@@ -66,14 +66,49 @@ impl MapSummary {
     }
 }
 
+/// The [`MapSummary`] of values that come in pieces. It does not depend on where those are cut.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    scaled: Summary,
+    cells: u64,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self { scaled: Summary::EMPTY, cells: 0 }
+    }
+}
+
+impl Tally {
+    /// A power of two, under which no grid's sum overflows.
+    const UNIT: f64 = (1_u64 << 40) as f64;
+
+    /// Takes in the next cells.
+    pub fn add(&mut self, values: &[f64]) {
+        self.scaled = values.iter().fold(self.scaled, |sum, it| sum.with(it / Self::UNIT));
+        self.cells += values.len() as u64;
+    }
+
+    /// Of all the cells so far.
+    pub fn summary(&self) -> MapSummary {
+        MapSummary::new(self.scaled, Self::UNIT, self.cells)
+    }
+}
+
 /// How well each sample is predicted from the others. The errors are `None` if none could be.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Validation {
     /// The prediction at each sample. NaN is a sample that the others cannot predict.
     pub predictions: Vec<f64>,
+    /// For kriging with variances: that of each prediction.
+    pub variances: Option<Vec<f64>>,
+    /// And each residual over the root of that. For lognormal kriging, both are of the logarithms.
+    pub z_scores: Option<Vec<f64>>,
     /// How many samples have a prediction.
     pub validated: usize,
+    /// The mean of what is observed less what is predicted.
+    pub mean_residual: Option<f64>,
     /// The root of the mean squared error.
     pub rmse: Option<f64>,
     /// The mean absolute error.
@@ -94,8 +129,13 @@ impl Validation {
         let mean_power = |unit: f64, power| {
             errors.iter().map(|error| (error / unit).powi(power)).sum::<f64>() / count as f64
         };
+        let residuals = observed.iter().zip(&predictions).map(|(truth, guess)| truth - guess);
+        let residuals = residuals.filter(|it| !it.is_nan());
         Self {
+            variances: None,
+            z_scores: None,
             validated: count,
+            mean_residual: unit.map(|_| residuals.map(|it| it / count as f64).sum()),
             rmse: unit.map(|unit| unit * mean_power(unit, 2).sqrt()),
             mae: unit.map(|unit| unit * mean_power(unit, 1)),
             median_abs_error: unit.map(|_| errors[(count - 1) / 2].midpoint(errors[count / 2])),
@@ -103,7 +143,7 @@ impl Validation {
         }
     }
 
-    /// Writes each sample as CSV, with its prediction and its error: predicted less observed.
+    /// Writes each sample as CSV, with its prediction, its residual, and any variance and z-score.
     pub fn write_csv(&self, file: OutputFile, samples: &Samples) -> Result<()> {
         require!(
             samples.values().len() == self.predictions.len(),
@@ -111,10 +151,17 @@ impl Validation {
         );
         let mut csv = CsvWriter::new(file);
         let [x, y, _] = samples.names();
-        csv.row([x, y, "observed", "prediction", "error"].map(Cell::from))?;
-        let rows = samples.places().iter().zip(samples.values()).zip(&self.predictions);
-        for ((&[x, y], &observed), &predicted) in rows {
-            csv.row([x, y, observed, predicted, predicted - observed].map(Cell::Number))?;
+        let extras = [("variance", &self.variances), ("z_score", &self.z_scores)];
+        let extras = || extras.iter().filter_map(|(name, values)| Some((*name, values.as_ref()?)));
+        let names =
+            [x, y, "observed", "prediction", "residual"].into_iter().chain(extras().map(|it| it.0));
+        csv.row(names.map(Cell::from))?;
+        for (sample, (&[x, y], &observed)) in
+            samples.places().iter().zip(samples.values()).enumerate()
+        {
+            let own =
+                [x, y, observed, self.predictions[sample], observed - self.predictions[sample]];
+            csv.row(own.into_iter().chain(extras().map(|it| it.1[sample])).map(Cell::Number))?;
         }
         csv.finish()
     }

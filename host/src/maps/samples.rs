@@ -31,10 +31,26 @@ impl Samples {
     pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
         let table = Table::read(file.as_ref(), format)?;
         let columns = columns.find(&table, &[])?;
-        let mut rows = Rows::new(columns.place.geometry);
-        table.for_each_row(|row| rows.add(columns.read(row)?).map_err(|cause| row.error(cause)))?;
-        let samples = rows.merge_by_place(columns.names(&table));
+        let mut rows = Rows::new(columns.geometry());
+        table.for_each_row(|row| {
+            columns.read(row, |sample, _| rows.add(sample).map_err(|cause| row.error(cause)))
+        })?;
+        let samples = rows.merge_by_place(columns.names());
         samples.map_err(|cause| Error::in_file(table.file(), cause))
+    }
+
+    /// The same places with the natural logarithms of the values, which have to be above 0.
+    pub fn logarithms(&self) -> Result<Self> {
+        if let Some(([x, y], value)) = self.places.iter().zip(&self.values).find(|it| *it.1 <= 0.0)
+        {
+            return Err(Error::Invalid(format!(
+                "the value {value} at ({x}, {y}) has no logarithm"
+            )));
+        }
+        let mut logarithms = self.clone();
+        logarithms.values.iter_mut().for_each(|it| *it = libm::log(*it));
+        logarithms.names[2].insert_str(0, "ln ");
+        Ok(logarithms)
     }
 
     /// What the coordinates mean.

@@ -7,7 +7,7 @@ use ferrowarp_kernels::space::tree::{Node, Tree};
 use rayon::prelude::*;
 
 use super::geometry::EARTH_RADIUS_KM;
-use super::{Geometry, Samples, Validation};
+use super::{Geometry, Samples};
 use crate::Bounds;
 use crate::tree;
 
@@ -94,16 +94,18 @@ impl Sites {
         }
     }
 
-    /// The errors of these predictions, one for each sample in the tree's order.
-    pub fn validation(&self, in_tree_order: &[f64]) -> Validation {
-        let count = self.samples.len();
-        let (mut predictions, mut observed) = (vec![0.0; count], vec![0.0; count]);
-        for ((&rank, sample), &predicted) in self.ranks.iter().zip(&self.samples).zip(in_tree_order)
-        {
-            predictions[rank as usize] = predicted;
-            observed[rank as usize] = sample.value * self.value_unit;
-        }
-        Validation::new(predictions, &observed)
+    /// Sorts what there is for each sample from the tree's order into the input's.
+    pub fn in_input_order<T: Copy>(&self, items: &[T]) -> Vec<T> {
+        let mut sorted = items.to_vec();
+        self.ranks.iter().zip(items).for_each(|(&rank, &item)| sorted[rank as usize] = item);
+        sorted
+    }
+
+    /// The samples' values, as they were given.
+    pub fn input_values(&self) -> Vec<f64> {
+        self.in_input_order(&Vec::from_iter(
+            self.samples.iter().map(|it| it.value * self.value_unit),
+        ))
     }
 
     fn widest_gap_on_sphere(&self, targets: Option<Bounds>) -> f64 {

@@ -11,6 +11,7 @@ pub use crate::device::{Span, require_host_bytes};
 pub use crate::io::csv_writer::{Cell, CsvWriter, csv_line};
 pub use crate::io::table::{Rows, text_of_bytes};
 pub use crate::lava::plain::PlainLava;
+pub use crate::maps::results::Tally as MapTally;
 pub use crate::networks::routes::shared::SharedRouter;
 
 use crate::Result;

@@ -1,6 +1,6 @@
 //! The unknown mean, constant or a plane, and what it adds to an estimate.
 
-use super::Terms;
+use super::{Rule, Terms};
 use crate::elementary::ROUNDER;
 use crate::maps::targets::Target;
 use crate::simt::math::{Real, reciprocal_root};
@@ -103,9 +103,23 @@ impl Trend {
     /// The prediction and the variance at a target with these drift terms. `crossed` has the products
     /// of its whitened covariances with each whitened column of [`Terms`], and `explained` their square.
     #[inline(always)]
-    pub fn estimate(&self, terms: [f64; 3], crossed: Terms, explained: f64) -> [f64; 2] {
-        let excess = [terms[0] - crossed[1], terms[1] - crossed[2], terms[2] - crossed[3]];
-        let [shift, doubt] = self.effect(self.normalize(excess));
-        [crossed[0] + shift, 0.0.greater(1.0 - explained + doubt)]
+    pub fn estimate(
+        &self,
+        rule: &Rule,
+        terms: [f64; 3],
+        crossed: Terms,
+        explained: f64,
+    ) -> [f64; 2] {
+        let excess =
+            self.normalize([terms[0] - crossed[1], terms[1] - crossed[2], terms[2] - crossed[3]]);
+        let [shift, doubt] = self.effect(excess);
+        let lagrange = lagrange_term(excess, self.normalize(terms));
+        [rule.lagrange.fma(lagrange, crossed[0] + shift), 0.0.greater(1.0 - explained + doubt)]
     }
+}
+
+/// The multipliers times a target's drift terms, given those and their excess, both normalised.
+#[inline(always)]
+pub fn lagrange_term(excess: [f64; 3], terms: [f64; 3]) -> f64 {
+    -(excess[0] * terms[0] + excess[1] * terms[1] + excess[2] * terms[2])
 }

@@ -8,6 +8,7 @@
 //! excess     = f − Fᵀc
 //! prediction = c·z + excessᵀ (FᵀF)⁻¹ Fᵀz
 //! variance   = 1 − c·c + excessᵀ (FᵀF)⁻¹ excess
+//! Lagrange   = −excessᵀ (FᵀF)⁻¹ f
 //! ```
 //!
 //! So the bordered system is never formed, and no pivoting is needed. Over all samples, [`system`]
@@ -42,6 +43,8 @@ pub struct Rule {
     pub drift: Drift,
     /// What was taken off the scaled values, so that an offset costs no digits.
     pub mean: f64,
+    /// How much of the Lagrange term joins a prediction: 0, or for lognormal kriging the scaled sill.
+    pub lagrange: f64,
     /// The greatest gap at which a sample counts.
     pub reach: f64,
 }

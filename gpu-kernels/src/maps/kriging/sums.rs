@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Rule;
-use super::drift::Trend;
+use super::drift::{Trend, lagrange_term};
 use super::matrix::{Matrix, TILE};
 use crate::maps::geometry::{Position, Sample};
 use crate::maps::targets::{Target, Targets};
@@ -36,8 +36,10 @@ pub fn finish(rule: &Rule, trend: &Trend, tree: Tree, target: Target, sums: [f64
     }
     let terms = trend.normalize(rule.drift.at(target.place));
     let [level, _] = trend.effect(terms);
-    let [_, doubt] = trend.effect([terms[0] - sums[1], terms[1] - sums[2], terms[2] - sums[3]]);
-    [rule.mean + (level + sums[0]), 1.0 + doubt]
+    let excess = [terms[0] - sums[1], terms[1] - sums[2], terms[2] - sums[3]];
+    let [_, doubt] = trend.effect(excess);
+    // The sums of the drift are left at 0 where nothing needs them, and so is the rule's share.
+    [rule.mean + rule.lagrange.fma(lagrange_term(excess, terms), level + sums[0]), 1.0 + doubt]
 }
 
 /// The sums for this lane's target. The warp works out its 32 targets' correlations in the layout of a

@@ -108,7 +108,8 @@ impl Idw {
     pub fn cross_validate(&mut self) -> Result<Validation> {
         require!(self.model.rounds.len() == 1, "a period with gaps cannot be cross-validated");
         let predictions = self.collect(None, Piece::of_samples(self.model.sites.samples.len()))?;
-        Ok(self.model.sites.validation(&predictions.values))
+        let sites = &self.model.sites;
+        Ok(Validation::new(sites.in_input_order(&predictions.values), &sites.input_values()))
     }
 
     fn collect(&mut self, bounds: Option<Bounds>, job: Piece) -> Result<Map> {

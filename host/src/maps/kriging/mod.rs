@@ -2,20 +2,24 @@
 
 mod cpu;
 mod gpu;
+mod lognormal;
 mod model;
 mod options;
 mod solution;
 #[cfg(test)]
 mod tests;
+mod validation;
 
 use std::ops::ControlFlow;
+
+use ferrowarp_kernels::maps::kriging::Rule;
 
 use self::model::Model;
 pub use self::options::KrigingOptions;
 use self::solution::Solution;
 use super::job::{self, Runner, Sink};
 use super::piece::Piece;
-use super::{Estimates, Geometry, Map, MapSummary, Samples, Validation, VariogramModel};
+use super::{Estimates, Geometry, Map, MapSummary, Samples, VariogramModel};
 use crate::device::{Backend, Span};
 use crate::progress::{Listener, Meter};
 use crate::unstable::{KrigingVariants, Timed};
@@ -41,6 +45,10 @@ pub struct Kriging {
     /// The system of all samples, once the CPU has solved it.
     on_cpu: Option<cpu::System>,
     model: Model,
+    /// 1, or 2 with the variances.
+    layers: usize,
+    /// The samples' own values, if the model has their logarithms.
+    lognormal_values: Option<Vec<f64>>,
     geometry: Geometry,
     listener: Option<Listener>,
     runner: Runner,
@@ -58,11 +66,23 @@ impl Kriging {
         model.check()?;
         model.anisotropy.map(|_| samples.geometry().check_has_directions()).transpose()?;
         options.check(device, samples)?;
-        let model = Model::new(samples, model, options);
+        let logarithms = options.is_lognormal.then(|| samples.logarithms()).transpose()?;
+        let model = Model::new(logarithms.as_ref().unwrap_or(samples), model, options);
+        let (layers, lognormal_values) =
+            (1 + usize::from(options.variances), logarithms.map(|_| samples.values().into()));
         let mut backend = Backend::new(device);
         backend.choose(model::work(0.0), |gpu| gpu::Solver::new(gpu, &model), |_, _| Ok(()))?;
         let (geometry, runner) = (samples.geometry(), Runner::new(model.piece_len()));
-        Ok(Self { backend, on_cpu: None, model, geometry, listener: None, runner })
+        Ok(Self {
+            backend,
+            on_cpu: None,
+            model,
+            layers,
+            lognormal_values,
+            geometry,
+            listener: None,
+            runner,
+        })
     }
 
     /// Where the latest job ran, as for [`Idw::device`](super::Idw::device).
@@ -89,14 +109,14 @@ impl Kriging {
     pub fn at(&mut self, places: &[[f64; 2]]) -> Result<Estimates<Vec<f64>>> {
         self.geometry.check_points(places)?;
         let maps =
-            self.collect(Some(Bounds::around(places.iter().copied())), Piece::of_points(places))?;
+            self.collect(Bounds::around(places.iter().copied()), Piece::of_points(places))?;
         Ok(Estimates::of(maps.into_iter().map(|map| map.values)))
     }
 
     /// The estimates at the centre of each cell.
     pub fn map(&mut self, grid: &Grid) -> Result<Estimates<Map>> {
         self.geometry.check_grid(grid)?;
-        self.collect(Some(grid.bounds()), Piece::of_grid(grid)).map(Estimates::of)
+        self.collect(grid.bounds(), Piece::of_grid(grid)).map(Estimates::of)
     }
 
     /// Like [`map`](Self::map), for a grid of any size: hands whole rows to `sink` as they are
@@ -108,30 +128,13 @@ impl Kriging {
     ) -> Result<Estimates<MapSummary>> {
         self.geometry.check_grid(grid)?;
         let mut sink = |layers: &[Vec<f64>]| sink(Estimates::of(layers.iter().map(Vec::as_slice)));
-        self.run(Some(grid.bounds()), Piece::of_grid(grid), Some(&mut sink)).map(Estimates::of)
+        self.run(grid.bounds(), Piece::of_grid(grid), Some(&mut sink)).map(Estimates::of)
     }
 
     /// The statistics of the maps alone. On a GPU, their values never leave the card.
     pub fn summarize(&mut self, grid: &Grid) -> Result<Estimates<MapSummary>> {
         self.geometry.check_grid(grid)?;
-        self.run(Some(grid.bounds()), Piece::of_grid(grid), None).map(Estimates::of)
-    }
-
-    /// Estimates each sample from the others, under the one model. Over all samples, that costs no
-    /// more than factoring their system again.
-    pub fn cross_validate(&mut self) -> Result<Validation> {
-        let count = self.model.terms.len();
-        if self.model.neighbors.is_some() {
-            let predictions = self.collect(None, Piece::of_samples(count))?.remove(0);
-            return Ok(self.model.sites.validation(&predictions.values));
-        }
-        let done = self.prepare(self.model.factor_instructions(), None)?;
-        let meter = Meter::new(self.listener.as_ref(), 1).spanning(done, 1.0);
-        let predictions = match (self.backend.on_gpu(), &self.on_cpu) {
-            (Some((gpu, solver)), _) => solver.left_out(gpu, &self.model, meter)?,
-            (None, system) => system.as_ref().expect(PREPARED).left_out(&self.model, meter)?,
-        };
-        Ok(self.model.sites.validation(&predictions))
+        self.run(grid.bounds(), Piece::of_grid(grid), None).map(Estimates::of)
     }
 
     /// The system of all samples, if the back end in use has solved it.
@@ -179,30 +182,34 @@ impl Kriging {
         Ok(share)
     }
 
-    fn collect(&mut self, bounds: Option<Bounds>, job: Piece) -> Result<Vec<Map>> {
-        job::collect(job.len, self.model.units.len(), |sink| self.run(bounds, job, Some(sink)))
+    fn collect(&mut self, bounds: Bounds, job: Piece) -> Result<Vec<Map>> {
+        job::collect(job.len, self.layers, |sink| self.run(bounds, job, Some(sink)))
     }
 
-    /// The targets lie within `bounds`, or else are the samples.
-    fn run(
-        &mut self,
-        bounds: Option<Bounds>,
-        job: Piece,
-        sink: Option<Sink>,
-    ) -> Result<Vec<MapSummary>> {
+    /// The targets lie within `bounds`.
+    fn run(&mut self, bounds: Bounds, job: Piece, sink: Option<Sink>) -> Result<Vec<MapSummary>> {
+        let rule = self.model.rule_within(Some(bounds));
+        match self.lognormal_values {
+            Some(_) => {
+                lognormal::restore(self.layers, sink, |sink| self.run_under(rule, job, Some(sink)))
+            }
+            None => self.run_under(rule, job, sink),
+        }
+    }
+
+    fn run_under(&mut self, rule: Rule, job: Piece, sink: Option<Sink>) -> Result<Vec<MapSummary>> {
         let instructions = job.len as f64 * self.model.target_instructions();
         let done = self.prepare(instructions, self.runner.longest_piece(job))?;
         let Self { backend, model, runner, on_cpu, listener, .. } = self;
         let meter =
             Meter::new(listener.as_ref(), backend.cluster().share_of(job.len)).spanning(done, 1.0);
-        let rule = &model.rule_within(bounds);
         runner.run(
             job,
             &model.units,
             backend,
             sink,
-            |gpu, solver, piece| solver.run(gpu, model, rule, piece, &meter),
-            |piece, layers| cpu::fill(model, on_cpu.as_ref(), rule, piece, layers, &meter),
+            |gpu, solver, piece| solver.run(gpu, model, &rule, piece, &meter),
+            |piece, layers| cpu::fill(model, on_cpu.as_ref(), &rule, piece, layers, &meter),
         )
     }
 }

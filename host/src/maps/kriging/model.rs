@@ -25,6 +25,7 @@ pub struct Model {
     pub rule: Rule,
     /// Those of the predictions and, if they are wanted, of the variances.
     pub units: Vec<f64>,
+    pub sill: f64,
     pub may_use_tensor_cores: bool,
     samples_per_target: f64,
 }
@@ -39,6 +40,7 @@ impl Model {
             covariance,
             drift,
             mean,
+            lagrange: if options.is_lognormal { variogram.sill() / sites.value_unit } else { 0.0 },
             reach: neighborhood.reach(&sites),
         };
         // One more than the limit shows that a radius holds too many.
@@ -48,8 +50,9 @@ impl Model {
             neighbors: (!options.is_global(terms.len())).then_some(neighbors),
             units: [sites.value_unit]
                 .into_iter()
-                .chain(options.variances.then(|| variogram.sill()))
+                .chain((options.variances || options.is_lognormal).then(|| variogram.sill()))
                 .collect(),
+            sill: variogram.sill(),
             may_use_tensor_cores: true,
             samples_per_target: neighborhood.typical_size(&sites),
             sites,

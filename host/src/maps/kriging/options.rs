@@ -13,11 +13,17 @@ pub struct KrigingOptions {
     pub(super) drift: Drift,
     pub(super) neighborhood: Neighborhood,
     pub(super) variances: bool,
+    pub(super) is_lognormal: bool,
 }
 
 impl Default for KrigingOptions {
     fn default() -> Self {
-        Self { drift: Drift::Constant, neighborhood: Neighborhood::default(), variances: true }
+        Self {
+            drift: Drift::Constant,
+            neighborhood: Neighborhood::default(),
+            variances: true,
+            is_lognormal: false,
+        }
     }
 }
 
@@ -43,6 +49,13 @@ impl KrigingOptions {
     /// Whether to give variances. Over n samples they cost n² for each target, where a prediction costs n.
     pub fn variances(self, variances: bool) -> Self {
         Self { variances, ..self }
+    }
+
+    /// Whether to krige the samples' [logarithms](Samples::logarithms), which the model is then of.
+    /// Predictions come back in the samples' unit, as means and not medians. Variances stay those of the
+    /// logarithms, and are worked out even if they are not wanted.
+    pub fn lognormal(self, is_lognormal: bool) -> Self {
+        Self { is_lognormal, ..self }
     }
 
     /// Fails as [`Kriging::new`](super::Kriging::new) would for these options, or for want of memory.

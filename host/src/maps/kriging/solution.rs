@@ -1,8 +1,7 @@
 //! The solved system of all samples, in the form that targets need. Either back end can make one.
 
 use bytemuck::Zeroable;
-use ferrowarp_kernels::maps::geometry::Sample;
-use ferrowarp_kernels::maps::kriging::drift::Trend;
+use ferrowarp_kernels::maps::kriging::drift::{Trend, lagrange_term};
 use ferrowarp_kernels::maps::kriging::sums::Source;
 use ferrowarp_kernels::maps::kriging::system::Solved;
 
@@ -40,23 +39,37 @@ impl Solution {
         Self { trend, sources: sources.collect(), singularity, solved }
     }
 
-    /// Each sample's prediction from the others, in the tree's order, given the diagonal of `C⁻¹`.
-    /// Its error is its weight over its item on the diagonal of the bordered inverse (Dubrule 1983).
-    pub fn left_out(&self, model: &Model, inverse_diagonal: &[f64]) -> Vec<f64> {
+    /// Each sample's estimate from the others, in the tree's order, given the diagonal of `C⁻¹`. Its
+    /// variance is 1 over its item on the diagonal of the bordered inverse, and its error and its
+    /// multipliers are that times its weights (Dubrule 1983).
+    pub fn left_out(&self, model: &Model, inverse_diagonal: &[f64]) -> Vec<LeftOut> {
         /// With less of that item left, the others alone would not fix the drift.
         const LEAST_SHARE: f64 = 1e-10;
-        let rows = self.solved.iter().zip(inverse_diagonal).zip(&model.sites.samples);
-        let predict = |((solved, &diagonal), sample): ((_, &f64), &Sample)| {
-            let [weight, drift @ ..] = weights(&self.trend, solved);
-            match diagonal - self.trend.effect(drift)[1] {
-                rest if rest > LEAST_SHARE * diagonal => {
-                    (sample.value - weight / rest) * model.sites.value_unit
-                }
+        let estimate = |sample: usize| {
+            let ([weight, drift @ ..], [_, terms @ ..]) =
+                (weights(&self.trend, &self.solved[sample]), model.terms[sample]);
+            let rest = match inverse_diagonal[sample] - self.trend.effect(drift)[1] {
+                rest if rest > LEAST_SHARE * inverse_diagonal[sample] => rest,
                 _ => f64::NAN,
+            };
+            LeftOut {
+                prediction: (model.sites.samples[sample].value - weight / rest)
+                    * model.sites.value_unit,
+                variance: model.sill / rest,
+                lagrange: lagrange_term(drift, self.trend.normalize(terms)) * model.sill / rest,
             }
         };
-        rows.map(predict).collect()
+        (0..self.solved.len()).map(estimate).collect()
     }
+}
+
+/// A sample's estimate from the others, in the unit of the values that are kriged.
+#[derive(Clone, Copy)]
+pub struct LeftOut {
+    pub prediction: f64,
+    pub variance: f64,
+    /// It need be known only for lognormal kriging.
+    pub lagrange: f64,
 }
 
 /// A lower bound on the condition number of `C`, which under a smooth model is far above what the

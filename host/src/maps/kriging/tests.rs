@@ -66,8 +66,14 @@ impl Problem {
         Kriging::new(device, &self.samples, self.model, self.options).unwrap()
     }
 
-    /// The prediction and the variance, by Lagrange's multipliers and LU with pivoting.
     fn oracle(&self, target: [f64; 2], left_out: Option<usize>) -> [f64; 2] {
+        let [prediction, variance, _] = self.solve_bordered(target, left_out);
+        [prediction, variance]
+    }
+
+    /// The prediction, its variance, and how much less it varies than the field. It is by Lagrange's
+    /// multipliers, and LU with pivoting.
+    fn solve_bordered(&self, target: [f64; 2], left_out: Option<usize>) -> [f64; 3] {
         let (geometry, places) = (self.samples.geometry(), self.samples.places());
         let (limits, far) =
             (self.options.neighborhood, |sample: usize| distance(geometry, places[sample], target));
@@ -78,8 +84,10 @@ impl Problem {
         used.truncate(limits.neighbors.unwrap_or(usize::MAX));
         let (count, terms) = (used.len(), if self.options.drift == Drift::Linear { 3 } else { 1 });
         match used.first() {
-            Some(&nearest) if far(nearest) == 0.0 => return [self.samples.values()[nearest], 0.0],
-            _ if count < terms => return [f64::NAN; 2],
+            Some(&nearest) if far(nearest) == 0.0 => {
+                return [self.samples.values()[nearest], 0.0, 0.0];
+            }
+            _ if count < terms => return [f64::NAN; 3],
             _ => {}
         }
 
@@ -97,10 +105,12 @@ impl Problem {
                 .map_or(0.0, |&sample| against(places[sample], row.max(column)))
         });
         let right = DVector::from_fn(count + terms, |row, _| against(target, row));
-        let weights = system.lu().solve(&right).unwrap();
+        let weights = system.clone().lu().solve(&right).unwrap();
         let prediction =
             used.iter().zip(&weights).map(|(&it, weight)| weight * self.samples.values()[it]);
-        [prediction.sum(), weights.dot(&right)]
+        let own = weights.rows(0, count);
+        let smoothing = own.dot(&(system.view((0, 0), (count, count)) * own));
+        [prediction.sum(), weights.dot(&right), smoothing]
     }
 
     #[track_caller]
@@ -138,10 +148,26 @@ impl Problem {
             Estimates::of([maps.predictions].into_iter().chain(maps.variances).map(|it| it.values)),
         );
 
-        let got = kriging.cross_validate().unwrap().predictions;
+        let got = kriging.cross_validate().unwrap();
+        assert_eq!(got.z_scores.is_some(), self.options.variances);
         for (sample, &place) in self.samples.places().iter().enumerate().step_by(7) {
-            let [want, _] = self.oracle(place, Some(sample));
-            assert_close(&[got[sample]], &[want], 1e-9 * want.abs().max(100.0), "left out");
+            let [want, variance] = self.oracle(place, Some(sample));
+            assert_close(
+                &[got.predictions[sample]],
+                &[want],
+                1e-9 * want.abs().max(100.0),
+                "left out",
+            );
+            if let Some((variances, scores)) = got.variances.as_ref().zip(got.z_scores.as_ref()) {
+                let score = (self.samples.values()[sample] - want) / variance.sqrt();
+                assert_close(
+                    &[variances[sample]],
+                    &[variance],
+                    1e-9 * variance.max(100.0),
+                    "variance",
+                );
+                assert_close(&[scores[sample]], &[score], 1e-8, "z-score");
+            }
         }
     }
 }
@@ -158,6 +184,52 @@ fn all_samples_match_the_oracle(device: &Device) {
         }
         assert_eq!(kriging.singularity().unwrap(), None);
         problem.check_all_targets(&mut kriging, &mut random, area.1);
+    }
+}
+
+/// An exponential is unbiased once half of what the prediction lacks in variance is added to it.
+fn lognormal_estimates_match_the_oracle(device: &Device) {
+    let mut random = Random::new(11);
+    for (round, neighbors) in [None, Some(12), None, Some(35)].into_iter().enumerate() {
+        let area = AREAS[round % AREAS.len()];
+        let mut logs = Problem::random(&mut random, 41, area);
+        let values: Vec<f64> = (0..41).map(|_| random.between(0.0, 4.0).exp()).collect();
+        let samples = Samples::new(area.0, logs.samples.places(), &values).unwrap();
+        (logs.samples, logs.model.nugget, logs.model.psill) =
+            (samples.logarithms().unwrap(), 0.1, 0.9);
+        let drift = [Drift::Constant, Drift::Linear][round / 2];
+        logs.options = logs.options.neighbors(neighbors).drift(drift).variances(round != 2);
+        let mut kriging =
+            Kriging::new(device, &samples, logs.model, logs.options.lognormal(true)).unwrap();
+        let assert_unbiased = |got: f64, place, left_out| {
+            let [log, _, smoothing] = logs.solve_bordered(place, left_out);
+            assert_close(&[got.ln()], &[log + smoothing / 2.0], 1e-9, "lognormal");
+        };
+
+        let grid = Grid::new(4, 3, area.1).unwrap();
+        let maps = kriging.map(&grid).unwrap();
+        assert_eq!(maps.variances.is_some(), round != 2);
+        let Map { values: cells, summary } = maps.predictions;
+        cells
+            .iter()
+            .zip(centers(&grid))
+            .for_each(|(&got, place)| assert_unbiased(got, place, None));
+        assert_close(&[summary.mean.unwrap()], &[cells.iter().sum::<f64>() / 12.0], 1e-10, "mean");
+        assert_unbiased(
+            kriging.at(&samples.places()[..1]).unwrap().predictions[0],
+            samples.places()[0],
+            None,
+        );
+        let validation = kriging.cross_validate().unwrap();
+        for (sample, &place) in samples.places().iter().enumerate().step_by(9) {
+            assert_unbiased(validation.predictions[sample], place, Some(sample));
+            let [log, variance] = logs.oracle(place, Some(sample));
+            let score = (values[sample].ln() - log) / variance.sqrt();
+            validation
+                .z_scores
+                .iter()
+                .for_each(|it| assert_close(&[it[sample]], &[score], 1e-8, "z-score"));
+        }
     }
 }
 
@@ -330,6 +402,7 @@ fn progress_rises_to_one_and_can_cancel(device: &Device) {
 }
 
 on_every_device!(
+    lognormal_estimates_match_the_oracle,
     ranks_change_nothing,
     all_samples_match_the_oracle,
     neighborhoods_match_the_oracle,

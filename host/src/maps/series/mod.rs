@@ -1,6 +1,7 @@
 //! Readings over time from fixed stations.
 
 mod period;
+mod records;
 mod stamp;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,8 @@ use std::path::Path;
 use rayon::prelude::*;
 
 pub use self::period::Period;
+use self::records::Calendar;
+pub use self::records::{Limit, Record};
 pub use self::stamp::{Aggregate, Stamp};
 use super::samples::{Rows, is_whole};
 use super::{Columns, Geometry, Samples};
@@ -34,6 +37,7 @@ pub struct Readings {
     names: Vec<Option<String>>,
     /// By stamp, and then by station.
     readings: Vec<Reading>,
+    calendar: Calendar,
 }
 
 impl Readings {
@@ -65,22 +69,23 @@ impl Readings {
         let (time, station) = (table.require(time)?, columns.find_station(&table)?);
         let taken: Vec<usize> = station.into_iter().chain([time]).collect();
         let columns = columns.find(&table, &taken)?;
-        let (mut rows, mut log) = (Rows::new(columns.place.geometry), Log::default());
+        let (mut rows, mut log) = (Rows::new(columns.geometry()), Log::default());
         table.for_each_row(|row| {
-            let whole = columns.read(row)?.zip(row.parsed(time, Stamp::parse)?);
-            rows.add(whole.map(|(sample, _)| sample)).map_err(|cause| row.error(cause))?;
-            if let Some(((place, value), stamp)) = whole {
-                let name = log.add(rows.geometry, place, stamp, value);
-                if name.is_none() {
-                    // A name is only a label, so one that cannot be read gives way to the place.
-                    let text = station.and_then(|column| row.text(column).ok());
-                    *name = text.filter(|text| !text.is_empty()).map(String::from);
+            let stamp = row.parsed(time, Stamp::parse)?;
+            columns.read(row, |sample, heading| {
+                rows.add(stamp.and(sample)).map_err(|cause| row.error(cause))?;
+                if let Some(((place, value), stamp)) = sample.zip(stamp) {
+                    let name = log.add(rows.geometry, place, stamp, value);
+                    if name.is_none() {
+                        // A name is only a label, so one that cannot be read gives way to the place.
+                        let text = heading.or_else(|| row.text(station?).ok());
+                        *name = text.filter(|text| !text.is_empty()).map(String::from);
+                    }
                 }
-            }
-            Ok(())
+                Ok(())
+            })
         })?;
-        log.finish(&rows, columns.names(&table))
-            .map_err(|cause| Error::in_file(table.file(), cause))
+        log.finish(&rows, columns.names()).map_err(|cause| Error::in_file(table.file(), cause))
     }
 
     /// Each station, in the order of the input, with the mean of all its readings. Its counts of
@@ -96,11 +101,19 @@ impl Readings {
 
     /// The periods that have any reading, in the order of time, or from Monday to Sunday.
     pub fn periods(&self, aggregate: Aggregate) -> Vec<Period> {
-        let mut periods = BTreeMap::<_, Vec<&[Reading]>>::new();
+        self.by_period(aggregate)
+            .into_values()
+            .map(|maps| Period::new(aggregate, &self.stations, &maps))
+            .collect()
+    }
+
+    /// The readings of each stamp, under the number of its period.
+    fn by_period(&self, aggregate: Aggregate) -> BTreeMap<i64, Vec<&[Reading]>> {
+        let mut periods = BTreeMap::<_, Vec<_>>::new();
         for at_once in self.readings.chunk_by(|a, b| a.stamp == b.stamp) {
             periods.entry(aggregate.number(at_once[0].stamp)).or_default().push(at_once);
         }
-        periods.into_values().map(|maps| Period::new(aggregate, &self.stations, &maps)).collect()
+        periods
     }
 }
 
@@ -152,7 +165,7 @@ impl Log {
             merged: all.len() - readings.len(),
             names: columns.map(String::from),
         };
-        Ok(Readings { stations, names, readings })
+        Ok(Readings { stations, names, calendar: Calendar::of(&readings), readings })
     }
 }
 

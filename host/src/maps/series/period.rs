@@ -1,4 +1,4 @@
-//! The readings of one hour, day, month or weekday.
+//! The readings of one period.
 
 use std::collections::BTreeMap;
 

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 
 use crate::{Error, Result};
@@ -25,6 +26,10 @@ impl FromStr for Stamp {
 }
 
 impl Stamp {
+    pub(super) fn since(self, earlier: Self) -> SignedDuration {
+        self.0.duration_since(earlier.0)
+    }
+
     pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
         let (date, rest) = text.split_once(['T', ' ']).unwrap_or((text, "00:00"));
         let (date, rest) = (parse_date(date)?, rest.trim_start());
@@ -90,6 +95,10 @@ pub enum Aggregate {
     Day,
     /// Each month of each year.
     Month,
+    /// Each calendar year.
+    Year,
+    /// The whole series, called `all`.
+    All,
     /// All Mondays, all Tuesdays, and so on.
     Weekday,
     /// All days from Monday to Friday, called `weekdays`, and then the others, called `weekend`.
@@ -105,9 +114,29 @@ impl Aggregate {
             Self::Hour => hours,
             Self::Day => hours / 24,
             Self::Month => 12 * i64::from(time.year()) + i64::from(time.month()),
+            Self::Year => time.year().into(),
+            Self::All => 0,
             Self::Weekday => weekday,
             Self::Workweek => weekday / 5,
         }
+    }
+
+    /// The length of a stamp's period, in a series that runs between two others.
+    pub(super) fn seconds(self, stamp @ Stamp(time): Stamp, [first, last]: [Stamp; 2]) -> f64 {
+        let days = match self {
+            Self::Hour => return 3600.0,
+            Self::Day => 1,
+            Self::Month => time.days_in_month().into(),
+            Self::Year => time.days_in_year().into(),
+            Self::All | Self::Weekday | Self::Workweek => {
+                let total = Self::Day.number(last) - Self::Day.number(first) + 1;
+                let week =
+                    (0..7).zip(std::iter::successors(Some(first.0), |it| it.tomorrow().ok()));
+                let own = week.filter(|&(_, day)| self.number(Stamp(day)) == self.number(stamp));
+                own.map(|(later, _)| (total + 6 - later) / 7).sum()
+            }
+        };
+        86_400.0 * days as f64
     }
 
     pub(super) fn label(self, stamp @ Stamp(time): Stamp) -> String {
@@ -116,6 +145,8 @@ impl Aggregate {
             Self::Hour => format!("{year}-{month:02}-{day:02}T{hour:02}"),
             Self::Day => format!("{year}-{month:02}-{day:02}"),
             Self::Month => format!("{year}-{month:02}"),
+            Self::Year => year.to_string(),
+            Self::All => "all".into(),
             Self::Weekday => format!("{:?}", time.weekday()),
             Self::Workweek => ["weekdays", "weekend"][self.number(stamp) as usize].into(),
         }

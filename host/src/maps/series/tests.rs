@@ -153,3 +153,40 @@ fn a_period_is_the_mean_of_its_maps(device: &Device) {
 }
 
 on_every_device!(a_period_is_the_mean_of_its_maps);
+
+#[test]
+fn coverage_and_exceedances_go_by_the_calendar() {
+    // From Thursday 27 February 2020 on, one station has each hour of six days, and one each third hour.
+    let hours = (0..144).map(|it| (0.0, it)).chain((0..144).step_by(3).map(|it| (1.0, it)));
+    let stamp = |hour: usize| {
+        let day = ["02-27", "02-28", "02-29", "03-01", "03-02", "03-03"][hour / 24];
+        format!("2020-{day} {}:00", hour % 24).parse::<Stamp>().unwrap()
+    };
+    let (places, stamps, values): (Vec<_>, Vec<_>, Vec<_>) =
+        hours.map(|(x, it)| ([x, 0.0], stamp(it), it as f64)).collect();
+    let readings = Readings::new(Geometry::Planar, &places, &stamps, &values).unwrap();
+    assert_eq!(readings.interval(), Some(3600.0));
+    for (aggregate, label, want) in [
+        (Aggregate::Year, "2020", 144.0 / 8784.0),
+        (Aggregate::Month, "2020-02", 3.0 / 29.0),
+        (Aggregate::All, "all", 1.0),
+        (Aggregate::Weekday, "Monday", 1.0),
+        (Aggregate::Workweek, "weekdays", 1.0),
+    ] {
+        let records = readings.records(aggregate, None);
+        assert_eq!((&*records[0].period, records[0].coverage), (label, want));
+        assert!((records[1].coverage - want / 3.0).abs() < 1e-15);
+    }
+    let counts = |limit| {
+        Vec::from_iter(
+            readings.records(Aggregate::All, Some(limit)).iter().flat_map(|it| it.exceedances),
+        )
+    };
+    assert_eq!(counts(Limit::new(99.0)), [44, 14]);
+    assert_eq!(counts(Limit::new(83.0).of_means(Aggregate::Day, 0.0)), [3, 2]);
+    assert_eq!(counts(Limit::new(83.0).of_means(Aggregate::Day, 0.75)), [3, 0]);
+
+    let periods = readings.with_coverage(Aggregate::Month, 0.1).unwrap().periods(Aggregate::Month);
+    assert_eq!((periods.len(), periods[0].station_numbers()), (1, &[0][..]));
+    assert!(readings.with_coverage(Aggregate::Year, 0.75).is_none());
+}

@@ -214,7 +214,7 @@ impl<W: Workspace> System<W> {
 
     /// The prediction less the mean, and the variance, at a target with these drift terms.
     #[inline(always)]
-    unsafe fn estimate(&self, is_linear: bool, terms: [f64; 3]) -> [f64; 2] {
+    unsafe fn estimate(&self, rule: &Rule, terms: [f64; 3]) -> [f64; 2] {
         let (a, b) = (self.size + lane_id() / EXTRA % EXTRA, self.size + lane_id() % EXTRA);
         // SAFETY: the panels were finished before a barrier, and all lanes make each shuffle.
         unsafe {
@@ -224,7 +224,12 @@ impl<W: Workspace> System<W> {
             let product = |a: usize, b: usize| warp::shuffle(own, a * EXTRA + b);
             let crossed =
                 [product(TARGET, 0), product(TARGET, 1), product(TARGET, 2), product(TARGET, 3)];
-            Trend::new(is_linear, product).estimate(terms, crossed, product(TARGET, TARGET))
+            Trend::new(rule.drift.is_linear, product).estimate(
+                rule,
+                terms,
+                crossed,
+                product(TARGET, TARGET),
+            )
         }
     }
 }
@@ -256,7 +261,7 @@ unsafe fn solve(
             thread::sync_threads();
         }
         let terms = [one, x - origin[2], y - origin[3]];
-        let [prediction, variance] = system.estimate(rule.drift.is_linear, terms);
+        let [prediction, variance] = system.estimate(rule, terms);
         thread::sync_threads();
         [rule.mean + prediction, variance]
     }

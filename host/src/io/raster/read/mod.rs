@@ -85,12 +85,19 @@ impl Raster {
         values: &[f64],
         precision: Precision,
     ) -> Result<()> {
-        let mut writer = match &self.format {
-            Format::GeoTiff(keys) => RasterWriter::with_keys(file, &self.grid, keys, precision)?,
-            Format::Ascii(_) => RasterWriter::new(file, &self.grid, Crs::Unknown, precision)?,
-        };
+        let mut writer = self.writer(file, Crs::Unknown, precision)?;
         writer.write_rows(values)?;
         writer.finish()
+    }
+
+    /// Starts a raster on the same grid. A GeoTIFF gets this one's coordinate system, or else `crs`.
+    pub fn writer(&self, file: OutputFile, crs: Crs, precision: Precision) -> Result<RasterWriter> {
+        match &self.format {
+            Format::GeoTiff(keys) if crs == Crs::Unknown || keys.has_model() => {
+                RasterWriter::with_keys(file, &self.grid, keys, precision)
+            }
+            _ => RasterWriter::new(file, &self.grid, crs, precision),
+        }
     }
 
     /// Its coordinate system as GDAL reads it in GeoJSON, if it has an EPSG code or a `.prj` file.

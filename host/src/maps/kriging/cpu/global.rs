@@ -10,7 +10,7 @@ use super::strips::{self, Column, ROWS, Strip};
 use super::{RUN, RunResults};
 use crate::Result;
 use crate::maps::kriging::model::Model;
-use crate::maps::kriging::solution::Solution;
+use crate::maps::kriging::solution::{LeftOut, Solution};
 use crate::maps::piece::Piece;
 use crate::progress::Meter;
 
@@ -40,8 +40,8 @@ impl System {
         Ok(Self { solution: Solution::new(model, solved), lower })
     }
 
-    /// Each sample's prediction from all the others, in the tree's order.
-    pub fn left_out(&self, model: &Model, meter: Meter) -> Result<Vec<f64>> {
+    /// Each sample's estimate from all the others, in the tree's order.
+    pub fn left_out(&self, model: &Model, meter: Meter) -> Result<Vec<LeftOut>> {
         let (strips, width) = (self.lower.len(), self.lower.len() * ROWS);
         let steps = |first: usize| (strips - first).pow(2);
         let meter = meter.with_total((0..strips).step_by(GROUP).map(steps).sum());

@@ -131,7 +131,7 @@ impl Workspace {
             let ([one, x, y], crossed) =
                 (rule.drift.at_target(target, &model.terms), products.map(|it| it[row]));
             let [prediction, variance] =
-                trend.estimate([one, x - origin_x, y - origin_y], crossed, squares[row]);
+                trend.estimate(rule, [one, x - origin_x, y - origin_y], crossed, squares[row]);
             estimates[lane] = [rule.mean + prediction, variance];
         }
     }

@@ -12,7 +12,7 @@ use ferrowarp_kernels::summary::Summary;
 pub use self::global::system_bytes;
 use super::PREPARED;
 use super::model::Model;
-use super::solution::Solution;
+use super::solution::{LeftOut, Solution};
 use crate::Result;
 use crate::device::{Buffer, Gpu};
 use crate::maps::layer::Layer;
@@ -120,8 +120,8 @@ impl Solver {
         }
     }
 
-    /// Each sample's prediction from all the others, in the tree's order.
-    pub fn left_out(&self, gpu: &mut Gpu, model: &Model, meter: Meter) -> Result<Vec<f64>> {
+    /// Each sample's estimate from all the others, in the tree's order.
+    pub fn left_out(&self, gpu: &mut Gpu, model: &Model, meter: Meter) -> Result<Vec<LeftOut>> {
         let Scope::Global(system) = &self.scope else { unreachable!("{PREPARED}") };
         let diagonal = system.inverse_diagonal(gpu)?;
         meter.advance(1).map(|()| self.solution().expect(PREPARED).left_out(model, &diagonal))

@@ -1,0 +1,123 @@
+//! What air-quality rules ask of each station: how complete its readings are, and how often they pass a limit.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Aggregate, Reading, Readings, Stamp, by_station, mean};
+
+/// When readings are due.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Calendar {
+    /// The first stamp and the last.
+    span: [Stamp; 2],
+    /// The commonest gap in seconds between two readings of a station, if any has two.
+    interval: Option<f64>,
+}
+
+impl Calendar {
+    /// The readings are in the order of time.
+    pub fn of(readings: &[Reading]) -> Self {
+        let (mut latest, mut gaps) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
+        for it in readings {
+            if let Some(before) = latest.insert(it.station, it.stamp) {
+                *gaps.entry(it.stamp.since(before)).or_default() += 1;
+            }
+        }
+        // Of equal ones the last is taken, which is then the shortest.
+        let interval = gaps.into_iter().rev().max_by_key(|it| it.1).map(|it| it.0.as_secs_f64());
+        Self { span: [readings[0].stamp, readings[readings.len() - 1].stamp], interval }
+    }
+
+    /// The share of the due readings that a station has, given all its own in one period.
+    fn coverage(&self, aggregate: Aggregate, own: &[Reading]) -> f64 {
+        let seconds = aggregate.seconds(own[0].stamp, self.span);
+        let due = self.interval.map_or(1.0, |it| (seconds / it).round().max(1.0));
+        (own.len() as f64 / due).min(1.0)
+    }
+}
+
+/// A value that readings should not be above.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    value: f64,
+    window: Option<(Aggregate, f64)>,
+}
+
+impl Limit {
+    /// One that each reading is held to.
+    pub fn new(value: f64) -> Self {
+        Self { value, window: None }
+    }
+
+    /// The same for the mean of each hour or day, where that has at least this coverage.
+    pub fn of_means(self, window: Aggregate, min_coverage: f64) -> Self {
+        Self { window: Some((window, min_coverage)), ..self }
+    }
+
+    /// `own` are a station's readings, in the order of time.
+    fn exceedances(&self, calendar: &Calendar, own: &[Reading]) -> usize {
+        let Some((window, min_coverage)) = self.window else {
+            return own.iter().filter(|it| it.value > self.value).count();
+        };
+        let windows = own.chunk_by(|a, b| window.number(a.stamp) == window.number(b.stamp));
+        windows
+            .filter(|it| calendar.coverage(window, it) >= min_coverage && mean(it) > self.value)
+            .count()
+    }
+}
+
+/// One station in one period.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Record {
+    /// The period's label.
+    pub period: String,
+    /// The station's number among [all the stations](Readings::stations).
+    pub station: usize,
+    /// The count of its readings.
+    pub readings: usize,
+    /// Their mean.
+    pub mean: f64,
+    /// Their share of those that were due, from 0 to 1.
+    pub coverage: f64,
+    /// How often they pass the limit, if there is one.
+    pub exceedances: Option<usize>,
+}
+
+impl Readings {
+    /// The seconds from one due reading to the next: the commonest gap, if any station has two readings.
+    pub fn interval(&self) -> Option<f64> {
+        self.calendar.interval
+    }
+
+    /// By period, and then by station. Readings are due all through an hour, a day, a month or a year.
+    /// In other periods they are due from the first day of the series to its last.
+    pub fn records(&self, aggregate: Aggregate, limit: Option<Limit>) -> Vec<Record> {
+        let record = |own: &[Reading]| Record {
+            period: aggregate.label(own[0].stamp),
+            station: own[0].station as usize,
+            readings: own.len(),
+            mean: mean(own),
+            coverage: self.calendar.coverage(aggregate, own),
+            exceedances: limit.map(|it| it.exceedances(&self.calendar, own)),
+        };
+        self.by_period(aggregate)
+            .into_values()
+            .flat_map(|maps| by_station(maps.concat(), record))
+            .collect()
+    }
+
+    /// Leaves each station out of the periods in which it has less than this coverage. There is no
+    /// answer if that leaves no reading. [`stations`](Self::stations) stays as it is.
+    pub fn with_coverage(&self, aggregate: Aggregate, min_coverage: f64) -> Option<Self> {
+        let key = |it: &Reading| (aggregate.number(it.stamp), it.station);
+        let passed = |own: &[Reading]| {
+            (self.calendar.coverage(aggregate, own) >= min_coverage).then(|| key(&own[0]))
+        };
+        let periods = self.by_period(aggregate).into_values();
+        let kept: HashSet<_> =
+            periods.flat_map(|maps| by_station(maps.concat(), passed)).flatten().collect();
+        let mut covered = self.clone();
+        covered.readings.retain(|it| kept.contains(&key(it)));
+        (!kept.is_empty()).then_some(covered)
+    }
+}
