@@ -248,9 +248,15 @@ pub fn duration(seconds: f64) -> String {
     let (unit, per_second) = match seconds {
         ..1e-3 => ("µs", 1e6),
         ..1.0 => ("ms", 1e3),
-        _ => ("s", 1.0),
+        ..3600.0 => ("s", 1.0),
+        _ => ("h", 1.0 / 3600.0),
     };
     format!("{} {unit}", rounded(seconds * per_second, 3))
+}
+
+/// A user's text for a summary's table, which a line end would break.
+pub fn on_one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// `1 sample`, `2 samples`, `3 buses`.

@@ -44,7 +44,8 @@ impl Reader<'_> {
             let is_live = legs.iter().any(|it| it.is_on && self.is_kept(it.from));
             let Bus { area, zone, .. } = *self.bus_in(&head, 1)?;
             let plain = Bus::new(0, if is_live { BusKind::Pq } else { BusKind::Isolated });
-            let (vm, va) = (impedances.number_or(10, 1.0)?, impedances.number_or(11, 0.0)?);
+            let given = [impedances.number_or(10, 1.0)?, impedances.number_or(11, 0.0)?];
+            let [vm, va] = self.star_start(given, &legs);
             let bus = Bus { vm, va, base_kv: 1.0, area, zone, ..plain };
             self.stars.push(Star { offset: head.offset, bus, legs });
             legs[0].is_on
@@ -55,6 +56,20 @@ impl Reader<'_> {
             (bus.gs, bus.bs) = (bus.gs + gs, bus.bs + bs);
         }
         Ok(())
+    }
+
+    /// A star's first voltage. Across a leg of little impedance, a wrong one throws Newton's method off. So
+    /// where the file has none but the default, or a leg has no impedance, it is the voltage behind the shortest leg.
+    fn star_start(&self, given: [f64; 2], legs: &[Branch; 3]) -> [f64; 2] {
+        let size = |leg: &Branch| leg.r.hypot(leg.x);
+        let live = legs.iter().filter(|it| it.is_on && self.is_kept(it.from));
+        match live.min_by(|a, b| size(a).total_cmp(&size(b))) {
+            Some(leg) if given == [1.0, 0.0] || given[0] <= 0.0 || leg.x == LEAST_REACTANCE => {
+                let Bus { vm, va, .. } = self.draft.contents.buses[self.rows[&leg.from]];
+                [vm / leg.ratio, va - leg.shift]
+            }
+            _ => given,
+        }
     }
 
     fn is_kept(&self, bus: u32) -> bool {
@@ -82,9 +97,8 @@ impl Reader<'_> {
             2 => per_unit(it.number_or(1, base_kv)?)?,
             _ => it.number_or(1, 1.0)? * nominal,
         };
-        if ratio == 0.0 {
-            return fault(it.offset, "the winding's ratio is 0");
-        }
+        // MATPOWER writes its own mark for a nominal ratio.
+        let ratio = if ratio == 0.0 { 1.0 } else { ratio };
         let (shift, ratings) = (it.number_or(3, 0.0)?, it.numbers(4)?);
         let branch = Branch { ratio, shift, ratings, ..Branch::new(number, 0, 0.0, 0.0) };
         Ok(Winding { branch, nominal })

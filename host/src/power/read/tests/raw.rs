@@ -73,6 +73,23 @@ fn every_revision_gives_one_grid() {
 }
 
 #[test]
+fn a_star_with_no_usable_voltage_starts_behind_its_shortest_leg() {
+    for impedances in ["0,0.25,200,0,0.25,50,0,0.4,100", "0,0.25,200,0,0.25,50,0,0.375,100,1.01,-3"]
+    {
+        let text = utility(35).replace("0,0.25,200,0,0.125,50,0,0.25,100,1.01,-3", impedances);
+        assert_near(&[read(&text).buses()[4].vm], &[1.25 / 1.05]);
+    }
+}
+
+#[test]
+fn a_ratio_of_0_is_the_nominal_one() {
+    assert_same(
+        &utility(33).replace("1.05,0,0", "0,0,0"),
+        &utility(33).replace("1.05,0,0", "1,0,0"),
+    );
+}
+
+#[test]
 fn every_code_gives_one_transformer() {
     // A winding of 200 kV and 50 MVA has a base impedance of 800 ohms, and the bus one of 484.
     let own = 484.0 / 800.0;
