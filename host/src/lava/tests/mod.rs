@@ -306,26 +306,26 @@ fn lava_crosses_a_corner_between_tiles(device: &Device) {
 }
 
 #[test]
-fn fv2_goes_as_far_down_a_diagonal_as_along_an_axis() {
-    let reach = |degrees: f64| {
-        let ((sin, cos), grid) = (
-            degrees.to_radians().sin_cos(),
-            Grid::with_cell_size(10.0, [-305.0, -305.0, 1205.0, 1205.0]).unwrap(),
-        );
-        let centers = || (0..151 * 151).map(|it| grid.center(it % 151, it / 151));
+fn fv2_follows_a_slope_where_four_neighbours_follow_the_grid() {
+    // The degrees by which the flow's middle lies off the fall line of a plane.
+    let veer = |model, degrees: f64| {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let grid = Grid::with_cell_size(10.0, [-205.0, -205.0, 805.0, 805.0]).unwrap();
+        let centers = || (0..101 * 101).map(|it| grid.center(it % 101, it / 101));
         let heights = centers().map(|[x, y]| -0.1 * (x * cos + y * sin)).collect();
         let terrain = Terrain::new(Raster::new(grid, heights).unwrap()).unwrap();
-        let eruption = Eruption::default().with_parameters(Parameters::of(Model::Fv2)).steps(1200);
+        let eruption = Eruption::default().with_parameters(Parameters::of(model)).steps(600);
         let eruption = eruption.vent("", [0.0, 0.0], Schedule::steady(1.0, 3e5).unwrap());
         let flow = Simulator::new(&Device::cpu(), &terrain, Precision::F64).run(&eruption).unwrap();
-        centers()
-            .filter(|&it| flow.cover_at(it).is_some())
-            .map(|[x, y]| x * cos + y * sin)
-            .fold(0.0, f64::max)
+        let covered = centers().filter(|&it| flow.cover_at(it).is_some());
+        let [x, y] = covered.fold([0.0; 2], |sum, it| [sum[0] + it[0], sum[1] + it[1]]);
+        (y.atan2(x).to_degrees() - degrees).abs()
     };
-    let [axis, diagonal] = [0.0, 45.0].map(reach);
-    assert!((200.0..1100.0).contains(&axis), "{axis} m is too short a flow, or off the map");
-    assert!((diagonal / axis - 1.0).abs() < 0.1, "{axis} and {diagonal}");
+    // A flow that kept to the nearest axis or diagonal would be 15° off.
+    for degrees in [15.0, 30.0] {
+        let [eight, four] = [Model::Fv2, Model::default()].map(|model| veer(model, degrees));
+        assert!(eight < 7.5 && four > 7.5, "{eight}° and {four}° off {degrees}°");
+    }
 }
 
 fn plain_kernels_agree(device: &Device) {
