@@ -145,12 +145,12 @@ impl Pollutant {
 
     /// Those of the stations, and one in the same columns for each map.
     fn rows(&self) -> Vec<Vec<Cell>> {
-        let mut rows = self.stations().rows();
+        let (mut rows, width) = (self.stations().rows(), self.stations().header().len());
         for (map, mean) in self.maps.iter().zip(self.means()) {
             let names = [map.period.label(), "mean of the map"].map(Cell::from);
-            rows.push(
-                [&names[..], &[f64::NAN, f64::NAN, mean, f64::NAN].map(Cell::Number)].concat(),
-            );
+            let mut row = [&names[..], &[f64::NAN, f64::NAN, mean].map(Cell::Number)].concat();
+            row.resize(width, "".into());
+            rows.push(row);
         }
         rows.iter_mut().for_each(|row| row.insert(0, self.name.into()));
         rows

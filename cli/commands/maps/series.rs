@@ -1,5 +1,6 @@
 //! `ferrowarp idw --time`: a mean map for each period of some stations' readings.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -262,7 +263,8 @@ impl PeriodsJob<'_> {
         let (name, method) = (self.stations.names()[2], self.flags.method(self.stations));
         let panels =
             all.zip(self.periods).map(|(values, period)| Panel::of_period(period, name, values));
-        let dots = count(self.stations.values().len(), "station");
+        let used: HashSet<_> = self.periods.iter().flat_map(Period::station_numbers).collect();
+        let dots = count(used.len(), "station");
         plots::maps(
             file,
             &format!("Mean {name} by {method}, from {dots} (dots)"),
