@@ -33,7 +33,7 @@ use self::picture::Picture;
 pub use self::power::{Profile, members, pattern, voltage_profile};
 pub use self::preview::Preview;
 pub use self::relief::{Overlay, Scene};
-pub use self::roads::{MOST_ROUTES, loads, routes};
+pub use self::roads::{MOST_ROUTES, catchment, loads, routes};
 pub use self::sheet::MOST_PANELS;
 use self::sheet::{Sheet, figure};
 pub use self::trends::{Trend, trends};

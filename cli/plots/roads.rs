@@ -1,6 +1,6 @@
-//! A network on its ground, with some routes or with the load on each road.
+//! A network on its ground, with some routes, a catchment or the load on each road.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use ferrowarp::io::OutputFile;
@@ -70,31 +70,63 @@ fn legend(area: &Area, names: &[String]) -> Result<()> {
     Ok(area.draw(&Circle::new((12, y(names.len()) + 6), 4, WHITE.filled()))?)
 }
 
-/// `loads` has a count for each arc. Those between the same two nodes are drawn as one road.
-pub fn loads(file: OutputFile, title: &str, network: &Network, loads: &[u32]) -> Result<()> {
-    let mut roads = HashMap::<[u32; 2], u64>::new();
-    for ((&tail, &head), &load) in
-        network.tails().iter().zip(network.heads()).zip(loads).filter(|it| *it.1 > 0)
-    {
-        *roads.entry([tail.min(head), tail.max(head)]).or_default() += u64::from(load);
+/// Arcs between the same two nodes are drawn as one road.
+pub fn loads(
+    file: OutputFile,
+    title: &str,
+    network: &Network,
+    unit: &str,
+    load_on: impl Fn(usize) -> f64,
+) -> Result<()> {
+    let mut roads = BTreeMap::<[u32; 2], f64>::new();
+    for arc in (0..network.arc_count()).filter(|&arc| load_on(arc) > 0.0) {
+        let (tail, head) = (network.tails()[arc], network.heads()[arc]);
+        *roads.entry([tail.min(head), tail.max(head)]).or_default() += load_on(arc);
     }
     // The busiest are drawn last, on top.
-    let mut roads: Vec<(u64, [u32; 2])> =
-        roads.into_iter().map(|(ends, load)| (load, ends)).collect();
-    roads.sort_unstable();
+    let mut roads: Vec<Road> = roads.into_iter().map(|(ends, load)| (load, ends)).collect();
+    roads.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let unit = format!("{unit}, in both directions");
+    shaded(file, title, network, &unit, &roads, |share| 1 + (5.0 * share.sqrt()) as u32)
+}
+
+/// Each road has the cost of reaching its far end.
+pub fn catchment(
+    file: OutputFile,
+    title: &str,
+    network: &Network,
+    unit: &str,
+    roads: &[Road],
+) -> Result<()> {
+    shaded(file, title, network, unit, roads, |_| 4)
+}
+
+/// A value, and the two nodes between which it is drawn.
+type Road = (f64, [u32; 2]);
+
+/// `width` gives a road's pixels from its share of the scale.
+fn shaded(
+    file: OutputFile,
+    title: &str,
+    network: &Network,
+    unit: &str,
+    roads: &[Road],
+    width: impl Fn(f64) -> u32,
+) -> Result<()> {
     let ground = Ground::round(network, roads.iter().flat_map(|it| it.1));
-    let scale = Axis::spanning([0.0, roads.last().map_or(1.0, |it| it.0 as f64)]);
+    let ends = [0.0, if roads.is_empty() { 1.0 } else { 0.0 }];
+    let scale = Axis::spanning(roads.iter().map(|it| it.0).chain(ends));
     // The pale end of the scale would not show on white.
     let shade = |share: f64| ramp(0.85 * (1.0 - share));
     let picture = ground.sheet(title, color_bar_width(scale)).draw(|_, main, side| {
-        ground.draw(main)?.draw_series(roads.iter().map(|&(load, ends)| {
-            let share = scale.share(load as f64);
+        ground.draw(main)?.draw_series(roads.iter().map(|&(value, ends)| {
+            let share = scale.share(value);
             PathElement::new(
                 ends.map(|it| ground.place(it)),
-                shade(share).stroke_width(1 + (5.0 * share.sqrt()) as u32),
+                shade(share).stroke_width(width(share)),
             )
         }))?;
-        side.map_or(Ok(()), |side| color_bar(side, scale, "routes, in both directions", shade))
+        side.map_or(Ok(()), |side| color_bar(side, scale, unit, shade))
     });
     picture?.save(file)
 }

@@ -207,3 +207,59 @@ fn bad_queries_and_stops_are_refused_at_their_lines() {
         folder.refuses(arguments, words);
     }
 }
+
+#[test]
+fn loads_are_the_sum_of_the_demand_in_any_order() {
+    let folder = with_roads();
+    let rows = ["z,\"c, d\",0.1", "a,=b,1e9", "a,z,7", "a,\"c, d\",0.2", "a,a,4", "z,a,0"];
+    let loads = |rows: Vec<&str>, flags: &str| {
+        folder.write("q.csv", format!("from,to,Demand\n{}", rows.join("\n")));
+        let got =
+            folder.json(&format!("route roads.csv --queries q.csv --loads loads.csv {flags}"));
+        (got, folder.read("loads.csv"))
+    };
+    let (got, written) = loads(rows.into(), "");
+    let last_cell = |row: &str| row.rsplit(',').next().unwrap().parse::<f64>().unwrap();
+    let volumes: Vec<f64> = written.lines().skip(1).map(last_cell).collect();
+    assert_eq!(volumes, [1_000_000_000.3, 0.1 + 0.2, 0.0, 0.1]);
+    let totals = json!([got["demand"], got["unserved_demand"], got["total_cost"]]);
+    assert_close(&numbers(&totals), &[1e9 + 11.3, 7.0, 1e9 + 0.35 + 0.6], 1e-6);
+    assert_eq!(loads(rows.into_iter().rev().collect(), "--print-paths").1, written);
+
+    for demand in ["-1", "", "many"] {
+        folder.write("q.csv", format!("from,to,demand\na,z,1\na,z,{demand}\n"));
+        folder.refuses("route roads.csv --queries q.csv --loads new.csv", "q.csv, line 3");
+        folder.json("route roads.csv --queries q.csv");
+    }
+}
+
+#[test]
+fn a_place_that_a_closure_cuts_off_has_no_route() {
+    let folder = with_roads();
+    folder.write("works.csv", "from,to,cost\n2,3,closed\n3,1,4\n");
+    folder.write("q.csv", "from_lon,from_lat,to_lon,to_lat\n0,0,0.001,0\n0.001,0,0,0\n");
+    let route = "route ring.gr --coordinates ring.co --changes works.csv --queries q.csv";
+    let got = folder.json(route);
+    assert_eq!((&got["costs"], &got["to_nodes"]), (&json!([null, 14.0]), &json!(["3", "2"])));
+    folder.refuses(&format!("{route} -o works.csv"), "also an input");
+}
+
+#[test]
+fn a_catchment_has_the_nodes_up_to_its_cost() {
+    let (folder, path) = (with_roads(), "path ring.gr --coordinates ring.co --from 2");
+    let got = folder.json(&format!("{path} --max-cost 25 -o near.csv --plot near.png"));
+    assert_eq!(
+        (&got["catchment"], &got["catchment_costs"]),
+        (&json!(["2", "3", "4"]), &json!([0.0, 20.0, 25.0]))
+    );
+    assert_eq!((&got["reached"], folder.read("near.csv").lines().count()), (&json!(3), 4));
+    assert_eq!(
+        folder.json(&format!("{path} --max-cost 0 --plot near.png"))["catchment"],
+        json!(["2"])
+    );
+    for (flags, words) in
+        [("-1", "0 or more"), ("nan", "0 or more"), ("9 --to 1", "cannot be used with")]
+    {
+        folder.refuses(&format!("{path} --max-cost {flags}"), words);
+    }
+}

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use ferrowarp::networks::{Network, ReadOptions, Role};
+use clap::{Args, ValueEnum};
+use ferrowarp::networks::{Measure, Network, ReadOptions, Role};
 use ferrowarp::{Error, Result};
 
 use crate::commands::input::TextFlags;
@@ -30,8 +30,26 @@ pub struct NetworkFlags {
     /// The nodes' places, from a DIMACS file
     #[arg(long, value_name = "FILE.co")]
     coordinates: Option<PathBuf>,
+    /// What the cost of a road stands for [default: distance in OSM, and elsewhere the column cost]
+    #[arg(long, value_enum, ignore_case = true)]
+    cost: Option<CostFlag>,
+    /// A table of highway and speed_kmh, for the OSM roads that have no maxspeed
+    #[arg(long, value_name = "TABLE")]
+    speeds: Option<PathBuf>,
+    /// A table of arcs to close or reprice, with the columns from, to, and closed, cost or factor
+    #[arg(long, value_name = "TABLE")]
+    changes: Option<PathBuf>,
     #[command(flatten)]
     pub text: TextFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CostFlag {
+    /// Metres in OSM, and elsewhere the column length or distance
+    #[value(alias = "length")]
+    Distance,
+    /// Seconds in OSM, and elsewhere the column travel_time or time
+    Time,
 }
 
 fn parse_column(text: &str) -> Result<(Role, String), String> {
@@ -42,7 +60,11 @@ fn parse_column(text: &str) -> Result<(Role, String), String> {
 
 impl NetworkFlags {
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.network].into_iter().chain(&self.coordinates)
+        [&self.network]
+            .into_iter()
+            .chain(&self.coordinates)
+            .chain(&self.speeds)
+            .chain(&self.changes)
     }
 
     /// Where the network is, if not in a file.
@@ -72,11 +94,26 @@ impl NetworkFlags {
         if let Some(file) = &self.coordinates {
             options = options.coordinates(file);
         }
-        let network = match self.table()? {
+        if let Some(cost) = self.cost {
+            options = options.cost(match cost {
+                CostFlag::Distance => Measure::Distance,
+                CostFlag::Time => Measure::Time,
+            });
+        }
+        if let Some(file) = &self.speeds {
+            options = options.speeds(file);
+        }
+        let mut network = match self.table()? {
             Some(table) => table.read_network(&options)?,
             None => Network::read(&self.network, &options)?,
         };
-        Ok(if self.undirected { network.undirected()? } else { network })
+        if self.undirected {
+            network = network.undirected()?;
+        }
+        if let Some(file) = &self.changes {
+            network = network.with_changes(file, self.text.format()?)?;
+        }
+        Ok(network)
     }
 
     /// The node that a flag names.

@@ -4,6 +4,7 @@ mod arcs_file;
 mod flags;
 mod flow;
 mod generate;
+mod loads;
 mod matrix;
 mod matrix_file;
 mod matrix_sink;

@@ -38,9 +38,9 @@ impl<'a> NodesFile<'a> {
         self.output.write_features([line(places, walk.nodes(), properties)].into_iter())
     }
 
-    /// A row for each node, or a point for each that is reached.
-    pub fn write_tree(self, tree: &PathTree) -> Result<()> {
-        let nodes = (0..).zip(tree.distances().iter().copied());
+    /// A row for each node within a cost, which may be infinite, or a point for each of those that is reached.
+    pub fn write_tree(self, tree: &PathTree, max_cost: f64) -> Result<()> {
+        let nodes = (0..).zip(tree.distances().iter().copied()).filter(|it| it.1 <= max_cost);
         let Some(places) = self.output.geometry else { return self.write_table(nodes, Some(tree)) };
         let (network, is_loss) = (self.network, self.is_loss);
         let point = |(node, distance): (u32, f64)| {

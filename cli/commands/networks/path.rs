@@ -48,6 +48,9 @@ pub struct Flags {
     /// Reach the node nearest to a place
     #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true, value_parser = places::parse, group = "target")]
     to_point: Option<[f64; 2]>,
+    /// Give the catchment: the nodes that can be reached for this cost or less
+    #[arg(long, value_name = "COST", allow_negative_numbers = true, value_parser = parse_max_cost, group = "target")]
+    max_cost: Option<f64>,
     /// What to minimise
     #[arg(long, value_enum, ignore_case = true, default_value = "cost")]
     objective: ObjectiveFlag,
@@ -59,7 +62,7 @@ pub struct Flags {
     /// Write the path, or without --to each node's distance and predecessor (.csv, .geojson)
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
-    /// Draw the path on the network, whose nodes need coordinates
+    /// Draw the path or the catchment on the network, whose nodes need coordinates
     #[arg(long, value_name = "NAME.png", help_heading = "Output", requires = "target")]
     plot: Option<PathBuf>,
 }
@@ -82,6 +85,13 @@ enum AlgorithmFlag {
     BellmanFord,
     /// dijkstra, guided by the nodes' coordinates
     Astar,
+}
+
+fn parse_max_cost(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|it| (0.0..f64::INFINITY).contains(it))
+        .ok_or("give a number, 0 or more")
 }
 
 impl Flags {
@@ -143,7 +153,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     }
     match target {
         Some(target) => answer.take(finder.path(source, target)?, Answer::path)?,
-        None => answer.take(finder.tree(source)?, Answer::tree)?,
+        None => answer.take(finder.tree(source)?, |it, tree| it.tree(tree, flags.max_cost))?,
     }
     Ok(answer.report.signed(&finder.device(), start))
 }
@@ -159,7 +169,11 @@ struct Answer<'a> {
 }
 
 impl<'a> Answer<'a> {
-    fn take<T>(&mut self, search: Search<T>, found: fn(&mut Self, &T) -> Result<()>) -> Result<()> {
+    fn take<T>(
+        &mut self,
+        search: Search<T>,
+        found: impl FnOnce(&mut Self, &T) -> Result<()>,
+    ) -> Result<()> {
         let unsolved = match search {
             Search::Found(it) => return found(self, &it),
             Search::Unreachable => {
@@ -200,21 +214,45 @@ impl<'a> Answer<'a> {
         self.write(|file| file.write_walk(walk))
     }
 
-    fn tree(&mut self, tree: &PathTree) -> Result<()> {
-        let reached = || (0..).zip(tree.distances()).filter(|(_, distance)| distance.is_finite());
+    fn tree(&mut self, tree: &PathTree, max_cost: Option<f64>) -> Result<()> {
+        let reached =
+            || (0..).zip(tree.distances()).filter(|it| *it.1 <= max_cost.unwrap_or(f64::MAX));
         let further = |a: (u32, &'_ f64), b: (u32, &'_ f64)| a.1.total_cmp(b.1).then(b.0.cmp(&a.0));
         let (farthest, &distance) =
             reached().max_by(|&a, &b| further(a, b)).expect("the source is reached");
         let (nodes, farthest) = (reached().count(), label(self.network, farthest));
         let weight = self.weight_text(distance);
+        let within =
+            max_cost.map(|it| format!(" within {}", rounded(it, DIGITS))).unwrap_or_default();
         self.report.say(format!(
-            "{} can be reached. The path to the farthest, {farthest}, has {weight}",
+            "{} can be reached{within}. The path to the farthest, {farthest}, has {weight}",
             count(nodes, "node")
         ));
         self.report.set("reached", nodes);
         self.report.set("farthest", farthest);
         self.report.set("farthest_cost", distance);
-        self.write(|file| file.write_tree(tree))
+        if let Some(max_cost) = max_cost {
+            self.catchment(tree, reached().map(|it| it.0).collect(), max_cost)?;
+        }
+        self.write(|file| file.write_tree(tree, max_cost.unwrap_or(f64::INFINITY)))
+    }
+
+    fn catchment(&mut self, tree: &PathTree, mut nodes: Vec<u32>, max_cost: f64) -> Result<()> {
+        let cost = |node: &u32| tree.distances()[*node as usize];
+        nodes.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+        self.report.set("catchment", labels(self.network, &nodes));
+        self.report.add_numbers("catchment_costs", nodes.iter().map(cost).collect());
+        let Some(file) = self.plot.take() else { return Ok(()) };
+        let last_arc = |node: &u32| Some((cost(node), [tree.predecessor(*node)?, *node]));
+        let roads: Vec<_> = nodes.iter().filter_map(last_arc).collect();
+        let unit = if self.is_loss { "loss" } else { "cost" };
+        let title = format!(
+            "{} within a {unit} of {}",
+            count(nodes.len(), "node"),
+            rounded(max_cost, DIGITS)
+        );
+        self.report.say_wrote([file.path()]);
+        plots::catchment(file, &title, self.network, unit, &roads)
     }
 
     fn weight_text(&self, weight: f64) -> String {

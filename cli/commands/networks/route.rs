@@ -11,6 +11,7 @@ use ferrowarp::networks::{Network, Queries, ReadOptions, Router, Routes};
 use serde_json::Value;
 
 use super::flags::NetworkFlags;
+use super::loads::Loads;
 use super::pairs::{Tally, cost_text, report_cycle};
 use super::route_tables::TableFlags;
 use super::table_or_map::{EXTENSIONS, TableOrMap, abandon, is_table};
@@ -33,7 +34,7 @@ pub struct Flags {
     /// Write the queries with their costs (.csv), or the routes as lines (.geojson)
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
-    /// Write how many routes take each arc (.csv, .geojson)
+    /// Write how many routes take each arc, or how much of the queries' column demand (.csv, .geojson)
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     loads: Option<PathBuf>,
     /// Draw up to 10 routes on the network, or for more the load on each road
@@ -50,8 +51,7 @@ pub struct Answers {
     pub pairs: Vec<[u32; 2]>,
     pub costs: Vec<f64>,
     routes: Option<Routes>,
-    /// For each arc, if they are wanted.
-    pub loads: Vec<u32>,
+    loads: Option<Loads>,
 }
 
 impl Answers {
@@ -60,29 +60,28 @@ impl Answers {
         router: &mut Router,
         network: Network,
         queries: Queries,
-        [has_routes, has_loads]: [bool; 2],
+        has_routes: bool,
+        mut loads: Option<Loads>,
     ) -> Result<Self> {
-        let (pairs, mut loads) =
-            (queries.pairs(), vec![0; if has_loads { network.arc_count() } else { 0 }]);
-        let mut load = |arcs: &[u32]| arcs.iter().for_each(|&arc| loads[arc as usize] += 1);
+        let pairs = queries.pairs();
         let routes = has_routes.then(|| router.routes(&pairs)).transpose()?;
-        let costs = match &routes {
-            Some(routes) => {
-                (0..pairs.len())
-                    .filter(|_| has_loads)
-                    .filter_map(|it| routes.arcs(it))
-                    .for_each(load);
+        let costs = match (&routes, &mut loads) {
+            (Some(routes), loads) => {
+                if let Some(loads) = loads {
+                    (0..pairs.len())
+                        .for_each(|it| loads.add(it, routes.arcs(it).unwrap_or_default()));
+                }
                 routes.costs().into()
             }
-            None if has_loads => {
+            (None, Some(loads)) => {
                 let mut costs = vec![0.0; pairs.len()];
                 router.for_each_route(&pairs, |query, cost, arcs| {
                     costs[query] = cost;
-                    load(arcs);
+                    loads.add(query, arcs);
                 })?;
                 costs
             }
-            None => router.costs(&pairs)?,
+            (None, None) => router.costs(&pairs)?,
         };
         Ok(Self { network, queries, pairs, costs, routes, loads })
     }
@@ -147,14 +146,11 @@ impl Answers {
     }
 
     fn draw(&self, file: OutputFile) -> Result<()> {
-        if self.pairs.len() > plots::MOST_ROUTES {
+        if let Some(loads) = self.loads.as_ref().filter(|_| self.pairs.len() > plots::MOST_ROUTES) {
             let found = count(self.costs.iter().filter(|cost| cost.is_finite()).count(), "route");
-            return plots::loads(
-                file,
-                &format!("The load on each road, from {found}"),
-                &self.network,
-                &self.loads,
-            );
+            let title = format!("The load on each road, from {found}");
+            let unit = if loads.has_demands() { "demand" } else { "routes" };
+            return plots::loads(file, &title, &self.network, unit, |arc| loads.on(arc));
         }
         let named = |query: usize| {
             let nodes = self.nodes(query);
@@ -190,18 +186,16 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     output.iter().chain(&loads).try_for_each(|file| TableOrMap::check(file, &network))?;
     plot.iter().try_for_each(|file| places::check_plot(file, &network))?;
 
-    let (mut router, mut report) = (Router::new(&device, &network)?, report_on(&network));
-    router.on_progress(progress::listener());
     let rows = queries.sources().nodes().len();
     let draws_routes = plot.is_some() && rows <= plots::MOST_ROUTES;
     let has_routes =
         flags.print_paths || draws_routes || output.as_ref().is_some_and(|it| !is_table(it));
-    let answers = Rc::new(Answers::find(
-        &mut router,
-        network,
-        queries,
-        [has_routes, loads.is_some() || plot.is_some()],
-    )?);
+    let has_loads = loads.is_some() || plot.is_some() && !draws_routes;
+    let sums = has_loads.then(|| Loads::new(&network, &queries)).transpose()?;
+
+    let (mut router, mut report) = (Router::new(&device, &network)?, report_on(&network));
+    router.on_progress(progress::listener());
+    let answers = Rc::new(Answers::find(&mut router, network, queries, has_routes, sums)?);
     let (network, mut tally) = (&answers.network, Tally::EMPTY);
     report.set("queries", rows);
     if let Err(query) = tally.add(&answers.costs) {
@@ -213,6 +207,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 
     answers.report(&mut report, flags.print_paths);
     tally.report(&mut report);
+    answers.loads.iter().for_each(|it| it.report(&mut report, &answers.costs));
     if let Some(file) = output {
         routes_file::write_routes(
             TableOrMap::new(file, network, &mut report),
@@ -220,8 +215,8 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
             flags.print_paths,
         )?;
     }
-    if let Some(file) = loads {
-        routes_file::write_loads(TableOrMap::new(file, network, &mut report), &answers)?;
+    if let Some((file, loads)) = loads.zip(answers.loads.as_ref()) {
+        routes_file::write_loads(TableOrMap::new(file, network, &mut report), network, loads)?;
     }
     if let Some(file) = plot {
         report.say_wrote([file.path()]);

@@ -1,10 +1,11 @@
 //! Routes, and the loads that they put on the arcs, as a table or as GeoJSON.
 
 use anyhow::Result;
-use ferrowarp::networks::{Queries, Role};
+use ferrowarp::networks::{Network, Queries, Role};
 use ferrowarp::unstable::{Cell, CsvWriter, QueryRows};
 use serde_json::{Value, json};
 
+use super::loads::Loads;
 use super::route::Answers;
 use super::table_or_map::{Map, TableOrMap, line};
 use super::{label, places};
@@ -55,19 +56,19 @@ pub fn distinct(mut names: Vec<String>) -> Vec<String> {
 }
 
 /// A row for each arc, or a line for each that a route takes.
-pub fn write_loads(output: TableOrMap, Answers { network, loads, .. }: &Answers) -> Result<()> {
+pub fn write_loads(output: TableOrMap, network: &Network, loads: &Loads) -> Result<()> {
     let ends = |arc: usize| [network.tails()[arc], network.heads()[arc]];
     let costs = network.values(Role::Cost).unwrap_or_default();
     let values = |arc: usize| {
         let [from, to] = ends(arc).map(|node| label(network, node).into());
-        [from, to, costs[arc].into(), Value::from(loads[arc])]
+        [from, to, costs[arc].into(), loads.value(arc)]
     };
     let arcs = 0..network.arc_count();
     let Some(places) = output.geometry else {
         return output.write_rows(&LOADS, arcs.map(|arc| values(arc).map(cell).into()));
     };
     let feature = |arc| line(places, &ends(arc), LOADS.into_iter().zip(values(arc)).collect());
-    output.write_features(arcs.filter(|&arc| loads[arc] > 0).map(feature))
+    output.write_features(arcs.filter(|&arc| loads.on(arc) > 0.0).map(feature))
 }
 
 /// A path stays a JSON list, since its labels may hold any separator.

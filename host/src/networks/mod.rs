@@ -35,7 +35,7 @@ pub use flow::{Bottleneck, Flow, FlowSolver, MaxFlow};
 pub use generate::{Generator, Recipe};
 pub use network::{Network, Role};
 pub use paths::{Algorithm, Objective, Path, PathFinder, PathOptions, PathTree, Search};
-pub use read::{Queries, ReadOptions, Stops};
+pub use read::{Measure, Queries, ReadOptions, Stops};
 pub use routes::{MatrixAlgorithm, Router, Routes};
 pub use snap::{Snap, Snapper};
 pub use write::NetworkWriter;

@@ -109,6 +109,17 @@ impl Arcs {
         }
     }
 
+    /// Keeps the arcs that are marked, in their order.
+    pub fn retain(&mut self, is_kept: &[bool]) {
+        fn retain<T>(column: &mut Vec<T>, is_kept: &[bool]) {
+            let mut marks = is_kept.iter();
+            column.retain(|_| marks.next() == Some(&true));
+        }
+        retain(&mut self.tails, is_kept);
+        retain(&mut self.heads, is_kept);
+        self.values.iter_mut().for_each(|column| retain(column, is_kept));
+    }
+
     /// The tail and then the head of each arc.
     pub fn ends_mut(&mut self) -> impl Iterator<Item = &mut u32> {
         self.tails.iter_mut().zip(&mut self.heads).flat_map(<[_; 2]>::from)
@@ -133,6 +144,9 @@ pub struct Network {
     pub(super) places: Option<Vec<[f64; 2]>>,
     pub(super) is_lon_lat: bool,
     pub(super) ends: Option<[u32; 2]>,
+    pub(super) is_undirected: bool,
+    /// The ends of the arcs that changes have closed. Places snap as if those were open.
+    pub(super) closed: Arcs,
 }
 
 impl Network {
@@ -151,7 +165,16 @@ impl Network {
 
     pub(super) fn of(labels: Labels, arcs: Arcs, roles: Vec<Role>) -> Result<Self> {
         check_size(labels.len(), arcs.len())?;
-        Ok(Self { labels, arcs, roles, places: None, is_lon_lat: false, ends: None })
+        Ok(Self {
+            labels,
+            arcs,
+            roles,
+            places: None,
+            is_lon_lat: false,
+            ends: None,
+            is_undirected: false,
+            closed: Arcs::default(),
+        })
     }
 
     /// Gives each arc a cost.
@@ -200,7 +223,8 @@ impl Network {
     pub fn undirected(mut self) -> Result<Self> {
         check_size(self.node_count(), 2 * self.arc_count())?;
         (0..self.arc_count()).for_each(|arc| self.arcs.push_twin(arc));
-        Ok(self)
+        (0..self.closed.len()).for_each(|arc| self.closed.push_twin(arc));
+        Ok(Self { is_undirected: true, ..self })
     }
 
     /// How many nodes there are.

@@ -40,8 +40,10 @@ impl Snapper {
                 "the nodes have no coordinates; give --coordinates, or use their labels".into(),
             )
         })?;
-        let parts =
-            StrongParts::new(&Graph::new(places.len(), network.tails(), network.heads(), |_| ()));
+        // A place that a closure cuts off must have no route, rather than one from elsewhere.
+        let tails = [network.tails(), &network.closed.tails].concat();
+        let heads = [network.heads(), &network.closed.heads].concat();
+        let parts = StrongParts::new(&Graph::new(places.len(), &tails, &heads, |_| ()));
         let largest = parts
             .members()
             .min_by_key(|nodes| (Reverse(nodes.len()), nodes.iter().min()))

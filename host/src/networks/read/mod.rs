@@ -1,11 +1,13 @@
 //! Reading networks. `docs/networks.md` has the rules of each format.
 
+mod changes;
 mod dimacs;
 mod graphml;
 mod lines;
 mod matrix_market;
 mod osm;
 mod queries;
+mod speeds;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,7 +22,15 @@ use crate::io::table::Rows;
 use crate::io::{Table, TableFormat};
 use crate::{Error, Result};
 
-const ONLY_FOR_GRAPHML: &str = "--label-key is only for GraphML";
+/// What the cost of a road stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Measure {
+    /// Metres in OpenStreetMap, and elsewhere the column `length` or `distance`.
+    Distance,
+    /// Seconds in OpenStreetMap, and elsewhere the column `travel_time` or `time`.
+    Time,
+}
 
 /// What a network's file cannot tell about itself. The default reads every value that it has.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +39,8 @@ pub struct ReadOptions {
     columns: Vec<(Role, String)>,
     label_key: Option<String>,
     coordinates: Option<PathBuf>,
+    cost: Option<Measure>,
+    speeds: Option<PathBuf>,
     purpose: Purpose,
 }
 
@@ -64,6 +76,16 @@ impl ReadOptions {
         Self { coordinates: Some(file.into()), ..self }
     }
 
+    /// Says what the costs stand for. OpenStreetMap's default is the distance.
+    pub fn cost(self, measure: Measure) -> Self {
+        Self { cost: Some(measure), ..self }
+    }
+
+    /// For times in OpenStreetMap: a table of `highway` and `speed_kmh`, for ways with no `maxspeed`.
+    pub fn speeds(self, file: impl Into<PathBuf>) -> Self {
+        Self { speeds: Some(file.into()), ..self }
+    }
+
     /// Reads only the values that such a search uses, and refuses at its line any that it cannot.
     pub fn for_paths(self, options: PathOptions) -> Self {
         Self { purpose: Purpose::Paths(options), ..self }
@@ -85,7 +107,12 @@ impl ReadOptions {
 
     /// The names to look for, best first.
     fn names(&self, role: Role) -> Vec<&str> {
-        self.named(role).map_or(role.names().into(), |name| vec![name])
+        match (self.named(role), self.cost.filter(|_| role == Role::Cost)) {
+            (Some(name), _) => vec![name],
+            (None, Some(Measure::Distance)) => vec!["length", "distance"],
+            (None, Some(Measure::Time)) => vec!["travel_time", "time"],
+            (None, None) => role.names().into(),
+        }
     }
 
     /// The values to read if they are there.
@@ -112,6 +139,7 @@ impl ReadOptions {
     fn needs(&self, role: Role) -> bool {
         self.essential() == Some(role)
             || self.named(role).is_some()
+            || role == Role::Cost && self.cost.is_some()
             || !Role::VALUES.contains(&role)
     }
 
@@ -151,6 +179,29 @@ impl ReadOptions {
         Ok(network)
     }
 
+    /// Refuses an option that a format has no use for.
+    fn check(&self, format: Format) -> Result<()> {
+        require!(
+            self.label_key.is_none() || format == Format::GraphMl,
+            "--label-key is only for GraphML"
+        );
+        require!(
+            self.speeds.is_none() || format == Format::Osm && self.cost == Some(Measure::Time),
+            "--speeds is only for OpenStreetMap, with --cost time"
+        );
+        if self.cost.is_some() {
+            require!(
+                self.wanted().contains(&Role::Cost),
+                "--cost is given, but no costs are in use"
+            );
+            require!(
+                matches!(format, Format::Csv | Format::Tsv | Format::GraphMl | Format::Osm),
+                "this format has one cost for each arc, so --cost has nothing to choose from"
+            );
+        }
+        Ok(())
+    }
+
     /// Checks that these options suit a format with one value and no names for it.
     fn check_fixed(&self, file: &Path, role: Role) -> Result<()> {
         let cause = match self.essential() {
@@ -171,22 +222,19 @@ impl Network {
     /// GraphML (`.graphml`) or OpenStreetMap (`.pbf`). Any of them may be gzipped, with `.gz` added.
     pub fn read(file: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let file = file.as_ref();
-        let network = match Format::of(file).0 {
-            Some(format) if format != Format::GraphMl && options.label_key.is_some() => {
-                Err(Error::Invalid(ONLY_FOR_GRAPHML.into()))
-            }
-            Some(Format::Csv | Format::Tsv) => table::read(&Table::read(file, options.format)?, options),
-            Some(Format::DimacsCosts) => dimacs::read(file, options, "sp", Role::Cost),
-            Some(Format::DimacsCapacities) => dimacs::read(file, options, "max", Role::Capacity),
-            Some(Format::MatrixMarket) => matrix_market::read(file, options),
-            Some(Format::GraphMl) => graphml::read(file, options),
-            Some(Format::Osm) => osm::read(file, options),
-            None => Err(Error::Invalid(
-                "a network's name must end in .csv, .tsv, .txt, .gr, .max, .mtx, .graphml or .pbf, \
-                 and perhaps .gz"
-                    .into(),
-            )),
+        let Some(format) = Format::of(file).0 else {
+            let cause = "a network's name must end in .csv, .tsv, .txt, .gr, .max, .mtx, .graphml or .pbf, \
+                 and perhaps .gz";
+            return Err(Error::in_file(file, cause));
         };
+        let network = options.check(format).and_then(|()| match format {
+            Format::Csv | Format::Tsv => table::read(&Table::read(file, options.format)?, options),
+            Format::DimacsCosts => dimacs::read(file, options, "sp", Role::Cost),
+            Format::DimacsCapacities => dimacs::read(file, options, "max", Role::Capacity),
+            Format::MatrixMarket => matrix_market::read(file, options),
+            Format::GraphMl => graphml::read(file, options),
+            Format::Osm => osm::read(file, options),
+        });
         options.complete(file, network)
     }
 }
@@ -203,7 +251,7 @@ impl Rows {
 
     /// As [`Network::read`] takes a table.
     pub fn into_network(self, options: &ReadOptions) -> Result<Network> {
-        require!(options.label_key.is_none(), "{ONLY_FOR_GRAPHML}");
+        options.check(Format::Csv)?;
         let table = self.into_table(options.format);
         options.complete(table.file(), table::read(&table, options))
     }

@@ -1,11 +1,12 @@
-//! The roads of an OpenStreetMap extract that a car may use, with their lengths in metres.
+//! The roads of an OpenStreetMap extract that a car may use, with their metres or their seconds.
 
 use std::path::Path;
 
 use osmpbf::{Blob, BlobDecode, BlobReader, Element, Way};
 use rayon::prelude::*;
 
-use super::ReadOptions;
+use super::speeds::{Speeds, road_kind};
+use super::{Measure, ReadOptions};
 use crate::io::text;
 use crate::networks::labels::Labels;
 use crate::networks::network::Arcs;
@@ -13,14 +14,22 @@ use crate::networks::places::{Ground, is_on_globe};
 use crate::networks::{Network, Role};
 use crate::{Error, Result};
 
-/// These may end in `_link`.
-const MAIN_ROADS: [&str; 5] = ["motorway", "trunk", "primary", "secondary", "tertiary"];
-const MINOR_ROADS: [&str; 4] = ["unclassified", "residential", "living_street", "service"];
 /// From the most particular to the most general.
 const ACCESS_TAGS: [&str; 4] = ["motorcar", "motor_vehicle", "vehicle", "access"];
 
+/// From one node of a way to the next, or back.
+struct Step {
+    ids: [i64; 2],
+    /// What a metre costs.
+    pace: f64,
+}
+
 pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
     options.check_fixed(file, Role::Cost)?;
+    let speeds = match &options.speeds {
+        Some(file) => Some(Speeds::read(file, options.format)?),
+        None => (options.cost == Some(Measure::Time)).then(Speeds::default),
+    };
     let bytes = text::read_bytes(file)?;
     let damaged = |cause| Error::in_file(file, format!("it is no whole OSM PBF file: {cause}"));
     let blobs: Vec<Blob> =
@@ -29,7 +38,7 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
 
     let mut steps = gather(&blobs, |element, steps| {
         if let Element::Way(way) = element {
-            add_steps(&way, steps);
+            add_steps(&way, speeds.as_ref(), steps);
         }
     })
     .map_err(damaged)?;
@@ -51,7 +60,7 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
     let place_of =
         |id: &i64| places.binary_search_by_key(id, |it| it.0).ok().map(|it| places[it].1);
 
-    steps.retain(|ends| ends.iter().all(|id| place_of(id).is_some()));
+    steps.retain(|step| step.ids.iter().all(|id| place_of(id).is_some()));
     if steps.is_empty() {
         return Err(Error::in_file(file, "it has no road that a car may use"));
     }
@@ -59,11 +68,13 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
     let places: Vec<[f64; 2]> = ids.par_iter().filter_map(place_of).collect();
     let node = |id: i64| ids.partition_point(|&other| other < id) as u32;
     let mut arcs = Arcs::default();
-    (arcs.tails, arcs.heads) = steps.par_iter().map(|&[from, to]| (node(from), node(to))).unzip();
-    let length = |(&from, &to): (&u32, &u32)| {
-        Ground::Globe.distance(places[from as usize], places[to as usize])
+    (arcs.tails, arcs.heads) =
+        steps.par_iter().map(|it| (node(it.ids[0]), node(it.ids[1]))).unzip();
+    let cost = |(arc, step): (usize, &Step)| {
+        let [from, to] = [arcs.tails[arc], arcs.heads[arc]].map(|it| places[it as usize]);
+        Ground::Globe.distance(from, to) * step.pace
     };
-    arcs.values[Role::Cost.slot()] = arcs.tails.par_iter().zip(&arcs.heads).map(length).collect();
+    arcs.values[Role::Cost.slot()] = steps.par_iter().enumerate().map(cost).collect();
     let network = Network::of(Labels::Sorted(ids), arcs, vec![Role::Cost])?;
     Ok(Network { places: Some(places), is_lon_lat: true, ..network })
 }
@@ -84,30 +95,32 @@ fn gather<T: Send>(
     Ok(parts.into_iter().flatten().collect())
 }
 
-fn sorted_ends(steps: &[[i64; 2]]) -> Vec<i64> {
-    let mut ids = steps.as_flattened().to_vec();
+fn sorted_ends(steps: &[Step]) -> Vec<i64> {
+    let mut ids: Vec<i64> = steps.iter().flat_map(|step| step.ids).collect();
     ids.par_sort_unstable();
     ids.dedup();
     ids
 }
 
-/// Adds each step that a car may take along a way, as the ids of its ends.
-fn add_steps(way: &Way, steps: &mut Vec<[i64; 2]>) {
+/// Adds each step that a car may take along a way. With speeds it costs seconds, and else metres.
+fn add_steps(way: &Way, speeds: Option<&Speeds>, steps: &mut Vec<Step>) {
+    const KMH_PER_METER_A_SECOND: f64 = 3.6;
     let tag = |key: &str| way.tags().find(|(other, _)| *other == key).map(|(_, value)| value);
+    let Some(kind) = tag("highway").and_then(road_kind) else { return };
     let Some([forward, backward]) = directions(tag) else { return };
+    let paces =
+        speeds.map_or([1.0; 2], |it| it.along(kind, tag).map(|kmh| KMH_PER_METER_A_SECOND / kmh));
     for (from, to) in way.refs().zip(way.refs().skip(1)) {
-        steps.extend(forward.then_some([from, to]));
-        steps.extend(backward.then_some([to, from]));
+        steps.extend(forward.then_some(Step { ids: [from, to], pace: paces[0] }));
+        steps.extend(backward.then_some(Step { ids: [to, from], pace: paces[1] }));
     }
 }
 
 /// Whether a car may go forward and backward along a way with these tags, if it may use it at all.
 pub(super) fn directions<'a>(tag: impl Fn(&str) -> Option<&'a str>) -> Option<[bool; 2]> {
-    let kind = tag("highway")?;
-    let is_road = MAIN_ROADS.contains(&kind.strip_suffix("_link").unwrap_or(kind))
-        || MINOR_ROADS.contains(&kind);
+    let kind = tag("highway").filter(|it| road_kind(it).is_some())?;
     let is_closed = matches!(ACCESS_TAGS.into_iter().find_map(&tag), Some("no" | "private"));
-    if !is_road || is_closed || tag("area") == Some("yes") {
+    if is_closed || tag("area") == Some("yes") {
         return None;
     }
     Some(match tag("oneway") {

@@ -161,6 +161,25 @@ impl Queries {
             .collect()
     }
 
+    /// How much travels in each row, if there is a column `demand`. Each is from 0 to 1e100.
+    pub fn demands(&self) -> Result<Option<Vec<f64>>> {
+        let Some(column) = self.table.find("demand")? else { return Ok(None) };
+        let add = |piece: &mut Vec<f64>, row: Row| match row.required_number(column)? {
+            demand @ 0.0..=1e100 => {
+                piece.push(demand);
+                Ok(())
+            }
+            _ => row.refuse(column, "is not from 0 to 1e100"),
+        };
+        let merge = |all: &mut Vec<f64>, piece| {
+            all.extend(piece);
+            Ok(())
+        };
+        let mut demands = Vec::new();
+        self.table.fold_rows(&mut demands, add, |_, _| {}, merge)?;
+        Ok(Some(demands))
+    }
+
     /// Where each row starts.
     pub fn sources(&self) -> &Stops {
         &self.ends[0]

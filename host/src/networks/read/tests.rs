@@ -284,6 +284,89 @@ fn a_way_s_tags_say_where_a_car_may_go() {
     }
 }
 
+#[test]
+fn a_way_s_speed_is_its_limit_or_that_of_its_kind() {
+    let folder = tempfile::tempdir().unwrap();
+    let table = |text: &str| {
+        std::fs::write(folder.path().join("s.csv"), text).unwrap();
+        speeds::Speeds::read(&folder.path().join("s.csv"), TableFormat::default())
+    };
+    let own = table("Highway;Speed_kmh\nPrimary;47,5\n").unwrap();
+    for (kind, tags, want) in [
+        ("primary", "", [47.5; 2]),
+        ("motorway", "maxspeed=none", [110.0; 2]),
+        ("service", "maxspeed=0", [15.0; 2]),
+        ("primary", "maxspeed=DE:urban", [47.5; 2]),
+        ("primary", "maxspeed=25 mph", [40.2336; 2]),
+        ("primary", "maxspeed=80; 60 km/h", [60.0; 2]),
+        ("primary", "maxspeed=80,maxspeed:backward=70", [80.0, 70.0]),
+        ("primary", "maxspeed:forward=100", [100.0, 47.5]),
+    ] {
+        let tag =
+            |key: &str| tags.split(',').find_map(|tag| tag.strip_prefix(key)?.strip_prefix('='));
+        let got = own.along(speeds::road_kind(kind).unwrap(), tag);
+        assert!((0..2).all(|it| (got[it] - want[it]).abs() < 1e-12), "{tags}: {got:?}");
+    }
+    for rows in ["trunk,9\nfootway,5", "trunk,9\nservice,0", "trunk,9\ntrunk,8"] {
+        assert!(
+            table(&format!("highway,speed_kmh\n{rows}"))
+                .is_err_and(|it| it.to_string().contains("line 3"))
+        );
+    }
+}
+
+#[test]
+fn a_measure_picks_its_column() {
+    let (text, time) = ("from,to,cost,length,time\na,b,1,2,3\n", for_costs().cost(Measure::Time));
+    let cost = |options: &ReadOptions| describe(&read("a.csv", text, options).unwrap());
+    assert_eq!(
+        [cost(&for_costs().cost(Measure::Distance)), cost(&time)],
+        ["a|b: a>b 2", "a|b: a>b 3"]
+    );
+    assert_refused("a.csv", "from,to,cost\n", &time, "no column is called \"travel_time\"");
+    assert_refused("a.gr", "p sp 1 0\n", &time, "nothing to choose from");
+    assert_refused("a.csv", text, &time.clone().for_flow(), "no costs are in use");
+    assert_refused("a.csv", text, &time.speeds("s.csv"), "only for OpenStreetMap");
+}
+
+#[test]
+fn changes_close_and_reprice_the_arcs_that_they_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let roads = read(
+        "a.csv",
+        "from,to,cost,gain\na,b,1,1\nb,a,2,1\na,b,3,1\nb,c,4,0.5\n",
+        &ReadOptions::default(),
+    )
+    .unwrap();
+    let change = |network: &Network, text: &str| {
+        std::fs::write(folder.path().join("c.csv"), text).unwrap();
+        let changed =
+            network.clone().with_changes(folder.path().join("c.csv"), TableFormat::default());
+        changed.map_or_else(|error| error.to_string(), |it| describe(&it))
+    };
+    for (text, words) in [
+        ("from,to,closed\na,b,X\nb,a,no\nb,c,\n", "a|b|c: b>a 2 1, b>c 4 0.5"),
+        (
+            "from;to;cost;factor\na;b;;1,5\nb;a;Inf;\nb;c;-7;\nb;c;-7;\n",
+            "a|b|c: a>b 1.5 1, a>b 4.5 1, b>c -7 0.5",
+        ),
+        ("from,to\na,b\n", "line 1: no column is called \"closed\""),
+        ("from,to,cost\na,b,1\nc,b,1\n", "line 3: no arc leads from \"c\" to \"b\""),
+        ("from,to,cost\na,d,1\n", "line 2: no node is called \"d\""),
+        ("from,to,cost\na,b,1\na,b,closed\n", "line 3: an earlier row"),
+        ("from,to,cost\na,b,\n", "line 2: this changes nothing"),
+        ("from,to,cost,factor\na,b,1,1\n", "not both"),
+        ("from,to,factor\na,b,-1\n", "below 0"),
+        ("from,to,factor\nb,c,1e300\n", "line 2: the new cost is beyond"),
+        ("from,to,closed\na,b,maybe\n", "neither yes nor no"),
+    ] {
+        let got = change(&roads, text);
+        assert!(got.contains(words), "{got}");
+    }
+    let both_ways = change(&roads.undirected().unwrap(), "from,to,cost\nb,a,closed\nc,b,9\n");
+    assert_eq!(both_ways, "a|b|c: b>c 9 0.5, c>b 9 0.5");
+}
+
 /// Protocol buffers by hand: enough of them for a small extract.
 mod pbf {
     pub fn varint(value: u64) -> Vec<u8> {
@@ -340,6 +423,10 @@ fn osm_roads_are_measured_and_end_where_the_extract_does() {
     );
     assert_eq!(network.places().unwrap(), [[10.0, 51.0], [10.0, 50.0]]);
     assert!((network.values(Role::Cost).unwrap()[0] - 6_371_009_f64.to_radians()).abs() < 1e-6);
+    let timed = read("a.osm.pbf", &file, &for_costs().cost(Measure::Time)).unwrap();
+    assert!(
+        (timed.values(Role::Cost).unwrap()[0] - 6_371_009_f64.to_radians() / 25.0).abs() < 1e-6
+    );
     for damaged in [&file[..file.len() - 3], b"<osm/>", b""] {
         assert!(read("a.osm.pbf", damaged, &for_costs()).unwrap_err().is_bad_input());
     }
