@@ -17,7 +17,7 @@ pub fn selection(
     predicted: &[f64],
 ) -> Result<()> {
     let target = &selection.best().model.target;
-    let captions = vec!["The best of each size", "The best model, fitted on all rows"];
+    let captions = vec!["The best of each size", "The best model, on the rows of its fit"];
     let title = &format!("Regressions for {target}");
     let sheet = Sheet { title, captions, plot: (560, 560), side: 0, shares_side: true };
     let picture = sheet.draw(|index, area, _| match index {

@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("give a table, its target column, and a name for the model".into());
     };
     let output = OutputFile::create(output)?;
-    let data = Dataset::read(file, TableFormat::default(), target, &[])?;
+    let data = Dataset::read(file, TableFormat::default(), target, &[], &[])?;
     let options = Options::default().degree(2).max_terms(6).criterion(Criterion::Bic);
     let mut search = Search::new(&Device::auto(), &data, &options)?;
 

@@ -149,3 +149,69 @@ fn the_even_split_is_even_and_a_counter_is_not() {
     assert!(even.iter().all(|it| (it / mean - 1.0).abs() < 0.05) && counter[127] > 2.0 * mean);
     folder.assert_drawn_in_color("out/gmdh-balance_loads.png");
 }
+
+/// `y` is 1 + 2 `a`, plus 10 for the kind "=b" and less 4 for size 10. Only a row with a gap has the kind z.
+const KINDS: &str = "a,kind,size,y\n1,c,2,3\n2,=b,10,11\n3,=a,10.0,3\n,z,2,0\n5,=b,2,21\n4,?,2,0\n\
+    7,=a,9,15\n6,c,10,9\n9,=b,9,29\n8,=a,2,17\n2,c,9,5\n3,d,2,8\n1,c,9,6\n";
+
+#[test]
+fn categories_become_indicators_and_the_model_keeps_their_levels() {
+    let folder = Folder::new();
+    folder.write("t.csv", KINDS);
+    let search = "gmdh t.csv --target y --features a --categorical Kind,size --criterion bic";
+    let found = folder.json(&format!("{search} --holdout 0.2 -o model.json"));
+    assert_eq!(found["candidates"], json!(["a", "kind==b", "kind=c", "size=9", "size=10"]));
+    assert_eq!(found["best"]["terms"], json!(["a", "kind==b", "size=10"]));
+    assert_close(&numbers(&found["best"]["coefficients"]), &[2.0, 10.0, -4.0], 1e-12);
+    let held = json!([
+        found["rows_used"],
+        found["holdout"]["rows"],
+        found["holdout"]["rows_skipped"],
+        found["holdout"]["rmse"]
+    ]);
+    assert_close(&numbers(&held), &[9.0, 1.0, 1.0, 3.0], 1e-12);
+    let forced = folder.json(&format!("{search} --include size --max-terms 2"));
+    assert_eq!(forced["best"]["terms"], json!(["size=9", "size=10"]));
+
+    folder.write("new.csv", "size;kind;a;y\n10,0;'=b;1;12\n2;c;0,5;-2\n9;;1;3\n9;=a;1;unknown\n");
+    let applied = folder.json("predict model.json new.csv");
+    assert_close(&numbers(&applied["predictions"]), &[9.0, 2.0, f64::NAN, 3.0], 1e-12);
+    let accuracy = json!([applied["rows_scored"], applied["rmse"], applied["r_squared"]]);
+    assert_close(&numbers(&accuracy), &[2.0, 12.5_f64.sqrt(), 1.0 - 25.0 / 98.0], 1e-12);
+
+    folder.write("twice.csv", "k,k=b,y\na,1,1\nb,2,3\n");
+    for (arguments, words) in [
+        (
+            "predict model.json t.csv -o out.csv",
+            "t.csv, line 5: \"z\" in column \"kind\" is a level that the model has not seen",
+        ),
+        ("gmdh t.csv --target y --features kind", "needs --categorical"),
+        ("gmdh t.csv --target y --categorical y", "cannot be categorical"),
+        ("gmdh twice.csv --target y --categorical k", "two columns are called \"k=b\""),
+        ("gmdh t.csv --target y --holdout 1", "between 0 and 1"),
+        ("gmdh t.csv --target y --holdout 0.01", "none to hold out"),
+    ] {
+        folder.refuses(arguments, words);
+    }
+}
+
+#[test]
+fn rows_that_are_held_out_do_not_touch_the_model() {
+    let (folder, table) = (Folder::new(), noise(40, 6));
+    let search = |text: &str, flags: &str| {
+        folder.write("t.csv", text);
+        folder.json(&format!("gmdh t.csv --target y {flags}"))
+    };
+    let first_rows = table.lines().take(31).collect::<Vec<_>>().join("\n");
+    assert_eq!(search(&table, "--holdout 0.25")["by_size"], search(&first_rows, "")["by_size"]);
+
+    // A row is held out just if spoiling its target leaves the model as it was.
+    let (seeded, lines) = ("--holdout 0.25 --holdout-seed 3", Vec::from_iter(table.lines()));
+    let model = search(&table, seeded)["best"].clone();
+    let is_held = |row: &usize| {
+        let spoiled = table.replace(lines[*row], &format!("{}1", lines[*row]));
+        search(&spoiled, seeded)["best"] == model
+    };
+    let held: Vec<usize> = (1..=40).filter(is_held).collect();
+    assert!(held.len() == 10 && held[0] < 20, "{held:?}");
+}

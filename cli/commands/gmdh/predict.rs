@@ -43,6 +43,17 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
             count(values.len(), "row")
         ),
     });
+    if let Some(accuracy) = predictions.accuracy() {
+        report.set("rows_scored", accuracy.rows);
+        report.set("rmse", accuracy.rmse);
+        report.set("r_squared", accuracy.r_squared);
+        let [rmse, r_squared] = [accuracy.rmse, accuracy.r_squared].map(number);
+        let rows = count(accuracy.rows, "row");
+        report.say(format!(
+            "On the {rows} with a known {}, the RMSE is {rmse} and R² is {r_squared}",
+            model.target
+        ));
+    }
     match output {
         Some(file) => predictions.write_csv(file)?,
         None => report.say_first_rows(

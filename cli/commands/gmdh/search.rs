@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use csv::StringRecord;
 use ferrowarp::Error;
-use ferrowarp::gmdh::{Criterion, Dataset, NoModel, Options, Search, Split};
+use ferrowarp::gmdh::{Criterion, Dataset, Holdout, NoModel, Options, Search, Split};
 
 use super::summary;
 use crate::commands::input::{OpenDevice, TextFlags, open_and_read};
@@ -45,6 +45,15 @@ pub struct Flags {
     /// The columns to predict it from [default: all others that hold numbers]
     #[arg(long, value_name = "A,B,...", value_parser = names)]
     features: Vec<StringRecord>,
+    /// Columns of categories. Each level but the first becomes a term of 0 and 1
+    #[arg(long, value_name = "A,B,...", value_parser = names)]
+    categorical: Vec<StringRecord>,
+    /// Keep this share of the rows, at the end, from the search, and give the best model's error there
+    #[arg(long, value_name = "F", allow_negative_numbers = true)]
+    holdout: Option<f64>,
+    /// Pick those rows at random, from this seed
+    #[arg(long, value_name = "SEED", requires = "holdout")]
+    holdout_seed: Option<u64>,
     #[command(flatten)]
     text: TextFlags,
 
@@ -121,6 +130,11 @@ impl Flags {
             .fold(split.into_iter().fold(options, Options::split), Options::include)
     }
 
+    fn holdout(&self) -> Option<Holdout> {
+        let share = self.holdout?;
+        Some(self.holdout_seed.map_or(Holdout::Last(share), |seed| Holdout::Random { share, seed }))
+    }
+
     fn criterion_name(&self) -> String {
         self.criterion.to_possible_value().map(|it| it.get_name().into()).unwrap_or_default()
     }
@@ -133,10 +147,15 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     flags.checkpoint.as_deref().map(|path| files.output_of_any_name(path)).transpose()?;
     flags.checkpoint.as_deref().map(cluster::require_same_file).transpose()?;
     let (format, criterion) = (flags.text.format()?, flags.criterion_name());
-    let features: Vec<&str> = flags.features.iter().flatten().collect();
+    let [features, categorical] =
+        [&flags.features, &flags.categorical].map(|it| Vec::from_iter(it.iter().flatten()));
     let (device, data) = open_and_read(open_device, false, || {
-        Dataset::read(&flags.data, format, &flags.target, &features)
+        Dataset::read(&flags.data, format, &flags.target, &features, &categorical)
     })?;
+    let (data, held_out) = match flags.holdout() {
+        Some(holdout) => data.hold_out(holdout).map(|(kept, held)| (kept, Some(held)))?,
+        None => (data, None),
+    };
     let mut search = Search::new(&device, &data, &flags.options())?;
 
     let mut report = Report::new();
@@ -154,6 +173,9 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     match search.selection() {
         Ok(selection) => {
             summary::describe_models(&mut report, &selection, &criterion);
+            if let Some(rows) = &held_out {
+                summary::describe_holdout(&mut report, rows, selection.best(), data.rows())?;
+            }
             let timed = (flags.no_pruning && resumed.is_none()).then_some(seconds);
             summary::describe_effort(&mut report, &selection, search.subsets(), timed);
             if !selection.is_proven {

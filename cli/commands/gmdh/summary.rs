@@ -1,6 +1,6 @@
 //! A search's report.
 
-use ferrowarp::gmdh::{Dataset, Fit, Model, Search, Selection, Term};
+use ferrowarp::gmdh::{Dataset, Fit, HeldOut, Model, Search, Selection, Term};
 use serde_json::{Value, json};
 
 use crate::report::{Report, count, number, rounded};
@@ -15,6 +15,7 @@ pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, crite
     report.set("rows_dropped", data.rows_dropped());
     report.set("rows_test", search.test_rows());
     report.set("ignored_columns", data.ignored_columns());
+    report.set("categories", json!(data.categories()));
     report.set("dropped_terms", search.dropped_terms());
     report.set("candidates", search.candidates());
     report.set("models_evaluated", whole_number(search.subsets()));
@@ -25,6 +26,14 @@ pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, crite
     };
     let terms = count(search.candidates().len(), "candidate term");
     report.say(format!("{}{tested} and {terms}", count(data.rows(), "row")));
+    for category in data.categories() {
+        report.say(match &category.levels[..] {
+            [] | [_] => format!("{} has under two levels, so it gives no term", category.column),
+            [first, others @ ..] => {
+                format!("{} has a term for {}, against {first}", category.column, listed(others))
+            }
+        });
+    }
     if data.rows_dropped() > 0 {
         let gaps: Vec<String> =
             data.gaps().iter().map(|(name, cells)| format!("{name} lacks {cells}")).collect();
@@ -43,6 +52,7 @@ pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, crite
 pub fn describe_models(report: &mut Report, selection: &Selection, criterion: &str) {
     let best = selection.best();
     report.set("proven", selection.is_proven);
+    report.set("inference", "post-selection");
     report.set("best", fit_json(best));
     report.set("by_size", selection.by_size.iter().map(fit_json).collect::<Value>());
     report.set("top", selection.top.iter().map(fit_json).collect::<Value>());
@@ -51,6 +61,7 @@ pub fn describe_models(report: &mut Report, selection: &Selection, criterion: &s
     let (size, value) = (count(best.model.terms.len(), "term"), number(best.criterion));
     report
         .say(format!("\n{claim} has {size}, and {criterion} {value}:\n{}", equation(&best.model)));
+    say_inference(report, best);
     report.say("\nThe best of each size:");
     let size_of =
         |fit: &Fit| format!("{}{}", fit.model.terms.len(), if fit == best { " *" } else { "" });
@@ -61,6 +72,51 @@ pub fn describe_models(report: &mut Report, selection: &Selection, criterion: &s
             selection.top.iter().enumerate().map(|(rank, fit)| ((rank + 1).to_string(), fit));
         say_fits(report, ["rank", criterion], ranked);
     }
+}
+
+fn say_inference(report: &mut Report, fit: &Fit) {
+    let (model, [plain, adjusted]) =
+        (&fit.model, [fit.r_squared, fit.adjusted_r_squared].map(number));
+    report.say(format!(
+        "\nPost-selection figures, which flatter a model that was chosen on these same rows:\n\
+         R² is {plain}, or {adjusted} adjusted"
+    ));
+    let row = |name: String, value: f64, error: f64| vec![name, number(value), rounded(error, 3)];
+    let mut rows = vec![
+        ["term", "coefficient", "standard error"].map(String::from).into(),
+        row("(intercept)".into(), model.intercept, fit.intercept_standard_error),
+    ];
+    let terms = model.terms.iter().zip(&fit.standard_errors);
+    rows.extend(terms.map(|(term, &error)| row(term.name(), term.coefficient, error)));
+    report.say_table(&rows);
+}
+
+pub fn describe_holdout(
+    report: &mut Report,
+    held_out: &HeldOut,
+    best: &Fit,
+    rows_fitted: usize,
+) -> ferrowarp::Result<()> {
+    let (accuracy, own) = (held_out.accuracy(&best.model)?, (best.rss / rows_fitted as f64).sqrt());
+    let skipped = held_out.rows() - accuracy.rows;
+    let json = json!({ "rows": accuracy.rows, "rows_skipped": skipped, "rmse": accuracy.rmse, "r_squared": accuracy.r_squared });
+    report.set("holdout", json);
+    if accuracy.rows > 0 {
+        report.say(format!(
+            "\nOn {} that the search never saw, the RMSE is {} and R² is {}. On its own rows the RMSE is {}",
+            count(accuracy.rows, "row"),
+            number(accuracy.rmse),
+            number(accuracy.r_squared),
+            number(own)
+        ));
+    }
+    if skipped > 0 {
+        report.note(&format!(
+            "the holdout's error leaves out {} whose level no other row has; if the table is sorted, give --holdout-seed",
+            count(skipped, "row")
+        ));
+    }
+    Ok(())
 }
 
 /// `seconds` is given only if a rate would be fair.
@@ -136,6 +192,10 @@ fn fit_json(fit: &Fit) -> Value {
         "intercept": intercept,
         "coefficients": terms.iter().map(|it| it.coefficient).collect::<Value>(),
         "rss": fit.rss,
+        "r_squared": fit.r_squared,
+        "adjusted_r_squared": fit.adjusted_r_squared,
+        "intercept_standard_error": fit.intercept_standard_error,
+        "standard_errors": fit.standard_errors,
     })
 }
 

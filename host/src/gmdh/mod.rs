@@ -21,10 +21,14 @@
 //! ```
 
 mod board;
+mod categories;
 mod dataset;
+mod holdout;
 mod model;
 mod options;
+mod predictions;
 mod problem;
+mod read;
 mod results;
 mod rows;
 mod score;
@@ -34,8 +38,11 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
+pub use categories::Category;
 pub use dataset::Dataset;
-pub use model::{Model, Predictions, Term};
+pub use holdout::{HeldOut, Holdout};
+pub use model::{Model, Term};
 pub use options::{Criterion, Options, Split};
+pub use predictions::{Accuracy, Predictions};
 pub use results::{Fit, NoModel, Selection};
 pub use search::Search;

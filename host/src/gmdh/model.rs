@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::dataset;
+use super::Category;
 use crate::error::require;
-use crate::io::{OutputFile, Table, TableFormat, json};
+use crate::io::{OutputFile, json};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u32 = 1;
@@ -21,6 +21,9 @@ pub struct Model {
     pub intercept: f64,
     /// In the order of the candidates.
     pub terms: Vec<Term>,
+    /// The categories whose indicators are among the terms' factors.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub categories: Vec<Category>,
 }
 
 /// A coefficient times some features.
@@ -70,6 +73,7 @@ impl Model {
     }
 
     /// A prediction for each row of some named columns of one length. A NaN that is needed gives NaN.
+    /// A category comes as its indicators, as from [`Dataset::features`](super::Dataset::features).
     pub fn predict(&self, columns: &[(&str, &[f64])]) -> Result<Vec<f64>> {
         let rows = columns.first().map_or(0, |it| it.1.len());
         require!(columns.iter().all(|it| it.1.len() == rows), "the columns differ in length");
@@ -80,54 +84,19 @@ impl Model {
         (0..rows).map(|row| self.evaluate(&places, |column| Ok(columns[column].1[row]))).collect()
     }
 
-    /// A prediction for each row of a table that is not blank. Features are found by name.
-    pub fn predict_table(
-        &self,
-        file: impl AsRef<Path>,
-        format: TableFormat,
-    ) -> Result<Predictions> {
-        let table = Table::read(file.as_ref(), format)?;
-        let (places, mut values) = (self.places(|name| table.require(name))?, Vec::new());
-        table.for_each_row(|row| {
-            let value = self.evaluate(&places, |column| dataset::number(row, column))?;
-            if value.is_infinite() {
-                return Err(row.error("the prediction is too large for a number"));
-            }
-            values.push(value);
-            Ok(())
-        })?;
-        Ok(Predictions { table, name: format!("predicted_{}", self.target), values })
-    }
-
-    /// The column of each factor of each term.
-    fn places(&self, find: impl Fn(&str) -> Result<usize>) -> Result<Vec<Vec<usize>>> {
+    /// Where each factor of each term is.
+    pub(super) fn places<P>(&self, find: impl Fn(&str) -> Result<P>) -> Result<Vec<Vec<P>>> {
         self.terms.iter().map(|term| term.factors.iter().map(|it| find(it)).collect()).collect()
     }
 
-    fn evaluate(&self, places: &[Vec<usize>], cell: impl Fn(usize) -> Result<f64>) -> Result<f64> {
-        self.terms.iter().zip(places).try_fold(self.intercept, |sum, (term, columns)| {
-            let product: f64 = columns.iter().map(|&it| cell(it)).product::<Result<_>>()?;
+    pub(super) fn evaluate<P: Copy>(
+        &self,
+        places: &[Vec<P>],
+        cell: impl Fn(P) -> Result<f64>,
+    ) -> Result<f64> {
+        self.terms.iter().zip(places).try_fold(self.intercept, |sum, (term, factors)| {
+            let product: f64 = factors.iter().map(|&it| cell(it)).product::<Result<_>>()?;
             Ok(term.coefficient.mul_add(product, sum))
         })
-    }
-}
-
-/// A table, and a model's prediction for each of its rows.
-#[derive(Debug)]
-pub struct Predictions {
-    table: Table,
-    name: String,
-    values: Vec<f64>,
-}
-
-impl Predictions {
-    /// NaN where a cell that the model needs is missing.
-    pub fn values(&self) -> &[f64] {
-        &self.values
-    }
-
-    /// Writes the table as CSV, with a column `predicted_TARGET` added.
-    pub fn write_csv(&self, file: OutputFile) -> Result<()> {
-        self.table.write_with(file, &[(&self.name, &self.values)])
     }
 }

@@ -119,6 +119,7 @@ impl Options {
     }
 
     /// Puts a term, such as `age` or `age*dose`, into every model. It counts towards a model's size.
+    /// A category's column stands for all its indicators.
     pub fn include(mut self, term: impl Into<String>) -> Self {
         self.included.push(term.into());
         self

@@ -12,6 +12,15 @@ pub struct Fit {
     pub model: Model,
     /// That equation's residual sum of squares.
     pub rss: f64,
+    /// 1 less that sum, over the sum about the target's mean.
+    pub r_squared: f64,
+    /// The same with each sum divided by its degrees of freedom.
+    pub adjusted_r_squared: f64,
+    /// Of each term's coefficient, as if the terms had been chosen before the data was seen. They were
+    /// not, so these are too small.
+    pub standard_errors: Vec<f64>,
+    /// The same for the intercept.
+    pub intercept_standard_error: f64,
 }
 
 /// The best models of a search.

@@ -6,7 +6,7 @@ use super::board::Scored;
 use super::problem::Problem;
 use super::rows::triangle_of;
 use super::terms::Terms;
-use super::{Criterion, Fit, Model};
+use super::{Category, Criterion, Fit, Model};
 
 /// A term is collinear with the others if its 1 − R² is below this. So is a row's 1 − leverage, for PRESS.
 const LEAST_FREEDOM: f64 = 1e-10;
@@ -34,12 +34,15 @@ impl Solved {
         self.triangle[(self.coefficients.len(), self.coefficients.len())].powi(2)
     }
 
-    /// The squared length of a row of R⁻¹ is 1 over what the other terms leave of that term.
-    fn check_freedom(self, subset: &[usize], squares: &[f64]) -> Result<Self, Refused> {
-        let size = subset.len();
+    /// R⁻¹. The squared length of a row is 1 over what the other terms leave of that term.
+    fn inverse(&self) -> Result<DMatrix<f64>, Refused> {
+        let size = self.coefficients.len();
         let square = self.triangle.view((0, 0), (size, size));
-        let inverse =
-            square.solve_upper_triangular(&DMatrix::identity(size, size)).ok_or(Refused)?;
+        square.solve_upper_triangular(&DMatrix::identity(size, size)).ok_or(Refused)
+    }
+
+    fn check_freedom(self, subset: &[usize], squares: &[f64]) -> Result<Self, Refused> {
+        let inverse = self.inverse()?;
         let mut inflations =
             inverse.row_iter().zip(subset).map(|(row, &term)| row.norm_squared() * squares[term]);
         inflations.all(|it| it * LEAST_FREEDOM <= 1.0).then_some(self).ok_or(Refused)
@@ -112,6 +115,29 @@ pub fn refit(terms: &Terms, problem: &Problem, scored: &Scored) -> Fit {
         }
         None => scored.value * unit * unit,
     };
-    let model = Model { target: terms.data.target.name.clone(), intercept, terms: fitted };
-    Fit { criterion, model, rss: solved.rss() * unit * unit }
+    let is_used = |category: &&Category| {
+        fitted.iter().flat_map(|it| &it.factors).any(|it| category.level_of(it).is_some())
+    };
+    let categories = terms.data.categories().iter().filter(is_used).cloned().collect();
+    let model =
+        Model { target: terms.data.target.name.clone(), intercept, terms: fitted, categories };
+
+    let (inverse, freedom) =
+        (solved.inverse().expect("it was solved"), rows - (subset.len() + 1) as f64);
+    let deviation = (solved.rss() / freedom).sqrt() * unit;
+    let errors =
+        inverse.row_iter().zip(subset).map(|(row, &it)| deviation * row.norm() / terms.spans[it]);
+    let means = subset.iter().map(|&it| problem.mean(it) / terms.spans[it]);
+    let leverage =
+        1.0 / rows + inverse.tr_mul(&DVector::from_iterator(subset.len(), means)).norm_squared();
+    let unexplained = solved.rss() / problem.whole.column(target).norm_squared();
+    Fit {
+        criterion,
+        model,
+        rss: solved.rss() * unit * unit,
+        r_squared: 1.0 - unexplained,
+        adjusted_r_squared: 1.0 - unexplained * (rows - 1.0) / freedom,
+        standard_errors: errors.collect(),
+        intercept_standard_error: deviation * leverage.sqrt(),
+    }
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::model::{Term, term_name};
-use super::{Dataset, Options};
+use super::{Category, Dataset, Options};
 use crate::error::require;
 use crate::io::text::quote;
 use crate::{Error, Result, limits};
@@ -28,8 +28,12 @@ impl Terms {
         let most = limits::TERMS;
         require!(count <= most, "{count} terms are over the limit of {most}; choose --features");
         let products = (0..features).flat_map(|i| (i..features).map(move |j| (i, Some(j))));
-        let all: Vec<Factors> =
-            (0..features).map(|i| (i, None)).chain(products).take(count).collect();
+        // No row has two levels of one category, and an indicator is its own square.
+        let origins = data.origins();
+        let is_idle =
+            |&(i, j): &Factors| origins[i].is_some() && j.is_some_and(|j| origins[j] == origins[i]);
+        let all = (0..features).map(|i| (i, None)).chain(products).take(count);
+        let all: Vec<Factors> = all.filter(|it| !is_idle(it)).collect();
 
         let span_of = |&factors: &Factors| match factors {
             // Such a square is a line through the feature's two values.
@@ -67,6 +71,7 @@ impl Terms {
     }
 
     /// The terms that a user names, rising. Letter case, and the order of two factors, may differ.
+    /// A category stands for all its indicators.
     pub fn find_all(&self, names: &[String]) -> Result<Vec<usize>> {
         let find = |name: &String| {
             let name = name.trim();
@@ -91,6 +96,14 @@ impl Terms {
                 Error::Invalid(format!("--include names {}, which {cause}", quote(name)))
             })
         };
+        let spelled_out = |name: &String| {
+            let is_it = |it: &&Category| it.column.to_lowercase() == name.trim().to_lowercase();
+            match self.data.categories().iter().find(is_it).filter(|_| !self.names.contains(name)) {
+                Some(category) => category.names().collect(),
+                None => vec![name.clone()],
+            }
+        };
+        let names: Vec<String> = names.iter().flat_map(spelled_out).collect();
         let mut found = names.iter().map(find).collect::<Result<Vec<_>>>()?;
         found.sort_unstable();
         found.dedup();

@@ -13,7 +13,7 @@ fn with_file<T>(text: &str, read: impl FnOnce(&Path) -> T) -> T {
 }
 
 fn read(text: &str, features: &[&str]) -> Result<Dataset> {
-    with_file(text, |path| Dataset::read(path, TableFormat::default(), "Y", features))
+    with_file(text, |path| Dataset::read(path, TableFormat::default(), "Y", features, &[]))
 }
 
 fn search(text: &str, options: Options) -> Result<Search> {
