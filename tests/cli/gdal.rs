@@ -199,3 +199,40 @@ fn the_advice_mends_a_terrain_in_degrees_and_the_outline_is_valid_there() {
     assert_close(&[read.split_whitespace().last().unwrap().parse().unwrap()], &[area], 1e-3);
     assert!(folder.stdout_of("ogrinfo", "-so -al out/outline.geojson").contains("UTM zone 33S"));
 }
+
+#[test]
+#[ignore = "needs GDAL"]
+fn the_advice_for_a_terrain_in_degrees_mends_it() {
+    let (folder, heights) = (Folder::new(), "9 8 7 6 5 4 3 2\n".repeat(8));
+    folder.write(
+        "it's.asc",
+        format!("ncols 8\nnrows 8\nxllcorner 15\nyllcorner 37.7\ncellsize 0.0001\n{heights}"),
+    );
+    folder.stdout_of("gzip", "--keep it's.asc");
+    let mend = |dem: &str| {
+        folder.write(
+            "a.toml",
+            format!("dem = \"{dem}\"\n[[vent]]\nx = 500035\ny = 4172575\nrate = 1\nduration = 60"),
+        );
+        folder.command(BINARY, "lava a.toml --steps 2").output().unwrap()
+    };
+    for has_prj in [false, true] {
+        if has_prj {
+            folder.write(
+                "it's.prj",
+                folder.stdout_of("gdalsrsinfo", "--single-line -o wkt_esri EPSG:4326"),
+            );
+        }
+        for dem in ["it's.asc", "it's.asc.gz"] {
+            let message = String::from_utf8(mend(dem).stderr).unwrap();
+            let command =
+                &message[message.find("gdalwarp").unwrap()..message.rfind(".tif").unwrap() + 4];
+            assert!(
+                folder.command("sh", "-c").arg(command).output().unwrap().status.success(),
+                "{command}"
+            );
+            assert!(mend("terrain-utm.tif").status.success());
+            fs::remove_file(folder.path("terrain-utm.tif")).unwrap();
+        }
+    }
+}

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::folder::{Folder, STATE};
 use super::snapshots::Film;
-use super::{NOT_FINISHED, ScenarioFlags, area, elapsed, report_on};
+use super::{NOT_FINISHED, ScenarioFlags, area, elapsed, note_volume_error, report_on};
 use crate::commands::input::OpenDevice;
 use crate::outputs::Files;
 use crate::plots::{Overlay, Scene};
@@ -76,6 +76,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         describe_resumption(&flow, step, &mut report);
     }
     describe(&flow, &mut report);
+    note_volume_error(&mut report, eruption.volume_error());
     describe_probes(&flow, &scenario, &mut report);
     let overlap = footprint.as_ref().map(|footprint| flow.overlap(footprint)).transpose()?;
     if let Some(overlap) = overlap {

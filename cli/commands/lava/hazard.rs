@@ -12,7 +12,7 @@ use serde_json::{Map, json};
 
 use super::flow::THICKNESS;
 use super::rasters::Rasters;
-use super::{NOT_FINISHED, ScenarioFlags, area, elapsed, report_on, time_unit};
+use super::{NOT_FINISHED, ScenarioFlags, area, elapsed, note_volume_error, report_on, time_unit};
 use crate::commands::input::OpenDevice;
 use crate::outputs::Files;
 use crate::plots::{Overlay, Scene};
@@ -56,6 +56,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let kinds = count(classes, "class");
     let runs = format!("{} ({}, {kinds})", count(map.runs, "run"), count(sites.len(), "site"));
     describe(&map, &runs, terrain, &mut report);
+    note_volume_error(&mut report, hazard.volume_error(scenario.eruption()));
     describe_probes(&map, &scenario, &mut report);
     if let Some(rasters) = rasters {
         let layers = [&map.probability, &map.arrival, &map.thickness];

@@ -108,6 +108,16 @@ fn report_on(scenario: &Scenario) -> Report {
     report
 }
 
+/// `error` is the share by which a schedule's volume is missed.
+fn note_volume_error(report: &mut Report, error: f64) {
+    if error > 0.02 {
+        report.note(&format!(
+            "fv2 misses a schedule's volume by {:.0}%, since each step has the rate of its end; start the schedule at dt",
+            100.0 * error
+        ));
+    }
+}
+
 /// A unit that suits a span of an eruption's time, and the seconds in it.
 fn time_unit(seconds: f64) -> (&'static str, f64) {
     match seconds {

@@ -60,6 +60,8 @@ impl Barrier {
 
     fn raises(&self, center: [f64; 2], side: f64, [from, to]: [[f64; 2]; 2]) -> bool {
         let [[dx, dy], [x, y]] = [to, center].map(|it| [it[0] - from[0], it[1] - from[1]]);
+        // A line through a corner has to take the cells on both sides of it, however that rounds.
+        let side = side * (1.0 + 1e-6);
         // A square meets a segment unless an axis or the segment's normal parts them.
         let overlaps = |at: f64, length: f64| (2.0 * at - length).abs() <= length.abs() + side;
         let straddles = 2.0 * (x * dy - y * dx).abs() <= side * (dx.abs() + dy.abs());
@@ -120,5 +122,18 @@ fn a_barrier_raises_the_cells_that_its_line_touches_or_its_width_reaches() {
                 "{cell}"
             );
         }
+    }
+}
+
+#[test]
+fn a_line_through_corners_leaves_no_diagonal_gap() {
+    for side in [0.7, 9.87, 24.6] {
+        let (west, south) = (500_000.3, 4_170_000.1);
+        let grid =
+            Grid::new(20, 20, [west, south, west + 20.0 * side, south + 20.0 * side]).unwrap();
+        let flat = Terrain::new(crate::io::Raster::new(grid, vec![0.0; 400]).unwrap()).unwrap();
+        let wall = Barrier::new("", vec![grid.center(1, 1), grid.center(18, 18)], 1.0);
+        let raised = flat.with_barriers(&[wall]).unwrap();
+        assert_eq!(raised.raster().values().iter().sum::<f64>(), 18.0 + 2.0 * 17.0, "{side}");
     }
 }

@@ -94,6 +94,14 @@ impl Eruption {
         self.vents.iter().map(|vent| vent.place).collect()
     }
 
+    /// The greatest share by which a vent's volume is off its schedule's. It is 0 but in fv2, where each
+    /// step has throughout the rate of its end.
+    pub fn volume_error(&self) -> f64 {
+        let schedules =
+            self.vents.iter().map(|it| &it.schedule).chain(self.vent_grid.iter().map(|it| &it.1));
+        schedules.map(|it| it.volume_error(self.parameters)).fold(0.0, f64::max)
+    }
+
     pub(crate) fn first_vent(&self) -> Option<([f64; 2], Schedule)> {
         self.vents.first().map(|vent| (vent.place, vent.schedule.clone()))
     }

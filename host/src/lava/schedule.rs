@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::{Model, Parameter, Parameters};
 use crate::Result;
 use crate::error::require;
 
@@ -81,6 +82,16 @@ impl Schedule {
         self.volume_with(from, to, |it| ((self.time_of(it) / step).ceil() - 1.0) * step)
     }
 
+    /// The share by which the volume that a run emits is off this schedule's own.
+    pub(super) fn volume_error(&self, parameters: Parameters) -> f64 {
+        let own = self.volume(0.0, f64::INFINITY);
+        if parameters.model() == Model::Basic || own == 0.0 {
+            return 0.0;
+        }
+        (self.sampled_volume(0.0, f64::INFINITY, parameters.get(Parameter::TimeStep)) / own - 1.0)
+            .abs()
+    }
+
     /// `time_of` says when each interval begins, which may be earlier than it should.
     fn volume_with(&self, from: f64, to: f64, time_of: impl Fn(usize) -> f64) -> f64 {
         if from >= self.end() {
@@ -101,4 +112,12 @@ fn a_step_may_straddle_any_number_of_intervals() {
     assert_eq!(spans.map(|(from, to)| schedule.volume(from, to)), [0.0, 3.0, 13.0, 80.0, 5.0, 0.0]);
     let instant = Schedule::steady(3.0, 0.0).unwrap().starting_at(5.0).unwrap();
     assert_eq!(instant.volume(0.0, 30.0), 0.0);
+}
+
+#[test]
+fn fv2_misses_the_first_step_of_a_schedule_that_starts_at_0() {
+    let (five_steps, fv2) = (Schedule::of_volume(1e4, 600.0).unwrap(), Parameters::of(Model::Fv2));
+    assert!((five_steps.volume_error(fv2) - 0.2).abs() < 1e-15);
+    assert_eq!(five_steps.volume_error(Parameters::default()), 0.0);
+    assert_eq!(five_steps.starting_at(120.0).unwrap().volume_error(fv2), 0.0);
 }

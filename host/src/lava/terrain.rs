@@ -203,12 +203,20 @@ fn warp_to_utm(heights: &Raster) -> Option<String> {
     let code = zone + if lat < 0.0 { 32_700 } else { 32_600 };
     let cell: f64 =
         format!("{:.1e}", heights.grid().cell_size()[1] * METRES_A_DEGREE).parse().ok()?;
-    let source = if heights.names_its_system() { "" } else { " -s_srs EPSG:4326" };
+    let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
     let unzip = if file.ends_with(".gz") { "/vsigzip/" } else { "" };
+    let source = match heights.projection_file() {
+        _ if !heights.names_its_system() => " -s_srs EPSG:4326".into(),
+        // GDAL finds no `.prj` beside a gzip.
+        Some(text) if !unzip.is_empty() => {
+            format!(" -s_srs {}", quoted(String::from_utf8_lossy(text).trim()))
+        }
+        _ => String::new(),
+    };
     // Without a no-data value, the corners that the turned grid leaves empty would be at sea level.
     Some(format!(
         "gdalwarp{source} -t_srs EPSG:{code} -tr {cell} {cell} -r bilinear -ot Float32 -dstnodata -9999 \
-         '{unzip}{}' terrain-utm.tif",
-        file.replace('\'', r"'\''")
+         {} terrain-utm.tif",
+        quoted(&format!("{unzip}{file}"))
     ))
 }

@@ -28,6 +28,11 @@ impl Hazard {
         self
     }
 
+    /// As [`Eruption::volume_error`], for the classes.
+    pub fn volume_error(&self, base: &Eruption) -> f64 {
+        self.classes.iter().map(|it| it.0.volume_error(base.parameters)).fold(0.0, f64::max)
+    }
+
     /// Adds a site of weight 1 in the middle of each square of this side, from the north-west corner
     /// of `bounds` on. Those on or beside a cell with no data are left out, even at a corner.
     pub fn lattice(
