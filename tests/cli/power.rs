@@ -85,14 +85,12 @@ fn listed_outages_give_their_violations_and_what_they_cut_off() {
     folder.write("pair.m", format!("{CASE}mpc.branch(:, 7) = [50; 110; 0]; mpc.bus(3, 3) = 7;"));
     folder.write(
         "list.csv",
-        "Name;Branch;From_bus;To_bus\r\nstorm;2;;\r\n;;20;10\r\nstorm;3.0;;\r\n;1 + 3;;\r\n",
+        "Name;Branch;From_bus;To_bus\r\nstorm;2;10;20\r\ndark;;20;10\r\nstorm;3.0;;\r\nmild;1 + 3;;\r\n",
     );
     let json = folder.json("contingency pair.m --list list.csv --solve-islands --rating B -o out");
     let outages = &json["outages"];
-    assert_eq!(
-        column(outages, "name"),
-        json!(["storm", "branch 1 + branch 2", "branch 1 + branch 3"])
-    );
+    assert_eq!(column(outages, "name"), json!(["storm", "dark", "mild"]));
+    assert_eq!(column(outages, "rank"), json!([1, 2, 3]));
     assert_eq!(column(outages, "lost_load_mw"), json!([7.0, 100.0, 7.0]));
     assert_eq!(json["violations"], json!({ "new": 2, "in_base": 1 }));
     let (table, [vm, va]) = (folder.read("out/violations.csv"), exact(1.0, 0.2));
@@ -106,10 +104,15 @@ fn listed_outages_give_their_violations_and_what_they_cut_off() {
         ("name,generator\na,2", "line 2: \"2\" in column \"generator\" should list rows"),
         ("from_bus,to_bus\n20,30", "line 2: no branch joins buses 20 and 30"),
         ("name,branch\na,", "line 2: this row names no branch"),
+        ("name,branch\na,1\n,2", "line 3: this row has no name"),
+        ("branch,from_bus,to_bus\n3,10,20", "line 2: branch 3 does not join"),
     ] {
         folder.write("bad.csv", table);
         folder.refuses("contingency pair.m --list bad.csv", words);
     }
+    folder.write("list.csv", "branch\n1 3\n");
+    let unnamed = folder.json("contingency pair.m --list list.csv");
+    assert_eq!(column(&unnamed["outages"], "name"), json!(["branch 1 + branch 3"]));
 }
 
 #[test]

@@ -90,7 +90,9 @@ pub fn describe(case: &Case, solution: &Solution, report: &mut Report) {
     let (steps, losses) = (count(iterations, "iteration"), number(summary.losses));
     report.say(format!("Solved in {steps}, with losses of {losses} MW"));
     for (bus, Power { p, q }) in slacks(case, solution).into_iter().take(SHOWN) {
-        report.say(format!("The slack at bus {bus} makes {} MW and {} MVAr", number(p), number(q)));
+        // What is below a watt is the solver's tolerance.
+        let [p, q] = [p, q].map(|it| number(if it.abs() < 1e-6 { 0.0 } else { it }));
+        report.say(format!("The slack at bus {bus} makes {p} MW and {q} MVAr"));
     }
     let switched = switched(case, solution);
     if !switched.is_empty() {

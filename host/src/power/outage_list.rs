@@ -16,7 +16,7 @@ const COLUMNS: [&[&str]; 5] =
 
 impl Scenario {
     /// Reads a table of outages. `branch` and `generator` hold one or more rows of the case, from 1.
-    /// `from_bus` and `to_bus` name every branch between two buses. Rows with one `name` are one outage.
+    /// `from_bus` and `to_bus` name every branch between two buses, or else check `branch`. Rows with one `name` are one outage.
     pub fn read_outages(
         file: impl AsRef<Path>,
         case: &Case,
@@ -29,18 +29,34 @@ impl Scenario {
             between.entry((it.from.min(it.to), it.from.max(it.to))).or_default().push(index);
         }
         let (mut outages, mut places) = (Vec::<Self>::new(), HashMap::<String, usize>::new());
+        let mut has_names = false;
         table.for_each_row(|row| {
             refuse_unnamed(&table, row)?;
             let mut branches = indices(row, branch, "branch", case.branches().len())?;
             let generators = indices(row, generator, "generator", case.generators().len())?;
             if let Some([a, b]) = ends(row, [from, to])? {
                 let lacking = || row.error(format!("no branch joins buses {a} and {b}"));
-                branches.extend(between.get(&(a.min(b), a.max(b))).ok_or_else(lacking)?);
+                let circuits = between.get(&(a.min(b), a.max(b))).ok_or_else(lacking)?;
+                if let Some(other) = branches.iter().find(|it| !circuits.contains(it)) {
+                    return Err(
+                        row.error(format!("branch {} does not join buses {a} and {b}", other + 1))
+                    );
+                }
+                if branches.is_empty() {
+                    branches.clone_from(circuits);
+                }
             }
             if branches.is_empty() && generators.is_empty() {
                 return Err(row.error("this row names no branch and no generator"));
             }
             let name = name.map(|it| row.text(it)).transpose()?.filter(|it| !it.is_empty());
+            // A spreadsheet's merged cell is saved as a name, and blanks below it.
+            if name.is_none() && has_names {
+                return Err(row.error(
+                    "this row has no name, but one above has; repeat that, or give it its own",
+                ));
+            }
+            has_names |= name.is_some();
             let name = name.map_or_else(|| describe(&branches, &generators), String::from);
             let place = *places.entry_ref(&name).or_insert(outages.len());
             if place == outages.len() {

@@ -93,6 +93,8 @@ pub struct BatchSolution {
     /// By member and then by limit, if [`Options::list_violations`](super::Options::list_violations)
     /// asks for them.
     pub violations: Vec<Violation>,
+    /// The case's own, in MW.
+    load: f64,
 }
 
 impl BatchSolution {
@@ -108,14 +110,24 @@ impl BatchSolution {
             places.iter().map(|&place| tallies.get(place as usize).map_or(0, |it| *it)).collect()
         };
         let voltage_violations = by_row(&model.pattern.places, of_buses);
-        Self { members, voltage_violations, overloads: by_row(&model.links, of_links), violations }
+        let load = model.case().buses().iter().map(|it| it.pd.max(0.0)).sum();
+        Self {
+            members,
+            voltage_violations,
+            overloads: by_row(&model.links, of_links),
+            violations,
+            load,
+        }
     }
 
     /// The members from the worst on: those that do not converge, and then the solved ones by their
-    /// severity and their highest loading. Islanded members are left out.
+    /// severity plus the percent of the load that they lose, and their highest loading. Islanded members are left out.
     pub fn ranking(&self) -> Vec<usize> {
+        let unserved = |mw: f64| if mw > 0.0 { 100.0 * mw / self.load.max(mw) } else { 0.0 };
         let badness = |&index: &usize| match self.members[index].summary() {
-            Some(it) => [it.severity, it.max_loading.unwrap_or(-it.min_vm)],
+            Some(it) => {
+                [it.severity + unserved(it.lost.load), it.max_loading.unwrap_or(-it.min_vm)]
+            }
             None => [f64::INFINITY; 2],
         };
         let all = 0..self.members.len();
