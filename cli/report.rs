@@ -254,6 +254,15 @@ pub fn duration(seconds: f64) -> String {
     format!("{} {unit}", rounded(seconds * per_second, 3))
 }
 
+/// Names with commas between them. A long list is cut short.
+pub fn listed(names: &[String]) -> String {
+    const SHOWN: usize = 12;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest @ [_, _, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
 /// A user's text for a summary's table, which a line end would break.
 pub fn on_one_line(text: &str) -> String {
     text.replace(char::is_control, " ")

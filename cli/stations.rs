@@ -5,7 +5,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
 use crate::plots::{Series, Trend};
-use crate::report::{Report, count, duration, number, rounded};
+use crate::report::{Report, count, duration, listed, number, rounded};
 
 /// What the mean over the stations is called where it stands among them.
 const ALL: &str = "mean of stations";
@@ -50,6 +50,7 @@ impl<'a> StationMeans<'a> {
             (self.readings.station_name(it.station), self.readings.stations().places()[it.station]);
         let mut entry = json!({
             "name": name, "x": x, "y": y, "mean": self.valid_mean(it), "readings": it.readings, "coverage": it.coverage,
+            "interval_s": self.readings.interval(it.station),
         });
         it.exceedances.iter().for_each(|&count| entry["exceedances"] = count.into());
         entry
@@ -65,24 +66,33 @@ impl<'a> StationMeans<'a> {
         let left_out: Vec<_> =
             self.records.iter().filter(|it| !self.is_kept(it)).map(with_period).collect();
         let lacking = count(left_out.len(), "station mean");
-        report.set("interval_s", self.readings.interval());
+        let ([first, last], silent) =
+            (self.readings.first_and_last_days(), self.readings.silent_stations());
         report.set("left_out", left_out);
+        report.set("silent_stations", silent);
+        if !silent.is_empty() {
+            report.say(format!("No reading at all: {}", listed(silent)));
+        }
         if self.min_coverage > 0.0 {
-            let due = self
-                .readings
-                .interval()
-                .map_or("once".into(), |it| format!("every {}", duration(it)));
-            report.say(format!("Readings are due {due}; left out for want of coverage: {lacking}"));
+            report.say(format!(
+                "Readings run from {first} to {last}; left out for want of coverage: {lacking}"
+            ));
         } else if !self.has_limit() {
             return;
         }
-        let header = ["station", "period", "mean", "coverage"]
+        let header = ["station", "period", "mean", "due every", "coverage"]
             .into_iter()
             .chain(self.has_limit().then_some("exceedances"));
         let row = |it: &Record| {
             let coverage = format!("{:.1}%", 100.0 * it.coverage);
-            let own =
-                [self.name(it.station), it.period.clone(), number(self.valid_mean(it)), coverage];
+            let due = self.readings.interval(it.station).map_or("-".into(), duration);
+            let own = [
+                self.name(it.station),
+                it.period.clone(),
+                number(self.valid_mean(it)),
+                due,
+                coverage,
+            ];
             own.into_iter().chain(it.exceedances.map(|it| it.to_string())).collect()
         };
         report.say_first_rows(header.map(String::from).collect(), self.records.iter().map(row));

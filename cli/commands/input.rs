@@ -56,3 +56,11 @@ pub fn open_and_read<T: Send, E: Into<anyhow::Error> + Send>(
     let input = input.map_err(Into::into)?;
     Ok((device?, input))
 }
+
+pub fn parse_share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |it| (it, 100.0));
+    let share = number.trim().parse().ok().map(|it: f64| it / whole);
+    share
+        .filter(|it| (0.0..=1.0).contains(it))
+        .ok_or("give a share from 0 to 1, or a percentage such as 75%")
+}

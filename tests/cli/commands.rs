@@ -94,7 +94,9 @@ fn the_pollution_study_compares_months_and_days_of_the_week() {
         .map(|it| study["rows"][0]["map_means"][it].clone());
     assert_close(&numbers(&json!(means)), &[20.0, 5.0, 14.0, 8.0], 1e-9);
     assert!(
-        folder.read("out/pollution-study.csv").contains("\nNO2,2020-05,mean of stations,,,5.0,4\n")
+        folder
+            .read("out/pollution-study.csv")
+            .contains("\nNO2,2020-05,mean of stations,,,5.0,4,\n")
     );
     folder.assert_drawn_in_color("out/pollution-study_NO2.png");
     folder.fails("experiment pollution-study --quick --data air.csv", 2, "\"CO\"");

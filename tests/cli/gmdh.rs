@@ -172,6 +172,8 @@ fn categories_become_indicators_and_the_model_keeps_their_levels() {
     assert_close(&numbers(&held), &[9.0, 1.0, 1.0, 3.0], 1e-12);
     let forced = folder.json(&format!("{search} --include size --max-terms 2"));
     assert_eq!(forced["best"]["terms"], json!(["size=9", "size=10"]));
+    let against_c = folder.json("gmdh t.csv --target y --features a --categorical kind=c");
+    assert_eq!(against_c["candidates"], json!(["a", "kind==a", "kind==b", "kind=d"]));
 
     folder.write("new.csv", "size;kind;a;y\n10,0;'=b;1;12\n2;c;0,5;-2\n9;;1;3\n9;=a;1;unknown\n");
     let applied = folder.json("predict model.json new.csv");
@@ -189,7 +191,9 @@ fn categories_become_indicators_and_the_model_keeps_their_levels() {
         ("gmdh t.csv --target y --categorical y", "cannot be categorical"),
         ("gmdh twice.csv --target y --categorical k", "two columns are called \"k=b\""),
         ("gmdh t.csv --target y --holdout 1", "between 0 and 1"),
-        ("gmdh t.csv --target y --holdout 0.01", "none to hold out"),
+        ("gmdh t.csv --target y --holdout 0.01", "takes 0 of the 12 rows"),
+        ("gmdh t.csv --target y --holdout 90%", "must leave three"),
+        ("gmdh t.csv --target y --categorical kind=z", "no row that is used has the level \"z\""),
     ] {
         folder.refuses(arguments, words);
     }

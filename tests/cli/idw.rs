@@ -214,3 +214,22 @@ fn bad_input_is_exit_2_with_its_cause_and_writes_nothing() {
         folder.refuses(&format!("idw {arguments}"), words);
     }
 }
+
+#[test]
+fn a_grid_or_a_mask_from_elsewhere_is_refused() {
+    let folder = Folder::new();
+    folder.json("idw square.csv --size 2x2 --crs EPSG:32634 -o west.tif");
+    folder.refuses(
+        "idw square.csv --like west.tif --crs EPSG:32635 -o new.tif",
+        "the grid is in EPSG:32634",
+    );
+
+    folder.write("globe.csv", "lon,lat,v\n179,0,1\n179.5,1,2\n");
+    let mask_at = |x: i32| {
+        let ring = [[x, 0], [x + 1, 0], [x, 1], [x, 0]];
+        folder.write("m.geojson", format!(r#"{{"type":"Polygon","coordinates":[{ring:?}]}}"#));
+        "idw globe.csv --size 4x4 --mask m.geojson"
+    };
+    folder.refuses(mask_at(100), "far from the samples");
+    assert!(folder.json(mask_at(-180))["mean"].is_f64());
+}

@@ -78,7 +78,7 @@ fn the_transport_modeller() {
     let [before, during, catchment] = &outputs[..] else { panic!() };
     // These are from NetworkX, on libosmium's reading of the file.
     let totals = json!([before["total_cost"], during["total_cost"], catchment["reached"]]);
-    assert_close(&numbers(&totals), &[521_841.8722, 615_536.7855, 242.0], 1e-3);
+    assert_close(&numbers(&totals), &[521_841.872, 615_536.785, 242.0], 1e-3);
     assert!(during["unserved_demand"] == 0.0 && during["from_nodes"] == before["from_nodes"]);
     let on_bridge =
         |file| folder.read(file).lines().find(|it| it.starts_with("247,277,")).map(String::from);

@@ -229,7 +229,9 @@ fn loads_are_the_sum_of_the_demand_in_any_order() {
     for demand in ["-1", "", "many"] {
         folder.write("q.csv", format!("from,to,demand\na,z,1\na,z,{demand}\n"));
         folder.refuses("route roads.csv --queries q.csv --loads new.csv", "q.csv, line 3");
-        folder.json("route roads.csv --queries q.csv");
+        assert!(
+            folder.json("route roads.csv --queries q.csv")["notes"].to_string().contains("line 3")
+        );
     }
 }
 
@@ -241,6 +243,7 @@ fn a_place_that_a_closure_cuts_off_has_no_route() {
     let route = "route ring.gr --coordinates ring.co --changes works.csv --queries q.csv";
     let got = folder.json(route);
     assert_eq!((&got["costs"], &got["to_nodes"]), (&json!([null, 14.0]), &json!(["3", "2"])));
+    assert_eq!([&got["arcs_closed"], &got["arcs_repriced"]], [1, 1]);
     folder.refuses(&format!("{route} -o works.csv"), "also an input");
 }
 

@@ -56,7 +56,7 @@ fn station_means_need_no_target() {
     let folder = folder();
     let answer =
         folder.json(&format!("{MONTHS} --station-means means.csv --station-plot means.png"));
-    let west = json!({ "name": "=West", "x": 0.0, "y": 0.0, "mean": 25.0, "readings": 2, "coverage": 2.0 / 53.0 });
+    let west = json!({ "name": "=West", "x": 0.0, "y": 0.0, "mean": 25.0, "readings": 2, "coverage": 2.0 / 53.0, "interval_s": 50_400.0 });
     assert_eq!(answer["periods"][0]["stations"][0], west);
     let table = folder.read("means.csv");
     assert_eq!(
@@ -130,6 +130,45 @@ fn a_station_with_too_few_readings_is_left_out() {
         folder.unsolved(&format!("{flags} --aggregate year"), "--aggregate all")["status"],
         "no_coverage"
     );
+}
+
+#[test]
+fn each_station_is_held_to_its_own_schedule() {
+    let folder = Folder::new();
+    folder.write("sites.csv", "site,x,y\nhourly,0,0\ndaily,1,0\nbrief,2,0\nrare,3,0\ndead,4,0\n");
+    let row = |half_hour: usize| {
+        let (day, hour, minute) = (1 + half_hour / 48, half_hour / 2 % 24, 30 * (half_hour % 2));
+        let cell = |every: usize, days| {
+            if half_hour.is_multiple_of(every) && day <= days { "1" } else { "" }
+        };
+        let cells = [cell(2, 20), cell(48, 20), cell(1, 5), cell(48, 3)].join(",");
+        format!("2020-01-{day:02} {hour}:{minute:02},{cells},\n")
+    };
+    folder.write(
+        "t.csv",
+        format!("t,hourly,daily,brief,rare,dead\n{}", (0..20 * 48).map(row).collect::<String>()),
+    );
+    let all = "idw t.csv --stations sites.csv --time t --aggregate all --station-means m.csv";
+    let got = folder.json(all);
+    let stations = got["periods"][0]["stations"].as_array().unwrap();
+    let coverages: Vec<f64> = stations.iter().flat_map(|it| numbers(&it["coverage"])).collect();
+    assert_close(&coverages, &[1.0, 1.0, 0.25, 3.0 / 480.0], 1e-15);
+    assert_eq!(got["silent_stations"], json!(["dead"]));
+
+    folder.refuses(&format!("{all} --value daily"), "picks none of them");
+    folder.refuses(&format!("{all} --station code"), "no column is called \"code\"");
+    folder.write("sites.csv", folder.read("sites.csv").replace("rare,3", "rare,1"));
+    folder.refuses(all, "line 2: \"rare\" has the place of \"daily\"");
+}
+
+#[test]
+fn a_stamp_may_end_its_hour() {
+    let (folder, days) =
+        (folder(), "idw air.csv --time date --aggregate day --station-means m.csv");
+    folder.write("air.csv", "x,y,date,v\n0,0,2020-12-31 23:00,1\n0,0,2020-12-31 24:00,3\n");
+    let got = folder.json(&format!("{days} --stamped-at-end"));
+    let [day] = &got["periods"].as_array().unwrap()[..] else { panic!("{got}") };
+    assert_eq!([&day["period"], &day["mean_of_stations"]], [&json!("2020-12-31"), &json!(2.0)]);
 }
 
 #[cfg(unix)]

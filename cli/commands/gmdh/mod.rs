@@ -16,7 +16,7 @@ pub enum GmdhCommand {
     #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
         ferrowarp gmdh ferrowarp-demo/bricks.csv --target strength_mpa --degree 2 --criterion bic \
         -o model.json")]
-    Gmdh(search::Flags),
+    Gmdh(Box<search::Flags>),
     /// Apply a regression that `gmdh` saved to the rows of a table
     #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
         ferrowarp predict ferrowarp-demo/strength.json ferrowarp-demo/new_bricks.csv -o predicted.csv")]

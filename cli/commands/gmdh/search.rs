@@ -11,7 +11,7 @@ use ferrowarp::Error;
 use ferrowarp::gmdh::{Criterion, Dataset, Holdout, NoModel, Options, Search, Split};
 
 use super::summary;
-use crate::commands::input::{OpenDevice, TextFlags, open_and_read};
+use crate::commands::input::{OpenDevice, TextFlags, open_and_read, parse_share};
 use crate::outputs::{self, Files, GentleStop};
 use crate::report::{Report, Unsolved};
 use crate::{cluster, plots, progress};
@@ -45,11 +45,11 @@ pub struct Flags {
     /// The columns to predict it from [default: all others that hold numbers]
     #[arg(long, value_name = "A,B,...", value_parser = names)]
     features: Vec<StringRecord>,
-    /// Columns of categories. Each level but the first becomes a term of 0 and 1
+    /// Columns of categories. Each level but the first becomes a term of 0 and 1; A=LEVEL picks the first
     #[arg(long, value_name = "A,B,...", value_parser = names)]
     categorical: Vec<StringRecord>,
     /// Keep this share of the rows, at the end, from the search, and give the best model's error there
-    #[arg(long, value_name = "F", allow_negative_numbers = true)]
+    #[arg(long, value_name = "F", allow_negative_numbers = true, value_parser = parse_share)]
     holdout: Option<f64>,
     /// Pick those rows at random, from this seed
     #[arg(long, value_name = "SEED", requires = "holdout")]

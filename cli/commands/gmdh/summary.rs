@@ -1,12 +1,11 @@
 //! A search's report.
 
+use std::collections::HashMap;
+
 use ferrowarp::gmdh::{Dataset, Fit, HeldOut, Model, Search, Selection, Term};
 use serde_json::{Value, json};
 
-use crate::report::{Report, count, number, rounded};
-
-/// Lists of names are cut short at this many.
-const NAMES_SHOWN: usize = 12;
+use crate::report::{Report, count, listed, number, rounded};
 
 pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, criterion: &str) {
     report.set("target", data.target().0);
@@ -34,15 +33,23 @@ pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, crite
             }
         });
     }
+    for category in data.categories() {
+        let mut spellings = HashMap::new();
+        let twin = |level| Some([spellings.insert(str::to_lowercase(level), level)?, level]);
+        if let Some([a, b]) = category.levels.iter().map(String::as_str).find_map(twin) {
+            report.note(&format!("{a:?} and {b:?} count as two levels of {}", category.column));
+        }
+    }
     if data.rows_dropped() > 0 {
         let gaps: Vec<String> =
             data.gaps().iter().map(|(name, cells)| format!("{name} lacks {cells}")).collect();
         let rows = count(data.rows_dropped(), "row");
         report.say(format!("Left out for a missing cell: {rows} ({})", listed(&gaps)));
     }
-    for (reason, names) in
-        [("as text", data.ignored_columns()), ("as adding nothing", search.dropped_terms())]
-    {
+    for (reason, names) in [
+        ("as text, which --categorical would take", data.ignored_columns()),
+        ("as adding nothing", search.dropped_terms()),
+    ] {
         if !names.is_empty() {
             report.say(format!("Left out {reason}: {}", listed(names)));
         }
@@ -169,13 +176,6 @@ fn say_fits<'a>(
             rounded(fit.criterion, 7),
             listed(&names(fit))
         ));
-    }
-}
-
-fn listed(names: &[String]) -> String {
-    match names.split_at_checked(NAMES_SHOWN) {
-        Some((shown, rest @ [_, _, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
     }
 }
 

@@ -32,7 +32,9 @@ pub fn check_near(file: &Path, own: Bounds, samples: &Samples) -> Result<()> {
     const FAR: f64 = 10.0;
     let (other, is_lon_lat) = (samples.bounds(), samples.geometry() == Geometry::LonLat);
     let size = [own, other].map(|it| it.width().max(it.height())).into_iter().fold(0.0, f64::max);
-    let across = if is_lon_lat { 0.0 } else { (own.west - other.east).max(other.west - own.east) };
+    let across = |turn: f64| (own.west + turn - other.east).max(other.west - turn - own.east);
+    let across =
+        if is_lon_lat { across(-360.0).min(across(0.0)).min(across(360.0)) } else { across(0.0) };
     let gap = across.max(own.south - other.north).max(other.south - own.north);
     let is_off_globe = is_lon_lat && own.north.max(-own.south) > 180.0;
     if gap <= FAR * size && !is_off_globe {

@@ -182,11 +182,10 @@ impl Job<'_> {
         let [rmse, mae, median] = [errors.rmse, errors.mae, errors.median_abs_error].map(number);
         report.say(format!("Error: root mean square {rmse}, mean {mae}, median {median}"));
         report.say(format!("Observed less predicted: {} on average", number(errors.mean_residual)));
-        if let Some(scores) = &errors.z_scores {
-            let scores = Validation::new(vec![0.0; scores.len()], scores);
-            report.set("z_mean", scores.mean_residual);
-            report.set("z_rms", scores.rmse);
-            let [mean, rms] = [scores.mean_residual, scores.rmse].map(number);
+        if let Some([mean, rms]) = errors.z_moments() {
+            report.set("z_mean", mean);
+            report.set("z_rms", rms);
+            let [mean, rms] = [mean, rms].map(number);
             report.say(format!(
                 "Z-scores: mean {mean}, root mean square {rms}; a true model gives about 0 and 1"
             ));

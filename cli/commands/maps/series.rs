@@ -25,8 +25,8 @@ use crate::{cluster, progress};
 
 const NO_COVERAGE: Unsolved = Unsolved {
     status: "no_coverage",
-    advice: "no station has --min-coverage in any period; readings are due all through a month or a \
-             year, so for a part of one give --aggregate all",
+    advice: "no station has --min-coverage in any period, and nothing is written; for a part of a month or a \
+             year give --aggregate all, and else look for a stray date",
 };
 
 pub fn run(
@@ -40,7 +40,10 @@ pub fn run(
     let plot = files.optional(&target.plot, &["png"])?;
     let table = files.optional(&time.station_means, &["csv"])?;
     let chart = files.optional(&time.station_plot, &["png"])?;
-    let read = || Readings::read(&input.samples, &input.columns()?, column, input.format()?);
+    let read = || {
+        let readings = Readings::read(&input.samples, &input.columns()?, column, input.format()?);
+        readings.map(|it| if time.stamped_at_end { it.stamped_at_end() } else { it })
+    };
     let (device, readings) = &open_and_read(open_device, false, read)?;
     let mut records = readings.records(aggregate, target.exceed.map(|it| time.limit(it)));
     records.retain(|it| time.wants(&it.period));

@@ -6,6 +6,8 @@ use clap::{Args, ValueEnum};
 use ferrowarp::Error;
 use ferrowarp::maps::{Aggregate, Limit, Period};
 
+use crate::commands::input::parse_share;
+
 #[derive(Clone, Copy, ValueEnum)]
 enum AggregateFlag {
     /// Each hour of each day, as 2016-03-15T01
@@ -46,6 +48,9 @@ pub struct TimeFlags {
         conflicts_with = "cross_validate"
     )]
     aggregate: Option<AggregateFlag>,
+    /// Each stamp ends the time that its reading covers, as where hours run from 01:00 to 24:00
+    #[arg(long, requires = "time", conflicts_with = "cross_validate")]
+    pub stamped_at_end: bool,
     /// Only the periods with these labels, such as 2016-01,2016-05
     #[arg(
         long,
@@ -114,12 +119,4 @@ impl TimeFlags {
         periods.retain(|it| self.wants(it.label()));
         Ok(periods)
     }
-}
-
-fn parse_share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |it| (it, 100.0));
-    let share = number.trim().parse().ok().map(|it: f64| it / whole);
-    share
-        .filter(|it| (0.0..=1.0).contains(it))
-        .ok_or("give a share from 0 to 1, or a percentage such as 75%")
 }

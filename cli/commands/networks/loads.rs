@@ -1,6 +1,5 @@
 //! What routes put on the arcs that they take.
 
-use ferrowarp::networks::{Network, Queries};
 use serde_json::Value;
 
 use crate::report::{Report, number};
@@ -16,14 +15,13 @@ pub struct Loads {
 }
 
 impl Loads {
-    pub fn new(network: &Network, queries: &Queries) -> ferrowarp::Result<Self> {
-        let demands = queries.demands()?;
+    pub fn new(arcs: usize, demands: Option<Vec<f64>>) -> Self {
         // A route takes an arc once at most, so no sum is over the whole demand.
         let unit = demands.as_ref().map_or(1.0, |demands| {
             let whole: f64 = demands.iter().sum();
             2_f64.powi((whole.log2() - 120.0).max(-1000.0) as i32)
         });
-        Ok(Self { demands, unit, sums: vec![0; network.arc_count()] })
+        Self { demands, unit, sums: vec![0; arcs] }
     }
 
     pub fn add(&mut self, query: usize, arcs: &[u32]) {
@@ -43,30 +41,25 @@ impl Loads {
     pub fn value(&self, arc: usize) -> Value {
         if self.has_demands() { self.on(arc).into() } else { (self.sums[arc] as u64).into() }
     }
+}
 
-    /// Says how much of any demand has a route, and what that costs.
-    pub fn report(&self, report: &mut Report, costs: &[f64]) {
-        let Some(demands) = &self.demands else { return };
-        let (mut whole, mut unserved, mut total_cost) = (0.0, 0.0, 0.0);
-        for (demand, cost) in demands.iter().zip(costs) {
-            whole += demand;
-            match cost.is_finite() {
-                true => total_cost += demand * cost,
-                false => unserved += demand,
-            }
+/// Says how much of the demand has a route, and what that costs.
+pub fn report_demand(report: &mut Report, demands: &[f64], costs: &[f64]) {
+    let (mut whole, mut unserved, mut total_cost) = (0.0, 0.0, 0.0);
+    for (demand, cost) in demands.iter().zip(costs) {
+        whole += demand;
+        match cost.is_finite() {
+            true => total_cost += demand * cost,
+            false => unserved += demand,
         }
-        report.set("demand", whole);
-        report.set("unserved_demand", unserved);
-        report.set("total_cost", total_cost);
-        let lost = if unserved > 0.0 {
-            format!("; {} of it has no route", number(unserved))
-        } else {
-            String::new()
-        };
-        report.say(format!(
-            "A demand of {} costs {} in all{lost}",
-            number(whole),
-            number(total_cost)
-        ));
     }
+    report.set("demand", whole);
+    report.set("unserved_demand", unserved);
+    report.set("total_cost", total_cost);
+    let lost = if unserved > 0.0 {
+        format!("; {} of it has no route", number(unserved))
+    } else {
+        String::new()
+    };
+    report.say(format!("A demand of {} costs {} in all{lost}", number(whole), number(total_cost)));
 }

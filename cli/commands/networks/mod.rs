@@ -71,6 +71,17 @@ fn report_on(network: &Network) -> Report {
     report.set("nodes", nodes);
     report.set("arcs", arcs);
     report.say(format!("{} and {}", count(nodes, "node"), count(arcs, "arc")));
+    if let Some([closed, repriced]) = network.changed_arcs() {
+        report.set("arcs_closed", closed);
+        report.set("arcs_repriced", repriced);
+        report.say(format!(
+            "The changes have closed {}, and repriced {repriced}",
+            count(closed, "arc")
+        ));
+        if closed + repriced == 0 {
+            report.note("--changes has no row that closes an arc, or has a cost or a factor");
+        }
+    }
     report
 }
 

@@ -11,7 +11,7 @@ use ferrowarp::networks::{Network, Queries, ReadOptions, Router, Routes};
 use serde_json::Value;
 
 use super::flags::NetworkFlags;
-use super::loads::Loads;
+use super::loads::{Loads, report_demand};
 use super::pairs::{Tally, cost_text, report_cycle};
 use super::route_tables::TableFlags;
 use super::table_or_map::{EXTENSIONS, TableOrMap, abandon, is_table};
@@ -191,9 +191,21 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let has_routes =
         flags.print_paths || draws_routes || output.as_ref().is_some_and(|it| !is_table(it));
     let has_loads = loads.is_some() || plot.is_some() && !draws_routes;
-    let sums = has_loads.then(|| Loads::new(&network, &queries)).transpose()?;
+    let mut report = report_on(&network);
+    let demands = match queries.demands() {
+        // Costs do not depend on the demand, so a fault in it need not stop them.
+        Err(fault) if !has_loads => {
+            report.note(&format!("the demand is not totalled: {fault}"));
+            None
+        }
+        demands => demands?,
+    };
+    if has_loads && demands.is_none() {
+        report.say("No column is called demand, so each route adds 1 to a load");
+    }
+    let sums = has_loads.then(|| Loads::new(network.arc_count(), demands.clone()));
 
-    let (mut router, mut report) = (Router::new(&device, &network)?, report_on(&network));
+    let mut router = Router::new(&device, &network)?;
     router.on_progress(progress::listener());
     let answers = Rc::new(Answers::find(&mut router, network, queries, has_routes, sums)?);
     let (network, mut tally) = (&answers.network, Tally::EMPTY);
@@ -207,7 +219,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 
     answers.report(&mut report, flags.print_paths);
     tally.report(&mut report);
-    answers.loads.iter().for_each(|it| it.report(&mut report, &answers.costs));
+    demands.iter().for_each(|it| report_demand(&mut report, it, &answers.costs));
     if let Some(file) = output {
         routes_file::write_routes(
             TableOrMap::new(file, network, &mut report),

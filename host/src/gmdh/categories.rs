@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::dataset::{Column, Input};
 use super::read::is_unknown;
-use crate::Result;
 use crate::io::text::quote;
 use crate::io::{Content, Row};
+use crate::{Error, Result};
 
 /// A column whose cells are levels. Each level but the first has an indicator, which is a feature
 /// called `COLUMN=LEVEL`. So a coefficient is a difference from the first level.
@@ -17,14 +17,15 @@ use crate::io::{Content, Row};
 pub struct Category {
     /// The column's name.
     pub column: String,
-    /// In rising order: by value if all are numbers, and else by their letters.
+    /// Any that was asked to come first, and then in rising order: by value if all are numbers, and else by their letters.
     pub levels: Vec<String>,
 }
 
 impl Category {
-    /// With the levels that an input's rows have, if it is a category.
-    pub(super) fn of(input: &Input) -> Option<Self> {
-        let all = input.levels.as_ref()?;
+    /// With the levels that an input's rows have.
+    pub(super) fn of(input: &Input) -> Result<Self> {
+        let (column, all) =
+            (input.column.name.clone(), input.levels.as_deref().unwrap_or_default());
         let mut is_used = vec![false; all.len()];
         input.column.values.iter().for_each(|&code| is_used[code as usize] = true);
         let mut levels: Vec<String> =
@@ -34,7 +35,16 @@ impl Category {
         if levels.iter().all(|it| number(it).is_finite()) {
             levels.sort_by(|a, b| number(a).total_cmp(&number(b)));
         }
-        Some(Self { column: input.column.name.clone(), levels })
+        if let Some(reference) = &input.reference {
+            let lack = || {
+                Error::Invalid(format!(
+                    "no row that is used has the level {reference:?} of {column:?}"
+                ))
+            };
+            let place = levels.iter().position(|it| it == reference).ok_or_else(lack)?;
+            levels[..=place].rotate_right(1);
+        }
+        Ok(Self { column, levels })
     }
 
     /// The names of its indicators.

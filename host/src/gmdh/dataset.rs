@@ -20,6 +20,8 @@ pub(super) struct Column {
 pub(super) struct Input {
     pub column: Column,
     pub levels: Option<Arc<[String]>>,
+    /// The level that is asked to come first.
+    pub reference: Option<String>,
 }
 
 impl Input {
@@ -27,16 +29,14 @@ impl Input {
         Self {
             column: Column { name: name.into(), values: values.into() },
             levels: levels.map(Arc::from),
+            reference: None,
         }
     }
 
     /// The same with only some of its rows.
     pub fn select(&self, rows: &[usize]) -> Self {
         let values = rows.iter().map(|&row| self.column.values[row]).collect();
-        Self {
-            column: Column { name: self.column.name.clone(), values },
-            levels: self.levels.clone(),
-        }
+        Self { column: Column { name: self.column.name.clone(), values }, ..self.clone() }
     }
 }
 
@@ -93,7 +93,8 @@ impl Dataset {
     /// The categories have the levels that these rows have.
     pub(super) fn of_rows(inputs: &[Input], rows: &[usize], left_out: LeftOut) -> Result<Self> {
         let inputs: Vec<Input> = inputs.iter().map(|it| it.select(rows)).collect();
-        let categories: Vec<Category> = inputs.iter().filter_map(Category::of).collect();
+        let categories = inputs.iter().filter(|it| it.levels.is_some()).map(Category::of);
+        let categories = categories.collect::<Result<Vec<_>>>()?;
         let indicators: usize = categories.iter().map(|it| it.levels.len().saturating_sub(1)).sum();
         if let Some(Category { column, levels }) =
             categories.iter().max_by_key(|it| it.levels.len())

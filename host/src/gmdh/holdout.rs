@@ -37,8 +37,8 @@ impl Dataset {
         require!(0.0 < share && share < 1.0, "--holdout is {share}, but must be between 0 and 1");
         let (rows, count) = (self.rows(), (share * self.rows() as f64).round() as usize);
         require!(
-            count > 0 || rows == 0,
-            "--holdout {share} of {rows} rows leaves none to hold out"
+            rows == 0 || count > 0 && count + 3 <= rows,
+            "--holdout {share} takes {count} of the {rows} rows, but needs one, and must leave three"
         );
         let mut order: Vec<usize> = (0..rows).collect();
         if let Holdout::Random { seed, .. } = holdout {

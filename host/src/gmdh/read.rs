@@ -13,6 +13,7 @@ use crate::{Error, Result, limits};
 impl Dataset {
     /// Reads a table. With no `features`, they are all the other named columns that are not text.
     /// The `categorical` columns are features too, and each becomes the indicators of a [`Category`](super::Category).
+    /// `COLUMN=LEVEL` makes that level the first.
     pub fn read(
         file: impl AsRef<Path>,
         format: TableFormat,
@@ -21,8 +22,8 @@ impl Dataset {
         categorical: &[&str],
     ) -> Result<Self> {
         let table = Table::read(file.as_ref(), format)?;
-        let categorical =
-            categorical.iter().map(|name| named(&table, name)).collect::<Result<Vec<_>>>()?;
+        let categorical = categorical.iter().map(|it| find_category(&table, it));
+        let (categorical, references): (Vec<_>, Vec<_>) = categorical.collect::<Result<_>>()?;
         let columns = choose_columns(&table, named(&table, target)?, features, &categorical)?;
         let start = |column: &usize| match categorical.contains(column) {
             true => Source::Levels(Coder::default()),
@@ -55,7 +56,9 @@ impl Dataset {
                 }
                 Source::Levels(coder) => {
                     let (codes, levels) = coder.finish();
-                    Input::new(name, codes, Some(levels))
+                    let mut own = categorical.iter().zip(&references).filter(|it| *it.0 == column);
+                    let reference = own.find_map(|it| it.1.clone());
+                    Input { reference, ..Input::new(name, codes, Some(levels)) }
                 }
             });
         }
@@ -67,6 +70,16 @@ fn named(table: &Table, name: &str) -> Result<usize> {
     match name.trim() {
         "" => Err(table.header_error("a column's name is empty")),
         name => table.require(name),
+    }
+}
+
+/// The column, and any level that follows its name.
+fn find_category(table: &Table, text: &str) -> Result<(usize, Option<String>)> {
+    match text.split_once('=') {
+        Some((name, level)) if table.find(text)?.is_none() => {
+            Ok((named(table, name)?, Some(level.trim().into())))
+        }
+        _ => Ok((named(table, text)?, None)),
     }
 }
 

@@ -89,7 +89,7 @@ impl Terms {
                         "is dropped, since it is constant or the square of a two-valued feature"
                     }
                     false if name.contains(['*', '^']) => {
-                        "is no candidate term; a square or a product of features needs --degree 2"
+                        "is no candidate term; a square or a product needs --degree 2, and a category in it its level, as in a*b=LEVEL"
                     }
                     false => "is not among the features",
                 };

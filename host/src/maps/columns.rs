@@ -1,6 +1,7 @@
 //! Which columns of a table hold the places and the values.
 
 use super::sample_columns::{Layout, SampleColumns};
+use super::stations::is_same_name;
 use super::{Geometry, Stations};
 use crate::Result;
 use crate::io::{Row, Table};
@@ -18,7 +19,7 @@ pub struct Columns {
     pub(super) nodata: Option<f64>,
     pub(super) is_positive: bool,
     station: Option<String>,
-    stations: Option<Stations>,
+    pub(super) stations: Option<Stations>,
 }
 
 impl Columns {
@@ -70,10 +71,21 @@ impl Columns {
                 let place = self.find_place(table)?;
                 Layout::Placed { place, value: value(&place.columns)? }
             }
-            Some(stations) => match self.find_names(table)? {
-                Some(name) => Layout::Named { stations, name, value: value(&[name])? },
-                None => Layout::wide(table, stations, taken)?,
-            },
+            Some(stations) => {
+                let is_theirs = |name: &&str| is_same_name(name.trim(), &stations.name_column);
+                if let Some(name) = self.station.as_deref().filter(|it| !is_theirs(it)) {
+                    table.require(name)?;
+                }
+                match (self.find_names(table)?, &self.value) {
+                    (Some(name), _) => Layout::Named { stations, name, value: value(&[name])? },
+                    (None, Some(name)) if stations.place_of(name).is_ok() => {
+                        return Err(table.header_error(
+                            "each station has a column, so --value names what they measure, and picks none of them",
+                        ));
+                    }
+                    (None, _) => Layout::wide(table, stations, taken)?,
+                }
+            }
         };
         Ok(SampleColumns { columns: self, table, layout })
     }

@@ -143,6 +143,16 @@ impl Validation {
         }
     }
 
+    /// The mean of any z-scores, and the root of their mean square. A true model gives about 0 and 1.
+    pub fn z_moments(&self) -> Option<[f64; 2]> {
+        let scores = self.z_scores.as_ref()?.iter().filter(|it| !it.is_nan());
+        let count = scores.clone().count() as f64;
+        Some([
+            scores.clone().sum::<f64>() / count,
+            (scores.map(|it| it * it).sum::<f64>() / count).sqrt(),
+        ])
+    }
+
     /// Writes each sample as CSV, with its prediction, its residual, and any variance and z-score.
     pub fn write_csv(&self, file: OutputFile, samples: &Samples) -> Result<()> {
         require!(

@@ -15,6 +15,7 @@ pub struct Stations {
     pub(super) geometry: Geometry,
     /// What the table calls the two coordinates.
     pub(super) axes: [String; 2],
+    pub(super) name_column: String,
     /// A station may lack its place, as long as it has no readings.
     places: HashMap<String, Option<[f64; 2]>>,
 }
@@ -38,7 +39,8 @@ impl Stations {
             }
         })?;
         let axes = place.columns.map(|it| table.name(it).into());
-        Ok(Self { file: table.file().into(), geometry: place.geometry, axes, places })
+        let name_column = table.name(name).into();
+        Ok(Self { file: table.file().into(), geometry: place.geometry, axes, name_column, places })
     }
 
     /// Its error completes the name.
@@ -49,4 +51,8 @@ impl Stations {
             None => Err(format!("is no station of {}", self.file.display())),
         }
     }
+}
+
+pub(super) fn is_same_name(a: &str, b: &str) -> bool {
+    a == b || a.to_lowercase() == b.to_lowercase()
 }

@@ -147,6 +147,8 @@ pub struct Network {
     pub(super) is_undirected: bool,
     /// The ends of the arcs that changes have closed. Places snap as if those were open.
     pub(super) closed: Arcs,
+    /// How many arcs have new costs, once there have been changes.
+    pub(super) repriced: Option<usize>,
 }
 
 impl Network {
@@ -174,6 +176,7 @@ impl Network {
             ends: None,
             is_undirected: false,
             closed: Arcs::default(),
+            repriced: None,
         })
     }
 

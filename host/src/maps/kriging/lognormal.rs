@@ -7,7 +7,7 @@ use crate::maps::MapSummary;
 use crate::maps::job::Sink;
 use crate::maps::results::Tally;
 
-/// The estimate whose mean is that of the values (Cressie 1993, 3.2.40). `shifted` is the kriged
+/// The estimate whose mean is that of the values. `shifted` is the kriged
 /// logarithm plus its Lagrange term.
 pub fn back_transform(shifted: f64, variance: f64) -> f64 {
     Some(libm::exp(shifted + variance / 2.0)).filter(|it| it.is_finite()).unwrap_or(f64::NAN)

@@ -6,7 +6,7 @@ mod stamp;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -16,6 +16,7 @@ use self::records::Calendar;
 pub use self::records::{Limit, Record};
 pub use self::stamp::{Aggregate, Stamp};
 use super::samples::{Rows, is_whole};
+use super::stations::is_same_name;
 use super::{Columns, Geometry, Samples};
 use crate::error::require;
 use crate::io::{Table, TableFormat};
@@ -35,6 +36,7 @@ struct Reading {
 pub struct Readings {
     stations: Samples,
     names: Vec<Option<String>>,
+    silent: Vec<String>,
     /// By stamp, and then by station.
     readings: Vec<Reading>,
     calendar: Calendar,
@@ -68,19 +70,27 @@ impl Readings {
         let table = Table::read(file.as_ref(), format)?;
         let (time, station) = (table.require(time)?, columns.find_station(&table)?);
         let taken: Vec<usize> = station.into_iter().chain([time]).collect();
-        let columns = columns.find(&table, &taken)?;
+        let (is_joined, columns) = (columns.stations.is_some(), columns.find(&table, &taken)?);
         let (mut rows, mut log) = (Rows::new(columns.geometry()), Log::default());
         table.for_each_row(|row| {
             let stamp = row.parsed(time, Stamp::parse)?;
             columns.read(row, |sample, heading| {
                 rows.add(stamp.and(sample)).map_err(|cause| row.error(cause))?;
-                if let Some(((place, value), stamp)) = sample.zip(stamp) {
-                    let name = log.add(rows.geometry, place, stamp, value);
-                    if name.is_none() {
-                        // A name is only a label, so one that cannot be read gives way to the place.
-                        let text = heading.or_else(|| row.text(station?).ok());
-                        *name = text.filter(|text| !text.is_empty()).map(String::from);
+                // A name is only a label, so one that cannot be read gives way to the place.
+                let text = heading.or_else(|| row.text(station?).ok()).filter(|it| !it.is_empty());
+                let Some(((place, value), stamp)) = sample.zip(stamp) else {
+                    log.with_gaps.extend(text.map(String::from));
+                    return Ok(());
+                };
+                match (log.add(rows.geometry, place, stamp, value), text) {
+                    (name @ None, _) => *name = text.map(String::from),
+                    (Some(first), Some(text)) if is_joined && !is_same_name(first, text) => {
+                        return Err(row.error(format!(
+                            "{text:?} has the place of {first:?}, so their readings would be averaged; \
+                             give them one name, or move one a little"
+                        )));
                     }
+                    _ => {}
                 }
                 Ok(())
             })
@@ -97,6 +107,18 @@ impl Readings {
     /// The name of the station with this number, if its table gave one.
     pub fn station_name(&self, station: usize) -> Option<&str> {
         self.names.get(station)?.as_deref()
+    }
+
+    /// The stations that a table names, but never with a reading.
+    pub fn silent_stations(&self) -> &[String] {
+        &self.silent
+    }
+
+    /// The same with each stamp as the end of the time that its reading covers. So the reading of
+    /// 24:00 belongs to the day that ends then.
+    pub fn stamped_at_end(mut self) -> Self {
+        self.readings.iter_mut().for_each(|it| it.stamp = it.stamp.just_before());
+        Self { calendar: Calendar::of(&self.readings), ..self }
     }
 
     /// The periods that have any reading, in the order of time, or from Monday to Sunday.
@@ -123,6 +145,8 @@ struct Log {
     numbers: HashMap<[u64; 2], u32>,
     places: Vec<[f64; 2]>,
     names: Vec<Option<String>>,
+    /// The names in the rows that are skipped.
+    with_gaps: BTreeSet<String>,
     readings: Vec<Reading>,
 }
 
@@ -146,7 +170,7 @@ impl Log {
     }
 
     fn finish(self, rows: &Rows, columns: [&str; 3]) -> Result<Readings, String> {
-        let Self { places, names, readings: mut all, .. } = self;
+        let Self { places, names, with_gaps, readings: mut all, .. } = self;
         if places.is_empty() {
             let [x, y, value] = columns;
             return Err(format!(
@@ -165,7 +189,10 @@ impl Log {
             merged: all.len() - readings.len(),
             names: columns.map(String::from),
         };
-        Ok(Readings { stations, names, calendar: Calendar::of(&readings), readings })
+        let heard: BTreeSet<String> = names.iter().flatten().map(|it| it.to_lowercase()).collect();
+        let silent =
+            with_gaps.into_iter().filter(|it| !heard.contains(&it.to_lowercase())).collect();
+        Ok(Readings { stations, names, silent, calendar: Calendar::of(&readings), readings })
     }
 }
 

@@ -2,37 +2,53 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use jiff::SignedDuration;
+
 use super::{Aggregate, Reading, Readings, Stamp, by_station, mean};
 
 /// When readings are due.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Calendar {
     /// The first stamp and the last.
     span: [Stamp; 2],
-    /// The commonest gap in seconds between two readings of a station, if any has two.
-    interval: Option<f64>,
+    /// For each station, the seconds from one due reading to the next. There are none if no station has two.
+    intervals: Vec<Option<f64>>,
 }
 
 impl Calendar {
     /// The readings are in the order of time.
     pub fn of(readings: &[Reading]) -> Self {
-        let (mut latest, mut gaps) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
-        for it in readings {
-            if let Some(before) = latest.insert(it.station, it.stamp) {
-                *gaps.entry(it.stamp.since(before)).or_default() += 1;
-            }
-        }
-        // Of equal ones the last is taken, which is then the shortest.
-        let interval = gaps.into_iter().rev().max_by_key(|it| it.1).map(|it| it.0.as_secs_f64());
-        Self { span: [readings[0].stamp, readings[readings.len() - 1].stamp], interval }
+        let gaps = by_station(readings.to_vec(), |own| {
+            Vec::from_iter(own.array_windows().map(|[a, b]| b.stamp.since(a.stamp)))
+        });
+        let usual = commonest(gaps.iter().flatten()).map(|it| it.0);
+        let interval = |own: &Vec<SignedDuration>| {
+            // A station that reports seldom or at random has gaps, and no schedule of its own.
+            let is_schedule = |&(gap, times): &(SignedDuration, usize)| {
+                times >= 10 && 2 * times >= own.len() && gap <= SignedDuration::from_hours(24)
+            };
+            commonest(own).filter(is_schedule).map(|it| it.0).or(usual).map(|it| it.as_secs_f64())
+        };
+        let span = [readings[0].stamp, readings[readings.len() - 1].stamp];
+        Self { span, intervals: gaps.iter().map(interval).collect() }
     }
 
     /// The share of the due readings that a station has, given all its own in one period.
     fn coverage(&self, aggregate: Aggregate, own: &[Reading]) -> f64 {
         let seconds = aggregate.seconds(own[0].stamp, self.span);
-        let due = self.interval.map_or(1.0, |it| (seconds / it).round().max(1.0));
+        let due = self.intervals[own[0].station as usize]
+            .map_or(1.0, |it| (seconds / it).round().max(1.0));
         (own.len() as f64 / due).min(1.0)
     }
+}
+
+/// The gap that comes most often, and how often. Of two that tie, it is the shorter.
+fn commonest<'a>(
+    gaps: impl IntoIterator<Item = &'a SignedDuration>,
+) -> Option<(SignedDuration, usize)> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    gaps.into_iter().for_each(|&gap| *counts.entry(gap).or_default() += 1);
+    counts.into_iter().rev().max_by_key(|it| it.1)
 }
 
 /// A value that readings should not be above.
@@ -84,9 +100,15 @@ pub struct Record {
 }
 
 impl Readings {
-    /// The seconds from one due reading to the next: the commonest gap, if any station has two readings.
-    pub fn interval(&self) -> Option<f64> {
-        self.calendar.interval
+    /// The seconds from one due reading of a station to the next. That is its own commonest gap if it keeps to
+    /// that, and else the commonest of all stations. There is none if no station has two readings.
+    pub fn interval(&self, station: usize) -> Option<f64> {
+        *self.calendar.intervals.get(station)?
+    }
+
+    /// The labels of the first day with a reading, and of the last.
+    pub fn first_and_last_days(&self) -> [String; 2] {
+        self.calendar.span.map(|it| Aggregate::Day.label(it))
     }
 
     /// By period, and then by station. Readings are due all through an hour, a day, a month or a year.

@@ -30,6 +30,10 @@ impl Stamp {
         self.0.duration_since(earlier.0)
     }
 
+    pub(super) fn just_before(self) -> Self {
+        Self(self.0.saturating_sub(SignedDuration::from_nanos(1)))
+    }
+
     pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
         let (date, rest) = text.split_once(['T', ' ']).unwrap_or((text, "00:00"));
         let (date, rest) = (parse_date(date)?, rest.trim_start());

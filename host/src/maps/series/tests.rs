@@ -156,8 +156,9 @@ on_every_device!(a_period_is_the_mean_of_its_maps);
 
 #[test]
 fn coverage_and_exceedances_go_by_the_calendar() {
-    // From Thursday 27 February 2020 on, one station has each hour of six days, and one each third hour.
-    let hours = (0..144).map(|it| (0.0, it)).chain((0..144).step_by(3).map(|it| (1.0, it)));
+    // From Thursday 27 February 2020 on, one station has each hour of six days, and one two of every six.
+    let hours =
+        (0..144).map(|it| (0.0, it)).chain((0..144).filter(|it| it % 6 < 2).map(|it| (1.0, it)));
     let stamp = |hour: usize| {
         let day = ["02-27", "02-28", "02-29", "03-01", "03-02", "03-03"][hour / 24];
         format!("2020-{day} {}:00", hour % 24).parse::<Stamp>().unwrap()
@@ -165,7 +166,7 @@ fn coverage_and_exceedances_go_by_the_calendar() {
     let (places, stamps, values): (Vec<_>, Vec<_>, Vec<_>) =
         hours.map(|(x, it)| ([x, 0.0], stamp(it), it as f64)).collect();
     let readings = Readings::new(Geometry::Planar, &places, &stamps, &values).unwrap();
-    assert_eq!(readings.interval(), Some(3600.0));
+    assert_eq!(readings.interval(0), Some(3600.0));
     for (aggregate, label, want) in [
         (Aggregate::Year, "2020", 144.0 / 8784.0),
         (Aggregate::Month, "2020-02", 3.0 / 29.0),

@@ -41,7 +41,8 @@ impl Network {
         })?;
 
         let (mut found, mut too_dear) = (HashSet::new(), HashSet::new());
-        let mut is_open = vec![true; self.arc_count()];
+        let (mut is_open, mut repriced) =
+            (vec![true; self.arc_count()], self.repriced.unwrap_or(0));
         for (arc, is_open) in is_open.iter_mut().enumerate() {
             let (tail, head) = (self.arcs.tails[arc], self.arcs.heads[arc]);
             let ends = self.key([tail, head]);
@@ -57,6 +58,7 @@ impl Network {
                 Change::Cost(cost) => costs[arc] = cost,
                 Change::Factor(factor) => costs[arc] *= factor,
             }
+            repriced += 1;
             too_dear.extend(Role::Cost.fault(costs[arc]).map(|_| ends));
         }
         self.arcs.retain(&is_open);
@@ -72,7 +74,12 @@ impl Network {
             }
             _ => Ok(()),
         })?;
-        Ok(self)
+        Ok(Self { repriced: Some(repriced), ..self })
+    }
+
+    /// How many arcs have been closed and how many repriced, if there have been changes.
+    pub fn changed_arcs(&self) -> Option<[usize; 2]> {
+        self.repriced.map(|repriced| [self.closed.len(), repriced])
     }
 
     /// What an arc's changes are filed under.

@@ -76,7 +76,7 @@ impl ReadOptions {
         Self { coordinates: Some(file.into()), ..self }
     }
 
-    /// Says what the costs stand for. OpenStreetMap's default is the distance.
+    /// Says what the costs stand for, in place of naming their column. OpenStreetMap's default is the distance.
     pub fn cost(self, measure: Measure) -> Self {
         Self { cost: Some(measure), ..self }
     }
@@ -190,6 +190,10 @@ impl ReadOptions {
             "--speeds is only for OpenStreetMap, with --cost time"
         );
         if self.cost.is_some() {
+            require!(
+                self.named(Role::Cost).is_none(),
+                "give --cost or --columns cost=NAME, not both"
+            );
             require!(
                 self.wanted().contains(&Role::Cost),
                 "--cost is given, but no costs are in use"

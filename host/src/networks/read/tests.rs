@@ -324,6 +324,7 @@ fn a_measure_picks_its_column() {
         ["a|b: a>b 2", "a|b: a>b 3"]
     );
     assert_refused("a.csv", "from,to,cost\n", &time, "no column is called \"travel_time\"");
+    assert_refused("a.csv", text, &time.clone().column(Role::Cost, "length"), "not both");
     assert_refused("a.gr", "p sp 1 0\n", &time, "nothing to choose from");
     assert_refused("a.csv", text, &time.clone().for_flow(), "no costs are in use");
     assert_refused("a.csv", text, &time.speeds("s.csv"), "only for OpenStreetMap");

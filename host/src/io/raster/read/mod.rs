@@ -92,6 +92,13 @@ impl Raster {
 
     /// Starts a raster on the same grid. A GeoTIFF gets this one's coordinate system, or else `crs`.
     pub fn writer(&self, file: OutputFile, crs: Crs, precision: Precision) -> Result<RasterWriter> {
+        if let (Format::GeoTiff(keys), Crs::Projected(given)) = (&self.format, crs) {
+            let own = keys.projected_code().unwrap_or(given);
+            require!(
+                own == given,
+                "the grid is in EPSG:{own}, but --crs is EPSG:{given}; nothing is reprojected"
+            );
+        }
         match &self.format {
             Format::GeoTiff(keys) if crs == Crs::Unknown || keys.has_model() => {
                 RasterWriter::with_keys(file, &self.grid, keys, precision)
