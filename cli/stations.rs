@@ -12,12 +12,12 @@ const ALL: &str = "mean of stations";
 
 pub struct StationMeans<'a> {
     readings: &'a Readings,
-    records: Vec<Record>,
+    records: &'a [Record],
     min_coverage: f64,
 }
 
 impl<'a> StationMeans<'a> {
-    pub fn new(readings: &'a Readings, records: Vec<Record>, min_coverage: f64) -> Self {
+    pub fn new(readings: &'a Readings, records: &'a [Record], min_coverage: f64) -> Self {
         Self { readings, records, min_coverage }
     }
 

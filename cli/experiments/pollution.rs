@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 use ferrowarp::io::TableFormat;
 use ferrowarp::maps::{
-    Aggregate, Columns, Geometry, Idw, IdwOptions, MapSummary, Period, Readings,
+    Aggregate, Columns, Geometry, Idw, IdwOptions, MapSummary, Period, Readings, Record,
 };
 use ferrowarp::unstable::Cell;
 use ferrowarp::unstable::workloads::uniform;
@@ -44,6 +44,8 @@ struct Pollutant {
     quantity: String,
     readings: Readings,
     months: Vec<Period>,
+    /// Each station in each of those.
+    records: Vec<Record>,
     /// In the order of [`COMPARED`].
     maps: Vec<MeanMap>,
     seconds: f64,
@@ -108,11 +110,13 @@ impl Pollutant {
         };
         let maps =
             [january, may, weekdays, weekend].into_iter().map(mean_map).collect::<Result<_>>()?;
-        Ok(Self { name, quantity, readings, months, maps, seconds: start.elapsed().as_secs_f64() })
+        let seconds = start.elapsed().as_secs_f64();
+        let records = readings.records(Aggregate::Month, None);
+        Ok(Self { name, quantity, readings, months, records, maps, seconds })
     }
 
     fn stations(&self) -> StationMeans<'_> {
-        StationMeans::new(&self.readings, self.readings.records(Aggregate::Month, None), 0.0)
+        StationMeans::new(&self.readings, &self.records, 0.0)
     }
 
     fn year(&self) -> &str {

@@ -75,7 +75,7 @@ impl<'a> Layer<'a> {
         }
         let rows = &*rows;
         self.rows_seen += rows.len() / grid.width();
-        self.exceeding += limit.map_or(0, |limit| Exceedance::of(rows, limit).above);
+        self.exceeding += limit.map_or(0, |limit| count_above(rows, limit));
         self.preview.iter_mut().for_each(|preview| preview.add(rows));
         self.printed.iter_mut().for_each(|cells| cells.extend_from_slice(rows));
         self.raster.iter_mut().try_for_each(|raster| raster.write_rows(rows))
@@ -110,8 +110,8 @@ pub struct Exceedance {
 
 impl Exceedance {
     pub fn of(values: &[f64], limit: f64) -> Self {
-        let count = |test: &dyn Fn(&&f64) -> bool| values.iter().filter(test).count() as u64;
-        Self { limit, above: count(&|it| **it > limit), among: count(&|it| !it.is_nan()) }
+        let among = values.iter().filter(|it| !it.is_nan()).count() as u64;
+        Self { limit, above: count_above(values, limit), among }
     }
 
     fn share(self) -> f64 {
@@ -136,6 +136,10 @@ impl Exceedance {
             self.percent()
         ));
     }
+}
+
+fn count_above(values: &[f64], limit: f64) -> u64 {
+    values.iter().filter(|&&it| it > limit).count() as u64
 }
 
 pub fn describe_grid(grid: &Grid, report: &mut Report) {

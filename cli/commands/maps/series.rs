@@ -47,7 +47,7 @@ pub fn run(
     let (device, readings) = &open_and_read(open_device, false, read)?;
     let mut records = readings.records(aggregate, target.exceed.map(|it| time.limit(it)));
     records.retain(|it| time.wants(&it.period));
-    let means = StationMeans::new(readings, records, time.min_coverage.unwrap_or(0.0));
+    let means = StationMeans::new(readings, &records, time.min_coverage.unwrap_or(0.0));
     let (stations, mut report) = (readings.stations(), report_on(readings.stations(), "station"));
     means.describe(&mut report);
     let periods = match time.min_coverage.map(|it| readings.with_coverage(aggregate, it)) {

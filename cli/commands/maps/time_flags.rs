@@ -100,16 +100,13 @@ impl TimeFlags {
 
     /// Whether `--periods` leaves this one in.
     pub fn wants(&self, label: &str) -> bool {
-        self.periods.is_empty()
-            || self.periods.iter().any(|it| it.trim().eq_ignore_ascii_case(label))
+        self.periods.is_empty() || self.periods.iter().any(|it| names(it, label))
     }
 
     /// Keeps the periods that `--periods` names, if it names any.
     pub fn select(&self, mut periods: Vec<Period>) -> ferrowarp::Result<Vec<Period>> {
-        let names =
-            |label: &String, period: &Period| label.trim().eq_ignore_ascii_case(period.label());
         if let Some(unknown) =
-            self.periods.iter().find(|label| !periods.iter().any(|it| names(label, it)))
+            self.periods.iter().find(|given| !periods.iter().any(|it| names(given, it.label())))
         {
             let (first, last) = (periods[0].label(), periods[periods.len() - 1].label());
             return Err(Error::Invalid(format!(
@@ -119,4 +116,8 @@ impl TimeFlags {
         periods.retain(|it| self.wants(it.label()));
         Ok(periods)
     }
+}
+
+fn names(given: &str, label: &str) -> bool {
+    given.trim().eq_ignore_ascii_case(label)
 }

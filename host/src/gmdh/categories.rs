@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dataset::{Column, Input};
 use super::read::is_unknown;
-use crate::io::text::quote;
+use crate::io::text::quote_all;
 use crate::io::{Content, Row};
 use crate::{Error, Result};
 
@@ -76,11 +76,9 @@ impl Category {
     /// The error for a cell whose level is not among these.
     pub(super) fn refuse<T>(&self, row: Row, column: usize) -> Result<T> {
         const LISTED: usize = 20;
-        let known: Vec<String> = self.levels.iter().take(LISTED).map(|it| quote(it)).collect();
-        let more = if self.levels.len() > LISTED { ", ..." } else { "" };
+        let known = quote_all(self.levels.iter().map(String::as_str), LISTED);
         let fault = format!(
-            "is a level that the model has not seen; it knows {}{more}. Correct it, or leave the cell empty",
-            known.join(", ")
+            "is a level that the model has not seen; it knows {known}. Correct it, or leave the cell empty"
         );
         row.refuse(column, &fault)
     }

@@ -85,6 +85,12 @@ pub fn quote(text: &str) -> String {
     }
 }
 
+/// Texts in quotes, with commas between them. Dots stand for any beyond the first `most`.
+pub fn quote_all<'a>(texts: impl ExactSizeIterator<Item = &'a str>, most: usize) -> String {
+    let more = if texts.len() > most { ", ..." } else { "" };
+    texts.take(most).map(quote).collect::<Vec<_>>().join(", ") + more
+}
+
 /// Refuses text that the decoder had to mend.
 pub fn check_decoded(text: &str) -> Result<&str, String> {
     if !text.contains(char::REPLACEMENT_CHARACTER) {

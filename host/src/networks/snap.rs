@@ -1,5 +1,6 @@
 //! From a place to the node that stands for it.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use ferrowarp_kernels::space::tree::{Node, Tree};
@@ -41,8 +42,12 @@ impl Snapper {
             )
         })?;
         // A place that a closure cuts off must have no route, rather than one from elsewhere.
-        let tails = [network.tails(), &network.closed.tails].concat();
-        let heads = [network.heads(), &network.closed.heads].concat();
+        let with_closed = |open, closed: &[u32]| match closed {
+            [] => Cow::Borrowed(open),
+            _ => Cow::Owned([open, closed].concat()),
+        };
+        let tails = with_closed(network.tails(), &network.closed.tails);
+        let heads = with_closed(network.heads(), &network.closed.heads);
         let parts = StrongParts::new(&Graph::new(places.len(), &tails, &heads, |_| ()));
         let largest = parts
             .members()

@@ -153,11 +153,7 @@ impl Table {
     /// An error about the columns, which goes on to list them.
     pub fn header_error(&self, cause: &str) -> Error {
         const LISTED: usize = 30;
-        let names = (0..self.width().min(LISTED)).map(|column| quote(self.name(column)));
-        let mut list = names.collect::<Vec<_>>().join(", ");
-        if self.width() > LISTED {
-            list += ", ...";
-        }
+        let mut list = text::quote_all((0..self.width()).map(|it| self.name(it)), LISTED);
         if self.header.as_slice().contains([char::REPLACEMENT_CHARACTER, '\0']) {
             list += "; if this is a text file, give its encoding with --encoding";
         }

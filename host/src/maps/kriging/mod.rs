@@ -188,7 +188,7 @@ impl Kriging {
 
     /// The targets lie within `bounds`.
     fn run(&mut self, bounds: Bounds, job: Piece, sink: Option<Sink>) -> Result<Vec<MapSummary>> {
-        let rule = self.model.rule_within(Some(bounds));
+        let rule = self.model.rule_within(bounds);
         match self.lognormal_values {
             Some(_) => {
                 lognormal::restore(self.layers, sink, |sink| self.run_under(rule, job, Some(sink)))

@@ -66,9 +66,9 @@ impl Model {
     }
 
     /// The quickest rule that holds for targets in these bounds, and at the samples themselves.
-    pub fn rule_within(&self, targets: Option<Bounds>) -> Rule {
+    pub fn rule_within(&self, targets: Bounds) -> Rule {
         let mut rule = self.rule;
-        rule.covariance.metric = self.sites.metric(targets);
+        rule.covariance.metric = self.sites.metric(Some(targets));
         rule
     }
 

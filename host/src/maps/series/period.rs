@@ -12,7 +12,6 @@ pub struct Period {
     ordinal: i64,
     stations: Samples,
     numbers: Vec<usize>,
-    counts: Vec<usize>,
     patterns: Vec<Pattern>,
 }
 
@@ -27,8 +26,8 @@ pub(in crate::maps) struct Pattern {
 impl Period {
     /// `maps` has the readings of each stamp, in the order of their stations.
     pub(super) fn new(aggregate: Aggregate, all: &Samples, maps: &[&[Reading]]) -> Self {
-        let summarize = |own: &[Reading]| (own[0].station as usize, own.len(), mean(own));
-        let (numbers, counts, values): (Vec<_>, _, _) =
+        let summarize = |own: &[Reading]| (own[0].station as usize, mean(own));
+        let (numbers, values): (Vec<_>, _) =
             by_station(maps.concat(), summarize).into_iter().collect();
         let places = numbers.iter().map(|&number| all.places[number]).collect();
         let (geometry, names) = (all.geometry, all.names.clone());
@@ -46,7 +45,7 @@ impl Period {
         let patterns = alike.into_iter().map(pattern).collect();
         let (label, ordinal) =
             (aggregate.label(maps[0][0].stamp), aggregate.number(maps[0][0].stamp));
-        Self { label, ordinal, stations, numbers, counts, patterns }
+        Self { label, ordinal, stations, numbers, patterns }
     }
 
     /// `2016-03-15T01`, `2016-03-15`, `2016-03`, `Tuesday` or `weekend`.
@@ -72,11 +71,6 @@ impl Period {
     /// For each of those, its number among [all the stations](super::Readings::stations).
     pub fn station_numbers(&self) -> &[usize] {
         &self.numbers
-    }
-
-    /// For each of those, how many readings it has.
-    pub fn reading_counts(&self) -> &[usize] {
-        &self.counts
     }
 
     /// The mean of the stations' means, in which each station counts alike.

@@ -83,10 +83,11 @@ fn readings_fall_into_periods_with_each_station_counted_alike() {
     });
     assert_eq!(spans, [6 * 24 + 5, 6, 1]);
     let january = &readings.periods(Aggregate::Month)[0];
-    assert_eq!(
-        (january.stations().values(), january.reading_counts()),
-        (&[3.0, 10.0][..], &[2, 1][..])
+    let records = readings.records(Aggregate::Month, None);
+    let counts = Vec::from_iter(
+        records.iter().filter(|it| it.period == january.label()).map(|it| it.readings),
     );
+    assert_eq!((january.stations().values(), &counts[..]), (&[3.0, 10.0][..], &[2, 1][..]));
     assert_eq!(january.mean_of_stations(), 6.5);
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::table::label_in;
 use crate::Result;
 use crate::io::text::quote;
-use crate::io::{Content, Row, Table, TableFormat};
+use crate::io::{Row, Table, TableFormat};
 use crate::networks::{Network, Role};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -142,12 +142,8 @@ impl Columns {
             _ => Err("is neither yes nor no"),
         };
         let is_marked = self.closed.map_or(Ok(None), |it| row.parsed(it, mark))? == Some(true);
-        let has_no_cost = |column| {
-            let is_endless = |cell: &str| {
-                cell.eq_ignore_ascii_case("closed") || cell.parse() == Ok(f64::INFINITY)
-            };
-            row.content(column) == Content::Text && row.text(column).is_ok_and(is_endless)
-        };
-        Ok(is_marked || self.cost.is_some_and(has_no_cost))
+        let is_endless =
+            |cell: &str| cell.eq_ignore_ascii_case("closed") || cell.parse() == Ok(f64::INFINITY);
+        Ok(is_marked || self.cost.is_some_and(|it| row.text(it).is_ok_and(is_endless)))
     }
 }
