@@ -48,6 +48,10 @@ impl Globals {
         Ok(if is_alone { pool } else { pool.use_current_thread() }.build_global()?)
     }
 
+    pub fn is_auto(&self) -> bool {
+        self.device == DeviceKind::Auto
+    }
+
     pub fn device(&self) -> Result<Device> {
         let device = match self.device {
             DeviceKind::Auto => Device::auto_with_gpu(self.own_gpu()),

@@ -7,6 +7,7 @@ mod database;
 mod ending;
 mod experiments;
 mod globals;
+mod interruptions;
 mod outputs;
 mod plots;
 mod progress;
@@ -16,6 +17,7 @@ mod stations;
 use std::io::{Write, stderr};
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
 
 use crate::cluster::Seat;
@@ -45,7 +47,7 @@ fn run(seat: &Seat) -> anyhow::Result<()> {
         seat.take();
     }
     globals.start_threads()?;
-    outputs::catch_interrupts()?;
+    interruptions::catch_signals()?;
     let report = command.run(&globals)?;
     if seat.cluster.size() > 1 && !command.is_spread() && !globals.json {
         // Not in the summary, which for `sql` is a script.
@@ -54,5 +56,5 @@ fn run(seat: &Seat) -> anyhow::Result<()> {
     }
     let printed = if is_leader { report.print(globals.json) } else { Ok(()) };
     report.check_solved()?;
-    Ok(printed?)
+    printed.context("cannot write to standard output")
 }

@@ -1,73 +1,28 @@
-//! Output files: checked before any work, and cleared away on Ctrl-C.
+//! Output files, which are checked before any work.
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
 
 use ferrowarp::io::OutputFile;
-use ferrowarp::unstable::{Cell, CsvWriter};
+use ferrowarp::unstable::{Cell, CsvWriter, is_standard_input, split_sheet};
 use ferrowarp::{Error, Result};
 
 use crate::cluster::{self, is_leader};
+use crate::interruptions::drafts;
 
-/// Every draft that this process has started.
-fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
-    static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+static READS_A_PIPE: AtomicBool = AtomicBool::new(false);
+
+/// Whether an input can be read only once.
+pub fn is_pipe(path: &Path) -> bool {
+    is_standard_input(path) || path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir())
 }
 
-static STOPS_GENTLY: AtomicBool = AtomicBool::new(false);
-static STOP_ASKED: OnceLock<Instant> = OnceLock::new();
-/// A signal that follows within this time is the same one: `timeout` sends each twice.
-const ECHO: Duration = Duration::from_millis(500);
-
-/// While it lives, the first Ctrl-C only asks the work to stop, so that it can show what it has.
-pub struct GentleStop(());
-
-impl GentleStop {
-    pub fn begin() -> Self {
-        STOPS_GENTLY.store(true, Relaxed);
-        Self(())
-    }
-
-    pub fn is_asked() -> bool {
-        STOP_ASKED.get().is_some()
-    }
-}
-
-impl Drop for GentleStop {
-    fn drop(&mut self) {
-        STOPS_GENTLY.store(false, Relaxed);
-    }
-}
-
-/// Makes Ctrl-C remove unfinished outputs and end the process, but for a [`GentleStop`].
-pub fn catch_interrupts() -> Result<(), ctrlc::Error> {
-    ctrlc::set_handler(|| {
-        if (STOPS_GENTLY.load(Relaxed) || GentleStop::is_asked())
-            && STOP_ASKED.get_or_init(Instant::now).elapsed() < ECHO
-        {
-            return;
-        }
-        abandon_and_exit(if is_leader() { "\nferrowarp: cancelled\n" } else { "" })
-    })
-}
-
-/// Removes unfinished outputs, and ends the process with these words.
-pub fn abandon_and_exit(message: &str) -> ! {
-    // The lock is held to the end, so that no new draft starts.
-    let drafts = drafts();
-    for draft in drafts.iter() {
-        // Those that were finished are gone already.
-        let _ = fs::remove_file(draft);
-    }
-    let _ = io::stderr().write_all(message.as_bytes());
-    std::process::exit(1)
+/// Whether the command could read its inputs again.
+pub fn can_start_again() -> bool {
+    !READS_A_PIPE.load(Relaxed)
 }
 
 /// The files that a command reads or writes, so that it overwrites none of them by mistake.
@@ -76,7 +31,12 @@ pub struct Files(HashSet<PathBuf>);
 impl Files {
     /// In a cluster all ranks call it together, and it fails unless they see the same bytes.
     pub fn reading<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<Self> {
-        let checked = |input: &PathBuf| cluster::require_same_file(input).map(|()| resolve(input));
+        let inputs = Vec::from_iter(inputs.into_iter().map(|it| split_sheet(it).0));
+        if inputs.iter().filter(|it| is_standard_input(it)).count() > 1 {
+            return Err(Error::Invalid("only one input can be -, for standard input".into()));
+        }
+        READS_A_PIPE.fetch_or(inputs.iter().any(|it| is_pipe(it)), Relaxed);
+        let checked = |input| cluster::require_same_file(input).map(|()| resolve(input));
         inputs.into_iter().map(checked).collect::<Result<_>>().map(Self)
     }
 
@@ -99,6 +59,9 @@ impl Files {
     }
 
     fn claim(&mut self, path: &Path) -> Result<()> {
+        if is_standard_input(path) {
+            return refuse(path, "an output has to be a file; --json prints the result");
+        }
         match self.0.insert(resolve(path)) {
             true => Ok(()),
             false => refuse(path, "it is also an input, or another output, of this command"),

@@ -83,9 +83,17 @@ impl Report {
         self.json.insert(key.into(), value.into());
     }
 
-    /// Adds a line to the summary.
-    pub fn say(&mut self, line: impl Into<String>) {
-        self.lines.push(line.into());
+    /// The same for a product, which can overflow though all its factors are sound.
+    pub fn set_product(&mut self, key: &str, value: f64) {
+        self.set(key, value);
+        if !value.is_finite() {
+            self.note(&format!("{key} is beyond ±1e308, so it cannot be given"));
+        }
+    }
+
+    /// Adds lines to the summary. A user's text in them cannot send codes to a terminal.
+    pub fn say(&mut self, lines: impl Into<String>) {
+        self.lines.push(lines.into().replace(|it: char| it.is_control() && it != '\n', " "));
     }
 
     /// Warns of something that makes a result doubtful, in the summary and in the JSON's `notes`.
@@ -102,6 +110,7 @@ impl Report {
         let widths: Vec<usize> = (0..rows[0].len()).filter_map(width).collect();
         for row in rows {
             let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+                let cell = cell.replace('\n', " ");
                 if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
             });
             self.say(cells.collect::<String>().trim_end());
@@ -261,11 +270,6 @@ pub fn listed(names: &[String]) -> String {
         Some((shown, rest @ [_, _, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
         _ => names.join(", "),
     }
-}
-
-/// A user's text for a summary's table, which a line end would break.
-pub fn on_one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 /// `1 sample`, `2 samples`, `3 buses`.

@@ -17,6 +17,7 @@ use ferrowarp::Error;
 use ferrowarp::unstable::Cluster;
 
 use crate::ending::Ending;
+use crate::outputs::is_pipe;
 
 /// What Open MPI, MPICH and Slurm call a process's rank, and the count of ranks.
 const VARIABLES: [[&str; 2]; 3] = [
@@ -90,8 +91,8 @@ impl Launch {
                 );
             }
             let command = (env!("CARGO_PKG_VERSION"), Vec::from_iter(std::env::args_os().skip(1)));
-            let outcome = mpi::catch_termination()
-                .and_then(|()| Ok(require_same(&seat.cluster, command, "version or other flags")?))
+            let outcome = require_same(&seat.cluster, command, "version or other flags")
+                .map_err(Into::into)
                 .and_then(|()| program(seat));
             let was_dismissed =
                 matches!(&outcome, Err(it) if matches!(it.downcast_ref(), Some(Error::Dismissed)));
@@ -123,14 +124,11 @@ pub fn require_same_file(path: &Path) -> ferrowarp::Result<()> {
     if cluster.size() == 1 {
         return Ok(());
     }
-    let content = match path.metadata() {
-        Ok(it) if it.is_file() => hash_of_file(path).ok(),
-        Ok(it) if !it.is_dir() => {
-            let cause = "only one rank could read a pipe; save it as a file";
-            return Err(Error::Invalid(format!("{}: {cause}", path.display())));
-        }
-        _ => None,
-    };
+    if is_pipe(path) {
+        let cause = "only one rank could read a pipe; save it as a file";
+        return Err(Error::Invalid(format!("{}: {cause}", path.display())));
+    }
+    let content = hash_of_file(path).ok();
     require_same(cluster, content, &format!("{}, or none; put it on a shared disk", path.display()))
 }
 

@@ -4,16 +4,12 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use ferrowarp::unstable::{Cluster, Transport};
 use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Root, Source};
-use signal_hook::consts::SIGTERM;
-use signal_hook::iterator::Signals;
 
 use super::Seat;
-use crate::outputs;
 
 /// MPI counts the bytes of a message in 31 bits.
 const MESSAGE_BYTES: usize = 1 << 30;
@@ -39,13 +35,6 @@ fn find_seat() -> Seat {
     let own = BuildHasherDefault::<DefaultHasher>::default().hash_one(cores);
     let rivals = all_gather(&machine, own).into_iter().filter(|&it| it == own).count() - 1;
     Seat { cluster: Cluster::new(World), local_rank: machine.rank() as usize, rivals }
-}
-
-/// When a rank dies, the launcher sends the others SIGTERM.
-pub fn catch_termination() -> Result<()> {
-    let mut signals = Signals::new([SIGTERM])?;
-    std::thread::spawn(move || signals.forever().next().map(|_| outputs::abandon_and_exit("")));
-    Ok(())
 }
 
 fn all_gather(ranks: &SimpleCommunicator, word: u64) -> Vec<u64> {

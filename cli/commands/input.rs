@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use ferrowarp::io::TableFormat;
-use ferrowarp::{Device, Precision};
+use ferrowarp::io::{TableFormat, Thousands};
+use ferrowarp::{Device, Error, Precision};
 
 #[derive(Args)]
 pub struct TextFlags {
@@ -13,12 +13,37 @@ pub struct TextFlags {
     /// Read a comma in a table's number as the decimal mark, as between semicolons
     #[arg(long)]
     decimal_comma: bool,
+    /// The mark between thousands, where a table's 1,234 or 1.234 could mean two numbers
+    #[arg(long, value_enum, ignore_case = true, value_name = "MARK")]
+    thousands: Option<ThousandsFlag>,
+    /// The sheet to read from an .xlsx workbook. For one file alone, write FILE.xlsx#NAME
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ThousandsFlag {
+    Comma,
+    Point,
+    None,
 }
 
 impl TextFlags {
     pub fn format(&self) -> ferrowarp::Result<TableFormat> {
-        let format = TableFormat::default().decimal_comma(self.decimal_comma);
-        self.encoding.as_ref().map_or(Ok(format), |label| format.encoding(label))
+        let mut format = TableFormat::default().decimal_comma(self.decimal_comma);
+        format = match self.thousands {
+            Some(ThousandsFlag::Comma) if self.decimal_comma => {
+                return Err(Error::Invalid(
+                    "give --thousands comma or --decimal-comma, not both".into(),
+                ));
+            }
+            Some(ThousandsFlag::Comma) => format.thousands(Thousands::Comma),
+            Some(ThousandsFlag::Point) => format.thousands(Thousands::Point),
+            Some(ThousandsFlag::None) => format.thousands(Thousands::None),
+            None => format,
+        };
+        let format = self.sheet.iter().fold(format, |format, name| format.sheet(name));
+        self.encoding.iter().try_fold(format, |format, label| format.encoding(label))
     }
 }
 

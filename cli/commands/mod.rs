@@ -11,8 +11,9 @@ mod networks;
 mod power;
 mod sql;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Subcommand;
+use ferrowarp::{Device, Error};
 
 use self::gmdh::GmdhCommand;
 use self::input::OpenDevice;
@@ -22,6 +23,7 @@ use self::networks::NetworkCommand;
 use self::power::PowerCommand;
 use crate::globals::Globals;
 use crate::report::Report;
+use crate::{cluster, outputs};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -60,7 +62,7 @@ impl Command {
         match self {
             Self::Demo(flags) => demo::run(flags, globals),
             Self::Devices => devices::run(globals),
-            Self::Solver(command) => command.run(|| globals.device()),
+            Self::Solver(command) => command.run_on_any(globals),
             Self::Sql(flags) => Ok(sql::run(flags)),
             Self::Experiment(flags) => experiment::run(flags, globals),
         }
@@ -83,6 +85,24 @@ pub enum Solver {
 }
 
 impl Solver {
+    /// A card may fail or fill up once the work has begun. Under `auto`, the CPU then starts again.
+    fn run_on_any(&self, globals: &Globals) -> Result<Report> {
+        let failure = match self.run(|| globals.device()) {
+            Err(failure) if matches!(failure.downcast_ref(), Some(Error::Gpu(_))) => failure,
+            outcome => return outcome,
+        };
+        if !globals.is_auto() {
+            return Err(failure);
+        }
+        if cluster::seat().cluster.size() > 1 || !outputs::can_start_again() {
+            bail!("{failure:#}; run it again with --device cpu");
+        }
+        let mut report = self.run(|| Ok(Device::cpu()))?;
+        report.set("device_note", failure.to_string());
+        report.say(format!("The CPU started again, since {failure}"));
+        Ok(report)
+    }
+
     fn run(&self, open_device: impl OpenDevice) -> Result<Report> {
         match self {
             Self::Network(command) => command.run(open_device),

@@ -1,6 +1,8 @@
 //! What can go wrong.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::io::text::is_standard_input;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -10,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// An input file cannot be read, or holds something wrong.
-    #[error("{}{}: {cause}", file.display(), line.map_or(String::new(), |n| format!(", line {n}")))]
+    #[error("{}{}: {cause}", shown(file), line.map_or(String::new(), |n| format!(", line {n}")))]
     #[non_exhaustive]
     Input {
         /// The file.
@@ -45,6 +47,10 @@ pub enum Error {
     #[doc(hidden)]
     #[error("another rank has ended early")]
     Dismissed,
+}
+
+fn shown(file: &Path) -> String {
+    if is_standard_input(file) { "standard input".into() } else { file.display().to_string() }
 }
 
 impl Error {

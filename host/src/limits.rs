@@ -15,11 +15,12 @@ pub const GRID_CELLS: u64 = 100_000_000_000;
 /// Bytes of text in one input, after unpacking.
 pub const TEXT_BYTES: u64 = 16 << 30;
 
-/// A gzip may unpack to this many bytes, or to [`GZIP_RATIO`] times its size if that is more.
-pub const GZIP_ANY_RATIO_BYTES: u64 = 512 << 20;
+/// A gzip or a workbook may unpack to this many bytes, or to [`PACKING_RATIO`] times its size if that
+/// is more.
+pub const ANY_RATIO_BYTES: u64 = 512 << 20;
 
 /// Real tables pack by a factor of 3 to 30.
-pub const GZIP_RATIO: u64 = 100;
+pub const PACKING_RATIO: u64 = 100;
 
 /// Bins in a variogram.
 pub const LAGS: usize = 1000;
@@ -57,6 +58,13 @@ pub const LAVA_STEPS: u32 = 1_000_000_000;
 
 /// Places for a vent in a hazard map.
 pub const HAZARD_SITES: usize = 100_000_000;
+
+/// Generations of a calibration.
+pub const GENERATIONS: usize = 100_000;
+
+/// The greatest size of a number in a power grid, and 1 over the least of a divisor. So its matrices
+/// are finite.
+pub const GRID_MAGNITUDE: f64 = 1e50;
 
 /// Rows in each table of a power grid, so that the entries of its Y-bus fit 32 bits.
 pub const GRID_ROWS: usize = 100_000_000;

@@ -43,6 +43,13 @@ macro_rules! on_every_device {
             fn gpu() {
                 super::$test(&Device::gpu(0).unwrap());
             }
+
+            #[test]
+            #[cfg(feature = "cuda")]
+            #[ignore = "needs a GPU"]
+            fn as_t4() {
+                super::$test(&Device::as_t4());
+            }
         }
     )*};
 }

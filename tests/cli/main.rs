@@ -3,7 +3,9 @@
 mod cluster;
 mod commands;
 mod database;
+mod driver;
 mod faults;
+mod files;
 mod flow;
 mod gdal;
 mod gmdh;
@@ -12,10 +14,14 @@ mod idw;
 mod jobs;
 mod kriging;
 mod lava;
+mod limits;
 mod networks;
+mod odd_numbers;
 mod power;
 mod routes;
 mod series;
+mod text;
+mod workbooks;
 
 use std::fs;
 use std::path::PathBuf;
@@ -83,6 +89,21 @@ impl Folder {
             String::from_utf8_lossy(&output.stderr)
         );
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The JSON of a run, without its time.
+    #[track_caller]
+    fn result(&self, arguments: &str) -> Value {
+        let mut json = self.json(arguments);
+        json.as_object_mut().unwrap().remove("seconds");
+        json
+    }
+
+    /// Copies files from `data/`.
+    fn with_data(self, names: &[&str]) -> Self {
+        let data = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("data");
+        names.iter().for_each(|name| self.write(name, fs::read(data.join(name)).unwrap()));
+        self
     }
 
     #[track_caller]

@@ -12,7 +12,8 @@ use ferrowarp::gmdh::{Criterion, Dataset, Holdout, NoModel, Options, Search, Spl
 
 use super::summary;
 use crate::commands::input::{OpenDevice, TextFlags, open_and_read, parse_share};
-use crate::outputs::{self, Files, GentleStop};
+use crate::interruptions::GentleStop;
+use crate::outputs::{self, Files};
 use crate::report::{Report, Unsolved};
 use crate::{cluster, plots, progress};
 
@@ -37,7 +38,7 @@ enum CriterionFlag {
 
 #[derive(Args)]
 pub struct Flags {
-    /// A table with a row for each observation
+    /// A table with a row for each observation: CSV, TSV or .xlsx, or - for standard input
     data: PathBuf,
     /// The column to predict
     #[arg(long, value_name = "COLUMN")]
@@ -172,6 +173,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 
     match search.selection() {
         Ok(selection) => {
+            selection.best().model.check()?;
             summary::describe_models(&mut report, &selection, &criterion);
             if let Some(rows) = &held_out {
                 summary::describe_holdout(&mut report, rows, selection.best(), data.rows())?;

@@ -17,7 +17,7 @@ const PRINTED_CELLS: u64 = 1 << 24;
 #[derive(Args)]
 #[command(next_help_heading = "Samples")]
 pub struct SampleFlags {
-    /// A table of places and values: CSV or TSV, perhaps gzipped
+    /// A table of places and values: CSV, TSV or .xlsx, or - for standard input
     #[arg(help_heading = None)]
     pub samples: PathBuf,
     /// The column to map [default: `value`, else `z`, else the only other column]

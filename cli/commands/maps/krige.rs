@@ -82,6 +82,9 @@ impl Flags {
     /// Why a target may have no estimate.
     fn lack(&self) -> &'static str {
         match self.variogram.drift() {
+            Drift::Constant if self.variogram.is_log() => {
+                "no sample is in reach, the system needs a nugget, or the model is not one of logarithms"
+            }
             Drift::Constant => {
                 "no sample is in reach, or the system is singular and needs a nugget"
             }

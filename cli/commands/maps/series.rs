@@ -41,7 +41,8 @@ pub fn run(
     let table = files.optional(&time.station_means, &["csv"])?;
     let chart = files.optional(&time.station_plot, &["png"])?;
     let read = || {
-        let readings = Readings::read(&input.samples, &input.columns()?, column, input.format()?);
+        let columns = time.with_dates(input.columns()?);
+        let readings = Readings::read(&input.samples, &columns, column, input.format()?);
         readings.map(|it| if time.stamped_at_end { it.stamped_at_end() } else { it })
     };
     let (device, readings) = &open_and_read(open_device, false, read)?;

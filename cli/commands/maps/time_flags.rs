@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use ferrowarp::Error;
-use ferrowarp::maps::{Aggregate, Limit, Period};
+use ferrowarp::maps::{Aggregate, Columns, DateForm, Limit, Period};
 
 use crate::commands::input::parse_share;
 
@@ -32,6 +32,18 @@ enum WindowFlag {
     Day,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum DatesFlag {
+    /// 03/04/20 is 3 April 2020
+    Dmy,
+    /// It is 4 March 2020
+    Mdy,
+    /// It is 20 April 2003
+    Ymd,
+    /// Days as Excel counts them: 43831.5 is noon on 1 January 2020
+    Serial,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Time")]
 pub struct TimeFlags {
@@ -48,6 +60,16 @@ pub struct TimeFlags {
         conflicts_with = "cross_validate"
     )]
     aggregate: Option<AggregateFlag>,
+    /// How to read dates, where none of them shows whether the day or the month comes first
+    #[arg(
+        long,
+        value_enum,
+        ignore_case = true,
+        value_name = "FORM",
+        requires = "time",
+        conflicts_with = "cross_validate"
+    )]
+    dates: Option<DatesFlag>,
     /// Each stamp ends the time that its reading covers, as where hours run from 01:00 to 24:00
     #[arg(long, requires = "time", conflicts_with = "cross_validate")]
     pub stamped_at_end: bool,
@@ -86,6 +108,16 @@ impl TimeFlags {
             AggregateFlag::Weekday => Aggregate::Weekday,
             AggregateFlag::Workweek => Aggregate::Workweek,
         }))
+    }
+
+    pub fn with_dates(&self, columns: Columns) -> Columns {
+        match self.dates {
+            None => columns,
+            Some(DatesFlag::Dmy) => columns.dates(DateForm::DayFirst),
+            Some(DatesFlag::Mdy) => columns.dates(DateForm::MonthFirst),
+            Some(DatesFlag::Ymd) => columns.dates(DateForm::YearFirst),
+            Some(DatesFlag::Serial) => columns.dates(DateForm::Serial),
+        }
     }
 
     pub fn limit(&self, value: f64) -> Limit {

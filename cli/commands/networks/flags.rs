@@ -12,7 +12,7 @@ use crate::database::{Address, Table};
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkFlags {
-    /// A table of arcs (.csv, .tsv), DIMACS (.gr, .max), Matrix Market (.mtx), GraphML or OSM (.pbf), perhaps gzipped; or mysql://USER@HOST/DATABASE
+    /// A table of arcs (.csv, .tsv, .xlsx, -), DIMACS (.gr, .max), Matrix Market (.mtx), GraphML or OSM (.pbf), perhaps gzipped; or mysql://USER@HOST/DATABASE
     #[arg(help_heading = None)]
     network: PathBuf,
     /// The table or view of arcs, for a network in MySQL or MariaDB. MYSQL_PWD may hold the password

@@ -55,7 +55,7 @@ pub fn report_demand(report: &mut Report, demands: &[f64], costs: &[f64]) {
     }
     report.set("demand", whole);
     report.set("unserved_demand", unserved);
-    report.set("total_cost", total_cost);
+    report.set_product("total_cost", total_cost);
     let lost = if unserved > 0.0 {
         format!("; {} of it has no route", number(unserved))
     } else {

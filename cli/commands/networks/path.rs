@@ -204,7 +204,7 @@ impl<'a> Answer<'a> {
         self.report.set(keys[0], labels);
         self.report.set(keys[1], walk.cost());
         if self.is_loss {
-            self.report.set(keys[2], delivery_rate(walk.cost()));
+            self.report.set_product(keys[2], delivery_rate(walk.cost()));
         }
         if let Some(file) = self.plot.take() {
             let routes = [(name, walk.nodes().to_vec())];

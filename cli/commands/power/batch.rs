@@ -15,7 +15,7 @@ use super::solution::{self, say_top, summary_keys};
 use super::{branch_name, risks, tables, violations};
 use crate::outputs::Files;
 use crate::plots;
-use crate::report::{Report, count, number, on_one_line, rounded};
+use crate::report::{Report, count, number, rounded};
 
 pub struct Paths<'a> {
     pub output: &'a Option<PathBuf>,
@@ -220,7 +220,7 @@ impl Job<'_> {
             [Some(it), _] if name == format!("branch {}", it + 1) => {
                 format!("branch {}", branch_name(self.case, it))
             }
-            _ => on_one_line(&name),
+            _ => name,
         }
     }
 

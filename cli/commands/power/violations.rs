@@ -9,7 +9,7 @@ use serde_json::json;
 use super::branch_name;
 use super::solution::say_top;
 use super::tables::cell;
-use crate::report::{Report, count, on_one_line, rounded};
+use crate::report::{Report, count, rounded};
 
 const HEADER: &str = "name,type,bus,branch,from_bus,to_bus,value,limit,base_value,new";
 
@@ -67,7 +67,7 @@ pub fn describe(case: &Case, batch: &Batch, violations: &[Violation], report: &m
             }
         };
         let [before, after] = [worst.base_value, worst.value].map(|it| rounded(it, 4) + unit);
-        vec![name, members.to_string(), before, after, on_one_line(&batch.name(worst.member))]
+        vec![name, members.to_string(), before, after, batch.name(worst.member)]
     };
     let header = ["limit", "times", "in the case", "at worst", "by"];
     say_top(report, "The most often newly broken", header, limits.into_iter().map(row));

@@ -209,8 +209,10 @@ impl<L: Length> Search<L> {
                     arcs = *self.starts.add(node as usize)..*self.starts.add(node as usize + 1);
                     distance = self.distance(node);
                 }
+                // A node may have been found several times, so the sum of their arcs could wrap.
+                let most = if is_listed { u32::MAX } else { STEP + 1 };
                 let (running, total) =
-                    block::running_sum::<THREADS>(arcs.end - arcs.start, SCRATCH);
+                    block::running_sum::<THREADS>((arcs.end - arcs.start).min(most), SCRATCH);
                 if is_listed {
                     next += count;
                 } else if hops_left > 0 && total <= STEP {

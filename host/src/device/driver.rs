@@ -93,6 +93,7 @@ forward! {
     fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
     fn cuDevicePrimaryCtxRelease_v2(device: c_int);
     fn cuCtxSetCurrent(context: Handle);
+    fn cuCtxSynchronize();
 
     fn cuModuleLoadDataEx(
         module: *mut Handle, image: *const c_void, options: c_uint, keys: *mut c_uint,

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 use ferrowarp_kernels::simt::Kernel;
 
-use crate::Result;
+use crate::{Error, Result};
 
 #[cfg(feature = "cuda")]
 pub(super) use super::cuda as cards;
@@ -44,6 +44,8 @@ pub enum Gpu {
     Cuda(super::queue::Queue),
     #[cfg(test)]
     Emulated(super::emulated::Emulated),
+    #[cfg(all(test, feature = "cuda"))]
+    AsT4(super::as_t4::AsT4),
 }
 
 /// Evaluates an expression for whichever back end a [`Gpu`] holds.
@@ -54,6 +56,8 @@ macro_rules! forward {
             Gpu::Cuda($pattern) => $call,
             #[cfg(test)]
             Gpu::Emulated($pattern) => $call,
+            #[cfg(all(test, feature = "cuda"))]
+            Gpu::AsT4($pattern) => $call,
         }
     };
 }
@@ -205,7 +209,7 @@ impl Gpu {
         forward!(self, ref mut it => it.load(kernel).map(drop))
     }
 
-    /// Queues `blocks` blocks of a kernel.
+    /// Queues `blocks` blocks of a kernel, which may be none.
     ///
     /// # Safety
     /// The kernel's own conditions hold for `args`, whose pointers are from this GPU's buffers.
@@ -215,7 +219,7 @@ impl Gpu {
         blocks: usize,
         args: Args,
     ) -> Result<()> {
-        let blocks = u32::try_from(blocks).expect("a piece of work has fewer than 2³² blocks");
+        let Some(blocks) = grid_size(blocks)? else { return Ok(()) };
         // SAFETY: the caller's condition.
         forward!(self, ref mut it => unsafe { it.launch(kernel, blocks, args) })
     }
@@ -236,8 +240,9 @@ impl Gpu {
         blocks: usize,
         args: Args,
     ) -> Result<()> {
+        let Some(blocks) = grid_size(blocks)? else { return Ok(()) };
         // SAFETY: the caller's condition.
-        forward!(self, ref mut it => unsafe { it.launch_together(kernel, blocks as u32, args) })
+        forward!(self, ref mut it => unsafe { it.launch_together(kernel, blocks, args) })
     }
 
     /// Blocks for a kernel whose threads stride over `items`: enough to fill the card, and never 0.
@@ -249,4 +254,23 @@ impl Gpu {
     pub fn take_spans(&mut self) -> Result<Vec<Span>> {
         forward!(self, ref mut it => it.take_spans())
     }
+}
+
+/// The driver takes from 1 to 2³¹ − 1 blocks.
+fn grid_size(blocks: usize) -> Result<Option<u32>> {
+    match i32::try_from(blocks) {
+        Ok(blocks) => Ok((blocks > 0).then_some(blocks.unsigned_abs())),
+        Err(_) => Err(Error::Gpu(format!(
+            "the job needs {blocks} blocks in one launch, too many for a GPU"
+        ))),
+    }
+}
+
+#[test]
+fn only_grids_that_the_driver_takes_are_launched() {
+    assert_eq!(
+        [0, 1, (1 << 31) - 1].map(|it| grid_size(it).unwrap()),
+        [None, Some(1), Some(u32::MAX / 2)]
+    );
+    assert!(matches!(grid_size(1 << 31), Err(Error::Gpu(_))));
 }

@@ -1,5 +1,7 @@
 //! Where work runs. This is the only module that names `cust`.
 
+#[cfg(all(test, feature = "cuda"))]
+mod as_t4;
 mod backend;
 mod counts;
 #[cfg(feature = "cuda")]
@@ -9,8 +11,11 @@ mod driver;
 #[cfg(test)]
 mod emulated;
 mod gpu;
+mod host_memory;
 #[cfg(feature = "cuda")]
 mod queue;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
@@ -18,10 +23,11 @@ pub(crate) use backend::Backend;
 pub(crate) use counts::Counts;
 pub use gpu::Span;
 pub(crate) use gpu::{Buffer, Gpu};
+pub(crate) use host_memory::free_host_bytes;
+pub use host_memory::require_host_bytes;
 
 use crate::Result;
 use crate::cluster::Cluster;
-use crate::error::require;
 
 /// The width of the floating-point numbers that a solver works in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +53,8 @@ enum Request {
     Gpu(usize),
     #[cfg(test)]
     Emulated(emulated::Setup),
+    #[cfg(all(test, feature = "cuda"))]
+    AsT4,
 }
 
 /// The size of a job, for choosing a device.
@@ -86,7 +94,8 @@ impl Device {
     }
 
     /// The CPU or the first GPU, whichever should end a job sooner. If the GPU is missing or too
-    /// full, the CPU does the job, and [`DeviceUsed::note`] says why.
+    /// full, the CPU does the job, and [`DeviceUsed::note`] says why. A card that fails or fills up
+    /// after the work has begun gives [`Error::Gpu`](crate::Error::Gpu).
     pub fn auto() -> Self {
         Self::auto_with_gpu(0)
     }
@@ -154,6 +163,8 @@ impl Device {
             }
             #[cfg(test)]
             Request::Emulated(setup) => Ok(Some(Gpu::Emulated(emulated::Emulated::new(setup)))),
+            #[cfg(all(test, feature = "cuda"))]
+            Request::AsT4 => Ok(Some(Gpu::AsT4(as_t4::AsT4::new()?))),
         }
     }
 
@@ -162,31 +173,12 @@ impl Device {
     pub(crate) fn emulated(seed: u64, memory_bytes: usize) -> Self {
         Self::of(Request::Emulated(emulated::Setup { seed, memory_bytes }))
     }
-}
 
-/// The memory that this process could still take on the host.
-pub(crate) fn free_host_bytes() -> u64 {
-    let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
-    system.refresh_memory();
-    // A container's own count of what is free leaves out the page cache, which would give way.
-    let limits = system.cgroup_limits();
-    let in_container = limits.map_or(u64::MAX, |it| it.total_memory.saturating_sub(it.rss));
-    system.available_memory().min(in_container)
-}
-
-/// Refuses a job whose arrays would not fit the host. `what` is the subject of "needs".
-pub fn require_host_bytes(what: &str, bytes: f64) -> Result<()> {
-    /// Asking takes longer than a small job.
-    const SURELY_FREE: f64 = 1e8;
-    const GIB: f64 = (1 << 30) as f64;
-    if bytes > SURELY_FREE {
-        let (needed, free) = (bytes / GIB, free_host_bytes() as f64 / GIB);
-        require!(
-            needed <= free,
-            "{what} needs {needed:.1} GiB of memory, and {free:.1} GiB are free"
-        );
+    /// The first GPU, with the limits of a T4.
+    #[cfg(all(test, feature = "cuda"))]
+    pub(crate) fn as_t4() -> Self {
+        Self::of(Request::AsT4)
     }
-    Ok(())
 }
 
 /// Asks about the card only if the job is large, since merely asking starts the driver.
@@ -256,42 +248,5 @@ impl fmt::Display for DeviceUsed {
             (None, threads) => write!(out, "the CPU, {threads} threads")?,
         }
         self.note.iter().try_for_each(|note| write!(out, " ({note})"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn small_card() -> Result<GpuInfo> {
-        Ok(GpuInfo {
-            index: 0,
-            name: "a small card".into(),
-            memory_bytes: 1 << 30,
-            multiprocessors: 14,
-            compute_capability: (7, 5),
-            f64_slowdown: 32,
-            problem: None,
-            f32_instructions_per_second: 1e12,
-        })
-    }
-
-    /// Work that takes the whole CPU this long, at 10¹¹ instructions a second.
-    fn work(seconds: f64, precision: Precision) -> Work {
-        let core_seconds = seconds * rayon::current_num_threads() as f64;
-        Work { core_seconds, gpu_instructions: seconds * 1e11, precision }
-    }
-
-    #[test]
-    fn a_small_job_leaves_the_driver_alone_unless_it_is_running() {
-        let small = work(0.05, Precision::F32);
-        assert!(!gpu_is_quicker(small, false, || panic!("the driver was started")).unwrap());
-        assert!(gpu_is_quicker(small, true, small_card).unwrap());
-    }
-
-    #[test]
-    fn a_card_that_is_slow_in_f64_gets_only_f32_work() {
-        assert!(gpu_is_quicker(work(60.0, Precision::F32), false, small_card).unwrap());
-        assert!(!gpu_is_quicker(work(60.0, Precision::F64), false, small_card).unwrap());
     }
 }

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering;
 
+use cust::context::CurrentContext;
 use cust::event::{Event, EventFlags};
 use cust::function::Function;
 use cust::memory::{self, DevicePointer};
@@ -45,7 +46,9 @@ impl Drop for Memory {
     fn drop(&mut self) {
         // If these fail the context is lost, and its memory with it.
         let _ = self.card.bind();
-        // SAFETY: this owns the address, and the driver waits for any kernel that still uses it.
+        // Freeing waits for the card in practice, but the driver's manual does not promise that.
+        let _ = CurrentContext::synchronize();
+        // SAFETY: this owns the address, and no kernel still uses it.
         let _ = unsafe { memory::cuda_free(DevicePointer::<u8>::from_raw(self.address)) };
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dataset::{Column, Input};
 use super::read::is_unknown;
-use crate::io::text::quote_all;
+use crate::io::text::{composed, quote_all};
 use crate::io::{Content, Row};
 use crate::{Error, Result};
 
@@ -73,6 +73,11 @@ impl Category {
         self.levels.iter().map(String::as_str).zip(0..).collect()
     }
 
+    /// The same as a table's cells would spell the levels, since a model may have been edited.
+    pub(super) fn places_of_cells(&self) -> HashMap<String, usize> {
+        self.levels.iter().map(|it| spell_level(it)).zip(0..).collect()
+    }
+
     /// The error for a cell whose level is not among these.
     pub(super) fn refuse<T>(&self, row: Row, column: usize) -> Result<T> {
         const LISTED: usize = 20;
@@ -89,16 +94,19 @@ pub(super) fn indicate(own: Option<usize>, level: usize) -> f64 {
     own.map_or(f64::NAN, |own| f64::from(u8::from(own == level)))
 }
 
-/// A cell's level, unless it is missing. Programs write the code 3 as `3` or as `3.0`, so those are one.
+/// A cell's level, unless it is missing.
 pub(super) fn level(row: Row, column: usize) -> Result<Option<String>> {
     if row.content(column) == Content::Missing || is_unknown(row, column) {
         return Ok(None);
     }
-    let mut level = row.portable_text(column)?;
-    if let Some(whole) = level.strip_suffix(".0").filter(|it| it.parse::<i64>().is_ok()) {
-        level.truncate(whole.len());
-    }
-    Ok(Some(level))
+    Ok(Some(spell_level(&row.portable_text(column)?)))
+}
+
+/// Programs write the code 3 as `3` or `3.0`, and a truth as `TRUE` or `True`. So those are one level.
+pub(super) fn spell_level(text: &str) -> String {
+    let whole = text.strip_suffix(".0").filter(|it| it.parse::<i64>().is_ok());
+    let truth = ["true", "false"].into_iter().find(|it| it.eq_ignore_ascii_case(text));
+    composed(whole.or(truth).unwrap_or(text)).into()
 }
 
 /// A column of levels on its way in.

@@ -63,12 +63,18 @@ impl Model {
         }
     }
 
-    /// Writes it as JSON, with all its digits.
-    pub fn save(&self, file: OutputFile) -> Result<()> {
+    /// Refuses a coefficient that has overflowed, as it can between columns of 1e100 and 1e-300.
+    pub fn check(&self) -> Result<()> {
         require!(
             self.terms.iter().map(|it| it.coefficient).chain([self.intercept]).all(f64::is_finite),
             "the model has a coefficient too large to store; give the columns units that are closer"
         );
+        Ok(())
+    }
+
+    /// Writes it as JSON, with all its digits.
+    pub fn save(&self, file: OutputFile) -> Result<()> {
+        self.check()?;
         json::write(file, self, FORMAT_VERSION)
     }
 

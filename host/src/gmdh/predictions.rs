@@ -58,15 +58,17 @@ impl Model {
         file: impl AsRef<Path>,
         format: TableFormat,
     ) -> Result<Predictions> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let factors = self.places(|name| {
             let mut categories = self.categories.iter().enumerate();
             let indicator =
                 categories.find_map(|(at, it)| Some(Factor::Indicator(at, it.level_of(name)?)));
             indicator.map_or_else(|| table.require(name).map(Factor::Number), Ok)
         })?;
-        let coded =
-            self.categories.iter().map(|it| Ok((it, table.require(&it.column)?, it.places())));
+        let coded = self
+            .categories
+            .iter()
+            .map(|it| Ok((it, table.require(&it.column)?, it.places_of_cells())));
         let coded = coded.collect::<Result<Vec<_>>>()?;
         let levels_in = |row: Row| -> Result<Vec<Option<usize>>> {
             let levels = coded.iter().map(|(category, column, places)| {

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::Dataset;
-use super::categories::Coder;
+use super::categories::{Coder, spell_level};
 use super::dataset::Input;
+use crate::device::require_host_bytes;
 use crate::error::require;
 use crate::io::text::quote;
 use crate::io::{Content, Row, Table, TableFormat};
@@ -21,7 +22,7 @@ impl Dataset {
         features: &[&str],
         categorical: &[&str],
     ) -> Result<Self> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let categorical = categorical.iter().map(|it| find_category(&table, it));
         let (categorical, references): (Vec<_>, Vec<_>) = categorical.collect::<Result<_>>()?;
         let columns = choose_columns(&table, named(&table, target)?, features, &categorical)?;
@@ -30,7 +31,14 @@ impl Dataset {
             false => Source::Numbers(Reading::new(*column)),
         };
         let mut sources: Vec<Source> = columns.iter().map(start).collect();
+        let mut rows = 0_usize;
         table.for_each_row(|row| {
+            rows += 1;
+            // Short rows can make the columns far larger than their file. Each is about to double.
+            if rows.is_power_of_two() {
+                let bytes = (size_of::<f64>() * rows * columns.len()) as f64;
+                require_host_bytes("the table", bytes).map_err(|cause| row.error(cause))?;
+            }
             for (source, &column) in sources.iter_mut().zip(&columns) {
                 match source {
                     Source::Numbers(reading) => reading.add(row),
@@ -77,7 +85,7 @@ fn named(table: &Table, name: &str) -> Result<usize> {
 fn find_category(table: &Table, text: &str) -> Result<(usize, Option<String>)> {
     match text.split_once('=') {
         Some((name, level)) if table.find(text)?.is_none() => {
-            Ok((named(table, name)?, Some(level.trim().into())))
+            Ok((named(table, name)?, Some(spell_level(level.trim()))))
         }
         _ => Ok((named(table, text)?, None)),
     }

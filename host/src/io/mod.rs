@@ -1,4 +1,6 @@
 //! Files that every field reads and writes.
+//!
+//! Any reader takes `-` for standard input. One of tables takes `BOOK.xlsx#NAME` for a workbook's sheet.
 
 pub(crate) mod csv_writer;
 pub(crate) mod json;
@@ -10,5 +12,5 @@ pub(crate) mod text;
 
 pub use output::OutputFile;
 pub use raster::{Crs, Raster, RasterWriter};
-pub use table::TableFormat;
 pub(crate) use table::{Content, Row, Table};
+pub use table::{TableFormat, Thousands};

@@ -1,4 +1,4 @@
-//! From a file, gzipped or not, to text.
+//! From a file or standard input, gzipped or not, to text.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -6,21 +6,29 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::Encoding;
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
+use unicode_normalization::UnicodeNormalization;
 
+use crate::device::require_host_bytes;
 use crate::{Error, Result, limits};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// A source of unknown length is checked after each of these.
+const STEP_BYTES: u64 = 64 << 20;
+
+/// Whether a path is `-`.
+pub fn is_standard_input(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
 
 /// A byte-order mark overrides `encoding`. Bytes that do not decode become U+FFFD.
-pub fn read(path: &Path, encoding: &'static Encoding) -> Result<String> {
-    let bytes = read_bytes(path)?;
+pub fn decode(bytes: Vec<u8>, encoding: &'static Encoding) -> String {
     let decoded = match encoding.decode(&bytes).0 {
         // Most files need no change, and a copy of a large one would double the memory.
         Cow::Borrowed(text) if text.len() == bytes.len() => None,
         other => Some(other.into_owned()),
     };
-    Ok(decoded.unwrap_or_else(|| String::from_utf8(bytes).expect("the decoder found it valid")))
+    decoded.unwrap_or_else(|| String::from_utf8(bytes).expect("the decoder found it valid"))
 }
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -28,31 +36,63 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 fn read_unpacked(path: &Path) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    if file.metadata()?.len() > limits::TEXT_BYTES {
-        return Err(too_long(limits::TEXT_BYTES));
-    }
-    // A pipe has no length to check.
-    let bytes = read_at_most(file, limits::TEXT_BYTES)?;
+    let bytes = match is_standard_input(path) {
+        true => read_whole(io::stdin().lock(), 0, |_| limits::TEXT_BYTES)?,
+        false => {
+            let file = File::open(path)?;
+            read_whole(&file, file.metadata()?.len(), |_| limits::TEXT_BYTES)?
+        }
+    };
     if !bytes.starts_with(&GZIP_MAGIC) {
         return Ok(bytes);
     }
-    let plausible = bytes.len() as u64 * limits::GZIP_RATIO;
-    let limit = plausible.clamp(limits::GZIP_ANY_RATIO_BYTES, limits::TEXT_BYTES);
-    read_at_most(MultiGzDecoder::new(&bytes[..]), limit)
+    let limit = |it: &MultiGzDecoder<&[u8]>| most_unpacked(bytes.len() - it.get_ref().len());
+    read_whole(MultiGzDecoder::new(&bytes[..]), 0, limit)
         .map_err(|cause| io::Error::other(format!("cannot unpack it: {cause}")))
 }
 
-fn read_at_most(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(too_long(limit));
+/// What this many bytes of a gzip or a workbook may unpack to.
+pub fn most_unpacked(packed_bytes: usize) -> u64 {
+    (packed_bytes as u64 * limits::PACKING_RATIO).clamp(limits::ANY_RATIO_BYTES, limits::TEXT_BYTES)
+}
+
+/// `length` is 0 if it is not known. `limit` may grow as the source is read.
+fn read_whole<R: Read>(
+    mut source: R,
+    length: u64,
+    limit: impl Fn(&R) -> u64,
+) -> io::Result<Vec<u8>> {
+    let room =
+        |bytes: u64| require_host_bytes("reading it", bytes as f64).map_err(io::Error::other);
+    check_length(length, limit(&source)).and_then(|()| room(length))?;
+    let mut bytes = Vec::with_capacity(length as usize);
+    while (&mut source).take(STEP_BYTES).read_to_end(&mut bytes)? > 0 {
+        check_length(bytes.len() as u64, limit(&source))?;
+        if bytes.len() as u64 > length {
+            // The next growth doubles it.
+            room(bytes.len() as u64)?;
+        }
     }
     Ok(bytes)
 }
 
-fn too_long(limit: u64) -> io::Error {
-    io::Error::other(format!("it is longer than the limit of {} MiB", limit >> 20))
+pub fn check_length(length: u64, limit: u64) -> io::Result<()> {
+    match length > limit {
+        true => {
+            Err(io::Error::other(format!("it is longer than the limit of {} MiB", limit >> 20)))
+        }
+        false => Ok(()),
+    }
+}
+
+/// With each accent joined to its letter, as nearly all programs but some on macOS write it.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
+}
+
+/// What the spellings of one name have in common.
+pub fn folded(name: &str) -> String {
+    composed(name).to_lowercase()
 }
 
 pub const LINE_ENDS: [char; 2] = ['\r', '\n'];
@@ -105,6 +145,6 @@ pub fn check_decoded(text: &str) -> Result<&str, String> {
 
 #[test]
 fn an_endless_source_is_refused() {
-    assert!(read_at_most(io::repeat(0), 1 << 20).is_err());
-    assert_eq!(read_at_most(&b"abc"[..], 3).unwrap(), b"abc");
+    assert!(read_whole(io::repeat(0), 0, |_| 1 << 20).is_err());
+    assert_eq!(read_whole(&b"abc"[..], 0, |_| 3).unwrap(), b"abc");
 }

@@ -14,9 +14,9 @@ use super::footprint::Tally;
 use super::patch::Patch;
 use super::run::{Run, Standing};
 use super::{Eruption, Footprint, Model, Overlap, Parameter, Parameters, Simulator};
-use crate::Result;
 use crate::error::require;
 use crate::progress::Meter;
+use crate::{Result, limits};
 
 /// Which parameters may vary, and how hard to look.
 #[derive(Clone, Debug)]
@@ -63,7 +63,11 @@ impl Search {
             (4..=100_000).contains(&self.population),
             "the population must be from 4 to 100000"
         );
-        require!(self.generations > 0, "a search needs a generation at least");
+        let most = limits::GENERATIONS;
+        require!(
+            (1..=most).contains(&self.generations),
+            "the generations must be from 1 to {most}"
+        );
         let around = |it: Parameter| (it, [start.get(it) / 10.0, start.get(it) * 10.0]);
         let relaxations = match start.model() {
             Model::Basic => &[Parameter::Relaxation][..],

@@ -2,7 +2,7 @@
 
 use super::sample_columns::{Layout, SampleColumns};
 use super::stations::is_same_name;
-use super::{Geometry, Stations};
+use super::{DateForm, Geometry, Stations};
 use crate::Result;
 use crate::io::{Row, Table};
 
@@ -18,6 +18,7 @@ pub struct Columns {
     pub(super) value: Option<String>,
     pub(super) nodata: Option<f64>,
     pub(super) is_positive: bool,
+    pub(super) dates: Option<DateForm>,
     station: Option<String>,
     pub(super) stations: Option<Stations>,
 }
@@ -46,6 +47,11 @@ impl Columns {
     /// Whether a value of 0 or less is refused, as it has to be for [`Samples::logarithms`](super::Samples::logarithms).
     pub fn positive(self, is_positive: bool) -> Self {
         Self { is_positive, ..self }
+    }
+
+    /// How a series spells dates that could be read in two ways. Without it, some date has to show that.
+    pub fn dates(self, form: DateForm) -> Self {
+        Self { dates: Some(form), ..self }
     }
 
     /// The stations' names are in this column, and not in `station`, `site` or `name`.

@@ -14,8 +14,7 @@ use super::piece::Piece;
 use super::{Map, MapSummary};
 use crate::Result;
 use crate::cluster::Plain;
-use crate::device::{Backend, Gpu};
-use crate::error::require;
+use crate::device::{Backend, Gpu, require_host_bytes};
 
 /// The most values of a layer that the host holds at a time: 8 MiB, which stays in cache on its way
 /// to a file.
@@ -147,12 +146,8 @@ pub fn collect(
     layers: usize,
     run: impl FnOnce(Sink) -> Result<Vec<MapSummary>>,
 ) -> Result<Vec<Map>> {
-    let mut all = vec![Vec::new(); layers];
-    require!(
-        all.iter_mut().all(|values| values.try_reserve_exact(len).is_ok()),
-        "the values need {} MiB, which is more than there is; compute them in bands",
-        (layers * len) >> 17
-    );
+    require_host_bytes("keeping all the values", (size_of::<f64>() * layers) as f64 * len as f64)?;
+    let mut all: Vec<Vec<f64>> = (0..layers).map(|_| Vec::with_capacity(len)).collect();
     let summaries = run(&mut |slabs| {
         all.iter_mut().zip(slabs).for_each(|(values, slab)| values.extend_from_slice(slab));
         Ok(())

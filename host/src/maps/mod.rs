@@ -71,7 +71,7 @@ pub use mask::Mask;
 pub use points::Points;
 pub use results::{Estimates, Map, MapSummary, Validation};
 pub use samples::Samples;
-pub use series::{Aggregate, Limit, Period, Readings, Record, Stamp};
+pub use series::{Aggregate, DateForm, Limit, Period, Readings, Record, Stamp};
 pub use stations::Stations;
 pub use variogram::{Anisotropy, Lag, Shape, Variogram, VariogramModel};
 pub use variogram::{VariogramOptions, Variography};

@@ -19,7 +19,7 @@ impl Points {
     /// Reads places of the same kind as the samples': from columns of the same names if there are
     /// such, else from the usual ones. Every row needs both coordinates.
     pub fn read(file: impl AsRef<Path>, samples: &Samples, format: TableFormat) -> Result<Self> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let (geometry, [x, y, _]) = (samples.geometry(), samples.names());
         let columns = match PlaceColumns::named(&table, geometry, &[x], &[y])? {
             Some(columns) => columns,

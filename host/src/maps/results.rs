@@ -149,7 +149,7 @@ impl Validation {
         let count = scores.clone().count() as f64;
         Some([
             scores.clone().sum::<f64>() / count,
-            (scores.map(|it| it * it).sum::<f64>() / count).sqrt(),
+            scores.copied().fold(0.0, f64::hypot) / count.sqrt(),
         ])
     }
 

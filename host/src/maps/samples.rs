@@ -29,7 +29,7 @@ impl Samples {
 
     /// Samples from a table, which may be gzipped. A row with a missing cell is skipped.
     pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let columns = columns.find(&table, &[])?;
         let mut rows = Rows::new(columns.geometry());
         table.for_each_row(|row| {

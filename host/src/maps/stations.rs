@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 
 use super::{Columns, Geometry};
 use crate::Result;
+use crate::io::text::folded;
 use crate::io::{Table, TableFormat};
 
 /// Places by name. Letter case does not matter.
@@ -23,7 +24,7 @@ pub struct Stations {
 impl Stations {
     /// Reads a name and a place from each row. Of `columns`, only the coordinates and the station matter.
     pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let unnamed =
             || table.header_error("name the column of the stations' names with --station");
         let (name, place) =
@@ -31,7 +32,7 @@ impl Stations {
         let mut places = HashMap::new();
         table.for_each_row(|row| {
             let own = place.read(row)?;
-            match places.insert(row.text(name)?.to_lowercase(), own) {
+            match places.insert(folded(row.text(name)?), own) {
                 Some(other) if other != own && !row.is(name, "") => {
                     row.refuse(name, "has another place in an earlier row")
                 }
@@ -45,7 +46,7 @@ impl Stations {
 
     /// Its error completes the name.
     pub(super) fn place_of(&self, name: &str) -> Result<[f64; 2], String> {
-        match self.places.get(&name.to_lowercase()) {
+        match self.places.get(&folded(name)) {
             Some(&Some(place)) => Ok(place),
             Some(None) => Err(format!("has no coordinates in {}", self.file.display())),
             None => Err(format!("is no station of {}", self.file.display())),
@@ -54,5 +55,5 @@ impl Stations {
 }
 
 pub(super) fn is_same_name(a: &str, b: &str) -> bool {
-    a == b || a.to_lowercase() == b.to_lowercase()
+    a == b || folded(a) == folded(b)
 }

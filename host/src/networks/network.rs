@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::labels::Labels;
 use super::places::is_on_globe;
 use crate::error::require;
@@ -242,7 +244,12 @@ impl Network {
 
     /// The node with this label. Spaces round it do not count, but all else does: `007` is not `7`.
     pub fn node(&self, label: &str) -> Result<u32> {
-        self.labels.find(label.trim()).ok_or_else(|| {
+        // Some programs write an accent apart from its letter.
+        let respelled = |form: String| self.labels.find(form.trim());
+        let found = (self.labels.find(label.trim()))
+            .or_else(|| respelled(label.nfc().collect()))
+            .or_else(|| respelled(label.nfd().collect()));
+        found.ok_or_else(|| {
             let example = self.label(0).map(|it| format!("; the first is {}", quote(&it)));
             Error::Invalid(format!(
                 "no node is called {}{}",

@@ -160,6 +160,10 @@ pub enum Rating {
     C,
 }
 
+/// The sizes of the numbers that others are divided by.
+const DIVISORS: std::ops::RangeInclusive<f64> =
+    1.0 / limits::GRID_MAGNITUDE..=limits::GRID_MAGNITUDE;
+
 /// A checked grid. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Case(Arc<Contents>);
@@ -325,8 +329,8 @@ impl Contents {
         let most = self.buses.len().max(self.generators.len()).max(self.branches.len());
         if self.buses.iter().all(|bus| bus.kind == BusKind::Isolated) {
             Err("the case has no bus in service".into())
-        } else if !(self.base_mva.is_normal() && self.base_mva > 0.0) {
-            Err(format!("the base MVA is {}, but must be a number above 0", self.base_mva))
+        } else if !DIVISORS.contains(&self.base_mva) {
+            Err(format!("the base MVA is {:?}, but must be from 1e-50 to 1e50", self.base_mva))
         } else if most > limits::GRID_ROWS {
             Err(format!("a table has {most} rows, over the limit of {}", limits::GRID_ROWS))
         } else {
@@ -345,11 +349,20 @@ impl Contents {
         self.check_known("the branch ends", it.to)?;
         let taps = [("the ratio", it.ratio), ("the shift", it.shift)];
         check_finite(&[("r", it.r), ("x", it.x), ("b", it.b)]).and(check_finite(&taps))?;
-        if self.is_in_service(it) && !(it.r * it.r + it.x * it.x).is_normal() {
+        if self.is_in_service(it) && it.r.hypot(it.x) < *DIVISORS.start() {
             let Branch { from, to, r, x, .. } = it;
             return Err(format!(
                 "the branch from bus {from} to bus {to} has r = {r:?} and x = {x:?}; give it an \
                  impedance, or take it out of service"
+            ));
+        }
+        let mut divisors =
+            [("the ratio", it.ratio)].into_iter().chain(it.ratings.map(|it| ("a rating", it)));
+        if let Some((name, tiny)) =
+            divisors.find(|it| it.1 != 0.0 && it.1.abs() < *DIVISORS.start())
+        {
+            return Err(format!(
+                "{name} is {tiny:?}, which is too small to divide by; 0 means none"
             ));
         }
         check_limits(&it.ratings.map(|rating| ("a rating", rating)))
@@ -374,12 +387,19 @@ impl Contents {
 fn check_bus(it: &Bus) -> Result<(), String> {
     check_finite(&[("Pd", it.pd), ("Qd", it.qd), ("Gs", it.gs), ("Bs", it.bs)])?;
     check_finite(&[("Vm", it.vm), ("Va", it.va)])?;
+    // The far ends may be infinite, since no voltage is beyond them.
+    check_finite(&[("Vmin", it.vmin.max(0.0)), ("Vmax", it.vmax.min(0.0))])?;
     check_limits(&[("Vmin", it.vmin), ("Vmax", it.vmax)])
 }
 
 fn check_finite(values: &[(&str, f64)]) -> Result<(), String> {
-    let fault = values.iter().find(|(_, value)| !value.is_finite());
-    fault.map_or(Ok(()), |(name, value)| Err(format!("{name} is {value}, not a finite number")))
+    match values.iter().find(|(_, value)| !(..=*DIVISORS.end()).contains(&value.abs())) {
+        Some((name, value)) if value.is_finite() => {
+            Err(format!("{name} is {value:?}, beyond ±1e50"))
+        }
+        Some((name, value)) => Err(format!("{name} is {value}, not a finite number")),
+        None => Ok(()),
+    }
 }
 
 /// A limit may be infinite.

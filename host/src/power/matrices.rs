@@ -19,7 +19,7 @@ use super::{Case, NoSolution, Start};
 use crate::device::{Backend, Buffer, Gpu, Span, Work};
 use crate::io::OutputFile;
 use crate::unstable::{AssemblerVariants, BlockSize, Timed};
-use crate::{Device, DeviceUsed, Result};
+use crate::{Device, DeviceUsed, Error, Result};
 
 /// The admittance matrix, in per unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -143,6 +143,12 @@ impl Assembler {
         let kinds = pattern.arrange(&self.topology.kinds);
         let of_kind = |kind| (0..kinds.len()).filter(|&it| kinds[it] == kind).collect::<Vec<_>>();
         let (pv, pq) = (of_kind(Kind::PV), of_kind(Kind::PQ));
+        if let Some(&bus) = pq.iter().find(|&&bus| !polar[bus].magnitude.is_normal()) {
+            let number = self.numbers([bus])[0];
+            return Err(Error::Invalid(format!(
+                "bus {number} has a Vm of 0, where its angle has no meaning; give --flat-start"
+            )));
+        }
         let angles = [&pv[..], &pq[..]].concat();
         // Each unknown, and its equation, is a bus and one of its two parts.
         let unknowns = || angles.iter().map(|&bus| (bus, 0)).chain(pq.iter().map(|&bus| (bus, 1)));

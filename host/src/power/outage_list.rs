@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::scenario::refuse_unnamed;
+use super::scenario::{is_input, refuse_unnamed};
 use super::{Case, Scenario};
 use crate::io::text::quote;
 use crate::io::{Row, Table, TableFormat};
@@ -15,14 +15,14 @@ const COLUMNS: [&[&str]; 5] =
     [&["name"], &["branch", "branches"], &["generator", "generators"], &["from_bus"], &["to_bus"]];
 
 impl Scenario {
-    /// Reads a table of outages. `branch` and `generator` hold one or more rows of the case, from 1.
+    /// Reads a table of outages. `branch` and `generator` hold rows of the case, from 1, or ranges such as `3-5`.
     /// `from_bus` and `to_bus` name every branch between two buses, or else check `branch`. Rows with one `name` are one outage.
     pub fn read_outages(
         file: impl AsRef<Path>,
         case: &Case,
         format: TableFormat,
     ) -> Result<Vec<Self>> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let [name, branch, generator, from, to] = find_columns(&table)?;
         let mut between = HashMap::<_, Vec<usize>>::new();
         for (index, it) in case.branches().iter().enumerate() {
@@ -84,10 +84,10 @@ fn find_columns(table: &Table) -> Result<[Option<usize>; 5]> {
     for (column, names) in found.iter_mut().zip(COLUMNS) {
         *column = table.find_any(names)?;
     }
-    let is_other = |it: &usize| !found.contains(&Some(*it)) && !table.name(*it).is_empty();
+    let is_other = |it: &usize| !found.contains(&Some(*it)) && is_input(table, *it);
     match (0..table.width()).find(is_other) {
-        Some(other) => Err(table.header().error(format!(
-            "the column {} is none of name, branch, generator, from_bus and to_bus, or is there twice",
+        Some(other) => Err(table.header_error(&format!(
+            "the column {} is none of name, branch, generator, from_bus, to_bus and note, or is there twice",
             quote(table.name(other))
         ))),
         None => Ok(found),
@@ -103,8 +103,19 @@ fn indices(row: Row, column: Option<usize>, noun: &str, count: usize) -> Result<
             row.refuse(column, &format!("should list rows of the {noun} table, from 1 to {count}"))
         }
     };
-    let words = row.text(column)?.split(|it: char| it.is_whitespace() || ",;+".contains(it));
-    words.filter(|it| !it.is_empty()).map(index).collect()
+    let (cell, mut indices) = (row.text(column)?, Vec::new());
+    // A spreadsheet may write one number as `1E+00`.
+    let splits =
+        |it: char| (it.is_whitespace() || ",;+".contains(it)) && cell.parse::<f64>().is_err();
+    for word in cell.split(splits).filter(|it| !it.is_empty()) {
+        let (first, last) = word.split_once('-').unwrap_or((word, word));
+        let range = index(first)?..=index(last)?;
+        if range.is_empty() {
+            return row.refuse(column, "has a range that runs backwards");
+        }
+        indices.extend(range);
+    }
+    Ok(indices)
 }
 
 fn ends(row: Row, columns: [Option<usize>; 2]) -> Result<Option<[u32; 2]>> {

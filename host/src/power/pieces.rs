@@ -55,6 +55,8 @@ pub fn solve(
     let (slots, voltages_each) =
         (model.tables().slot_rows.len(), take.as_ref().map_or(0, |_| start.len()));
     let piece = (PIECE_SLOTS / slots).min(PIECE_VOLTAGES / voltages_each.max(1));
+    // A card counts the limits that a piece breaks in 32 bits.
+    let piece = piece.min(u32::MAX as usize / (model.tally_count() + NEW_BREACHES));
     let cluster = backend.cluster();
     let piece = cluster.piece_len(count, piece.clamp(1, PIECE_MEMBERS));
     let (voltages, edits) = (piece * voltages_each, task.edits.len());

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Case;
+use crate::io::table::column_key;
 use crate::io::text::quote;
 use crate::io::{Row, Table, TableFormat};
 use crate::{Error, Result};
@@ -93,16 +94,14 @@ impl Scenario {
     }
 
     /// Reads one from each row of a table. Its columns are any of `name`, `load_scale`, `gen_scale`,
-    /// `outage`, `pd_BUS`, `qd_BUS` and `pg_ROW`. In a file, branches and generators count from 1.
+    /// `outage`, `pd_BUS`, `qd_BUS`, `pg_ROW` and `note`. In a file, branches and generators count from 1.
     pub fn read(file: impl AsRef<Path>, case: &Case, format: TableFormat) -> Result<Vec<Self>> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let mut columns = BTreeMap::new();
-        for index in (0..table.width()).filter(|&it| !table.name(it).is_empty()) {
-            let refuse = |cause| {
-                table.header().error(format!("the column {} {cause}", quote(table.name(index))))
-            };
-            let column =
-                Column::parse(table.header().text(index).map(|_| table.name(index))?, case);
+        for index in (0..table.width()).filter(|&it| is_input(&table, it)) {
+            let name = table.header().text(index).map(|_| table.name(index))?;
+            let refuse = |cause| table.header_error(&format!("the column {} {cause}", quote(name)));
+            let column = Column::parse(name, case);
             if columns.insert(column.map_err(refuse)?, index).is_some() {
                 return Err(refuse("is there twice".into()));
             }
@@ -120,9 +119,17 @@ impl Scenario {
     }
 }
 
-/// Every cell of these tables changes the answer, so none may be passed over.
+/// Whether a column has a name, and is not for remarks.
+pub(super) fn is_input(table: &Table, column: usize) -> bool {
+    const REMARKS: [&str; 5] = ["note", "comment", "remark", "description", "reason"];
+    let name = column_key(table.name(column));
+    !name.is_empty() && !REMARKS.contains(&name.trim_end_matches('s'))
+}
+
+/// Every cell of these tables may change the answer, so none is passed over but the row numbers that
+/// R and pandas put first.
 pub(super) fn refuse_unnamed(table: &Table, row: Row) -> Result<()> {
-    let mut unnamed = (0..table.width()).filter(|&it| table.name(it).is_empty());
+    let mut unnamed = (1..table.width()).filter(|&it| table.name(it).is_empty());
     unnamed.try_for_each(|it| {
         row.parsed(it, |_| Err::<(), _>("has no header; name the column")).map(drop)
     })
@@ -140,7 +147,7 @@ enum Column {
 impl Column {
     /// Its error completes "the column".
     fn parse(name: &str, case: &Case) -> Result<Self, String> {
-        let (name, generators) = (name.to_lowercase(), case.generators().len());
+        let (name, generators) = (column_key(name), case.generators().len());
         let numbered = name.split_once('_').and_then(|(kind, it)| Some((kind, it.parse().ok()?)));
         match (name.as_str(), numbered) {
             ("name", _) => Ok(Self::Name),
@@ -157,10 +164,10 @@ impl Column {
             (_, Some(("pg", row))) => {
                 Err(format!("names generator {row}, but the case's are rows 1 to {generators}"))
             }
-            _ => {
-                Err("is none of name, load_scale, gen_scale, outage, pd_BUS, qd_BUS and pg_ROW"
-                    .into())
-            }
+            _ => Err(
+                "is none of name, load_scale, gen_scale, outage, pd_BUS, qd_BUS, pg_ROW and note"
+                    .into(),
+            ),
         }
     }
 

@@ -5,8 +5,8 @@ use ferrowarp_kernels::gmdh::runs::{Hit, Run};
 use ferrowarp_kernels::gmdh::{every, few};
 
 use super::{Screened, Shape, Task};
-use crate::Result;
 use crate::device::{Buffer, Gpu};
+use crate::{Error, Result};
 
 /// Subsets in one launch, times the width of their entries. That is 2 ms on an H100, and a tenth
 /// of a second or so on a desktop card, whose watchdog allows two seconds.
@@ -106,6 +106,9 @@ impl OnGpu {
             _ => [&every::screen_every_bias, &few::screen_few_bias],
         };
         for (batch, kernel) in [whole, small].iter().zip(kernels).filter(|it| it.0.blocks > 0) {
+            if u32::try_from(batch.blocks).is_err() {
+                return Err(Error::Gpu("this search has too many terms for a GPU".into()));
+            }
             gpu.reserve(&mut self.runs, batch.runs.len().next_power_of_two())?;
             gpu.upload(&batch.runs, &mut self.runs)?;
             let step = (LAUNCH / batch.block_cost).max(gpu.multiprocessors());

@@ -4,8 +4,11 @@ use std::cmp::Reverse;
 
 use csv::StringRecord;
 
+use super::number::is_number;
+use crate::io::text::LINE_ENDS;
+
 /// In the order in which they win a tie.
-const SEPARATORS: [u8; 3] = *b"\t;,";
+const SEPARATORS: [u8; 4] = *b"\t;,|";
 /// The rows that vote on the separator. The second count is for files with a long preamble.
 const VOTERS: [usize; 2] = [20, 1000];
 
@@ -23,7 +26,11 @@ pub fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
 }
 
 pub fn has_number(row: &StringRecord) -> bool {
-    row.iter().any(|cell| super::parse_number(cell.trim(), true).is_some())
+    row.iter().any(|cell| is_number(cell.trim()))
+}
+
+fn filled(row: &StringRecord) -> usize {
+    row.iter().filter(|cell| !cell.trim().is_empty()).count()
 }
 
 struct Vote {
@@ -31,6 +38,14 @@ struct Vote {
     width: usize,
     rows_agreeing: usize,
     rows_asked: usize,
+    /// Whether the last row agrees, as it does below a long preamble.
+    fits_last: bool,
+}
+
+impl Vote {
+    fn has_majority(&self) -> bool {
+        2 * self.rows_agreeing > self.rows_asked
+    }
 }
 
 /// The separator under which the most rows share one width above 1, and that width.
@@ -40,35 +55,95 @@ fn vote(text: &str, voters: usize) -> Option<Vote> {
         let agreeing = |width: usize| widths.iter().filter(|&&other| other == width).count();
         let wide = widths.iter().copied().filter(|&width| width > 1);
         let width = wide.max_by_key(|&width| (agreeing(width), width))?;
-        Some(Vote { separator, width, rows_agreeing: agreeing(width), rows_asked: widths.len() })
+        let (rows_asked, fits_last) = (widths.len(), widths.last() == Some(&width));
+        Some(Vote { separator, width, rows_agreeing: agreeing(width), rows_asked, fits_last })
     });
     votes.min_by_key(|vote| Reverse(vote.rows_agreeing))
 }
 
 /// The separator and the header, or `None` if the text has no row.
 pub fn find(text: &str) -> Option<(u8, StringRecord)> {
-    let has_majority = |vote: &Vote| 2 * vote.rows_agreeing > vote.rows_asked;
-    let vote = vote(text, VOTERS[0]).filter(has_majority).or_else(|| vote(text, VOTERS[1]));
-    let with_header =
-        |vote: Vote| Some((vote.separator, header(text, vote.separator, vote.width)?));
+    let vote = vote(text, VOTERS[0]).filter(Vote::has_majority).or_else(|| vote(text, VOTERS[1]));
+    let with_header = |Vote { separator, width, .. }| {
+        Some((separator, header(rows(text, separator), |it| it == width)?))
+    };
     // With one column, any separator that does not occur will do.
     vote.and_then(with_header).or_else(|| Some((b'\t', rows(text, b'\t').next()?)))
 }
 
+/// The same for a sheet. Its header is made as wide as any row, as in the CSV that it would be saved as.
+pub fn of_sheet(text: &str) -> Option<(u8, StringRecord)> {
+    let all = || rows(text, b'\t');
+    let mut header = header(all(), |_| true).or_else(|| all().next())?;
+    (header.len()..all().map(|row| row.len()).max()?).for_each(|_| header.push_field(""));
+    Some((b'\t', header))
+}
+
 /// The first row of the usual width with two or more names. Rows above it are titles.
-fn header(text: &str, separator: u8, width: usize) -> Option<StringRecord> {
-    let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
+fn header(
+    mut rows: impl Iterator<Item = StringRecord>,
+    is_usual_width: impl Fn(usize) -> bool,
+) -> Option<StringRecord> {
     // The latest row of words alone.
     let mut above: Option<StringRecord> = None;
-    for row in rows(text, separator) {
-        if row.len() == width && filled(&row) >= 2 {
+    while let Some(row) = rows.next() {
+        if is_usual_width(row.len()) && filled(&row) >= 2 {
             // Most rows may be shorter than the header, or end in a separator that it lacks.
             let names_these = |it: &_| has_number(&row) && filled(it) >= filled(&row);
-            return Some(above.filter(names_these).unwrap_or(row));
+            return above.filter(names_these).or_else(|| fuller_header(&row, rows)).or(Some(row));
         }
         if !has_number(&row) {
             above = Some(row);
         }
     }
     None
+}
+
+/// A row may only group the columns, or begin some details such as `Station,Riverside`. Then the
+/// header follows, with more names than it has, and with numbers below.
+fn fuller_header(
+    first: &StringRecord,
+    rows: impl Iterator<Item = StringRecord>,
+) -> Option<StringRecord> {
+    let mut rows = rows.take(VOTERS[1]).peekable();
+    // R and pandas leave the column of row names without a name.
+    let unnamed = first.iter().take_while(|name| name.trim().is_empty()).count();
+    let has_row_names = rows.peek()?.iter().take(unnamed).any(|cell| !cell.trim().is_empty());
+    let named = filled(first) + usize::from(has_row_names);
+    let mut rows = rows.skip_while(|row| named == 2 && filled(row) <= 2);
+    let (names, data) = (rows.next()?, rows.next()?);
+    let is_fuller = filled(&names) > named && filled(&data) > named;
+    let is_second_table = first.iter().all(|name| names.iter().any(|it| it == name));
+    (is_fuller && !is_second_table && !has_number(&names) && has_number(&data)).then_some(names)
+}
+
+/// Whether spaces split it into a table with a header, and no separator does.
+pub fn is_spaced(text: &str) -> bool {
+    const SAMPLE_BYTES: usize = 1 << 18;
+    let is_clear = |vote: Vote| vote.has_majority() || vote.fits_last;
+    if VOTERS.iter().any(|&voters| vote(text, voters).is_some_and(is_clear)) {
+        return false;
+    }
+    let sample = with_tabs(&text[..text.floor_char_boundary(SAMPLE_BYTES)]);
+    VOTERS.iter().any(|&voters| vote(&sample, voters).is_some_and(|it| it.has_majority()))
+        && find(&sample).is_some_and(|(_, header)| header.len() > 1 && !has_number(&header))
+}
+
+/// The same lines with one tab for each run of spaces between two cells.
+pub fn with_tabs(text: &str) -> String {
+    let mut tabbed = String::with_capacity(text.len());
+    for line in text.split_inclusive(LINE_ENDS) {
+        let cells = line.trim_end_matches(LINE_ENDS);
+        // NumPy writes its header as a comment.
+        let (mut is_quoted, words) = (false, cells.strip_prefix("# ").unwrap_or(cells));
+        let is_gap = |it: char| {
+            is_quoted ^= it == '"';
+            !is_quoted && it.is_ascii_whitespace()
+        };
+        for (column, cell) in words.split(is_gap).filter(|it| !it.is_empty()).enumerate() {
+            tabbed.extend([if column > 0 { "\t" } else { "" }, cell]);
+        }
+        tabbed += &line[cells.len()..];
+    }
+    tabbed
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, Table, TableFormat, layout};
+use super::{Origin, Source, Table, TableFormat, layout};
 use crate::Result;
 use crate::device::require_host_bytes;
 use crate::io::csv_writer::guard;
@@ -32,12 +32,8 @@ impl Rows {
     pub fn push(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         let room = self.text.capacity();
         for (column, cell) in cells.into_iter().enumerate() {
-            let cell = guard(cell.as_ref().trim());
             self.text += if column > 0 { "," } else { "" };
-            match cell.is_empty() || cell.contains([',', '"', '\r', '\n']) {
-                true => self.text += &format!("\"{}\"", cell.replace('"', "\"\"")),
-                false => self.text += &cell,
-            }
+            push_cell(&mut self.text, &guard(cell.as_ref().trim()));
         }
         self.text.push('\n');
         match self.text.capacity() > room {
@@ -46,10 +42,19 @@ impl Rows {
         }
     }
 
-    pub(crate) fn into_table(self, format: TableFormat) -> Table {
+    pub(crate) fn into_table(self, format: &TableFormat) -> Table {
         let header =
             layout::reader(&self.text, b',').records().flatten().next().unwrap_or_default();
-        Table::new((self.name.into(), Origin::Rows), self.text, (b',', header), format)
+        let source = Source { file: self.name.into(), origin: Origin::Rows, text: self.text };
+        Table::new(source, (b',', header), format)
+    }
+}
+
+/// Adds a cell to text whose separator is a comma or a tab.
+pub(super) fn push_cell(text: &mut String, cell: &str) {
+    match cell.is_empty() || cell.contains([',', '\t', '"', '\r', '\n']) {
+        true => *text += &format!("\"{}\"", cell.replace('"', "\"\"")),
+        false => *text += cell,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Rows that parse, but that would lose data or pass for it.
 
-use super::{Row, Table, parse_number};
+use super::number::is_number;
+use super::{Origin, Row, Table};
 use crate::Result;
 use crate::io::text::{LINE_ENDS, quote};
 
@@ -21,6 +22,11 @@ pub fn check_quotes(row: Row, rest: &str) -> Result<()> {
 #[inline]
 pub fn check_width(row: Row) -> Result<()> {
     let width = row.table.width();
+    if row.table.origin == Origin::Spaced && row.record.cells.len() < width {
+        return Err(row.error(format!(
+            "this row has fewer than {width} cells, and spaces cannot show which are empty; write NA"
+        )));
+    }
     match (width..row.record.cells.len()).map(|it| row.cell(it)).find(|it| !it.is_empty()) {
         None => Ok(()),
         Some(extra) => Err(row.error(format!(
@@ -68,5 +74,5 @@ fn swallows_rows(row: Row, rest: &str) -> bool {
 
 fn numbers_in(table: &Table, line: &str) -> usize {
     let cells = line.split(char::from(table.separator)).map(|cell| cell.trim().trim_matches('"'));
-    cells.filter_map(|cell| parse_number(cell, table.decimal_comma)).count()
+    cells.filter(|cell| is_number(cell)).count()
 }

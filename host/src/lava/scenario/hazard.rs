@@ -87,7 +87,7 @@ impl Scenario {
     }
 
     fn read_sites(&self, name: &Path) -> Result<Hazard> {
-        let table = Table::read(&self.source.beside(name), self.source.format)?;
+        let table = Table::read(&self.source.beside(name), &self.source.format)?;
         let (x, y) = (column(&table, &["x", "easting"])?, column(&table, &["y", "northing"])?);
         fold_weighted_rows(&table, Hazard::default(), |hazard, row, weight| {
             let place = [row.required_number(x)?, row.required_number(y)?];
@@ -98,7 +98,7 @@ impl Scenario {
     }
 
     fn read_classes(&self, hazard: Hazard, name: &Path) -> Result<Hazard> {
-        let table = Table::read(&self.source.beside(name), self.source.format)?;
+        let table = Table::read(&self.source.beside(name), &self.source.format)?;
         let volume = column(&table, &["volume", "volume_m3"])?;
         let duration = column(&table, &["duration", "duration_s"])?;
         fold_weighted_rows(&table, hazard, |hazard, row, weight| {

@@ -158,6 +158,9 @@ impl Kriging {
             work.core_seconds = f64::INFINITY;
         }
         let model = &self.model;
+        if model.neighbors.is_some() {
+            work.gpu_instructions *= gpu::crowding(model.samples_per_target as usize);
+        }
         self.backend.choose(
             work,
             |gpu| gpu::Solver::new(gpu, model),

@@ -27,7 +27,7 @@ pub struct Model {
     pub units: Vec<f64>,
     pub sill: f64,
     pub may_use_tensor_cores: bool,
-    samples_per_target: f64,
+    pub samples_per_target: f64,
 }
 
 impl Model {

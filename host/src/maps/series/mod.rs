@@ -1,5 +1,6 @@
 //! Readings over time from fixed stations.
 
+mod dates;
 mod period;
 mod records;
 mod stamp;
@@ -11,6 +12,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+pub use self::dates::DateForm;
+use self::dates::StampColumn;
 pub use self::period::Period;
 use self::records::Calendar;
 pub use self::records::{Limit, Record};
@@ -19,6 +22,7 @@ use super::samples::{Rows, is_whole};
 use super::stations::is_same_name;
 use super::{Columns, Geometry, Samples};
 use crate::error::require;
+use crate::io::text::folded;
 use crate::io::{Table, TableFormat};
 use crate::{Error, Result};
 
@@ -67,13 +71,14 @@ impl Readings {
         time: &str,
         format: TableFormat,
     ) -> Result<Self> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let (time, station) = (table.require(time)?, columns.find_station(&table)?);
         let taken: Vec<usize> = station.into_iter().chain([time]).collect();
+        let stamps = StampColumn::new(&table, time, columns.dates);
         let (is_joined, columns) = (columns.stations.is_some(), columns.find(&table, &taken)?);
         let (mut rows, mut log) = (Rows::new(columns.geometry()), Log::default());
         table.for_each_row(|row| {
-            let stamp = row.parsed(time, Stamp::parse)?;
+            let stamp = stamps.read(row)?;
             columns.read(row, |sample, heading| {
                 rows.add(stamp.and(sample)).map_err(|cause| row.error(cause))?;
                 // A name is only a label, so one that cannot be read gives way to the place.
@@ -189,9 +194,8 @@ impl Log {
             merged: all.len() - readings.len(),
             names: columns.map(String::from),
         };
-        let heard: BTreeSet<String> = names.iter().flatten().map(|it| it.to_lowercase()).collect();
-        let silent =
-            with_gaps.into_iter().filter(|it| !heard.contains(&it.to_lowercase())).collect();
+        let heard: BTreeSet<String> = names.iter().flatten().map(|it| folded(it)).collect();
+        let silent = with_gaps.into_iter().filter(|it| !heard.contains(&folded(it))).collect();
         Ok(Readings { stations, names, silent, calendar: Calendar::of(&readings), readings })
     }
 }

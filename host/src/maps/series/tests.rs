@@ -22,6 +22,13 @@ fn stamps_are_read_as_people_write_them() {
         "2016-03-01T00:00:00-0500",
         "2016-03-01 00:00:00 UTC",
         "29.02.2016 24:00",
+        "1 Mar 2016",
+        "01-MAR-2016 00:00",
+        "March 1, 2016, 12:00 a.m.",
+        "2016-03-01 12:00:00 AM EET",
+        "2016.03.01",
+        "20160301",
+        "2016022924",
     ] {
         assert_eq!(stamp(text), stamp("2016-03-01T00:00"), "{text}");
     }
@@ -36,16 +43,31 @@ fn stamps_are_read_as_people_write_them() {
         assert!(text.parse::<Stamp>().unwrap_err().to_string().contains("impossible"), "{text}");
     }
     for text in [
-        "03/04/2020",
-        "01.03.16",
-        "2016-03-01 1:00 PM",
+        "2016-03-01 1:00 PM+02:00",
+        "2016-03-01-05:00",
+        "2016-Ma-01",
         "2016-03-01 10",
         "2016-03",
-        "42430",
         "2016-03-01T",
     ] {
         assert!(text.parse::<Stamp>().unwrap_err().to_string().contains("not a time"), "{text}");
     }
+}
+
+#[test]
+fn a_date_that_could_mean_two_days_needs_its_form() {
+    for (text, form, flag) in [
+        ("03/04/2020 1:30 PM", DateForm::DayFirst, "--dates dmy"),
+        ("4-3-2020 13:30", DateForm::MonthFirst, "--dates mdy"),
+        ("03.04.20 13:30", DateForm::DayFirst, "--dates dmy"),
+        ("03-Apr-20 13:30", DateForm::DayFirst, "--dates dmy"),
+        ("20/04/03 13:30", DateForm::YearFirst, "ymd"),
+        ("43924,5624999", DateForm::Serial, "--dates serial"),
+    ] {
+        assert_eq!(dates::parse(text, Some(form)), Ok(stamp("2020-04-03 13:30")), "{text}");
+        assert!(dates::parse(text, None).unwrap_err().contains(flag), "{text}");
+    }
+    assert_eq!(stamp("04/04/2020 12:15 PM"), stamp("2020-04-04 12:15"));
 }
 
 #[test]

@@ -24,7 +24,7 @@ impl Network {
     /// Closed arcs are taken out, so later arcs move up. A [`Snapper`](crate::networks::Snapper) picks
     /// the nodes that it would have picked before.
     pub fn with_changes(mut self, file: impl AsRef<Path>, format: TableFormat) -> Result<Self> {
-        let table = Table::read(file.as_ref(), format)?;
+        let table = Table::read(file.as_ref(), &format)?;
         let (columns, mut changes) = (Columns::find(&table)?, HashMap::new());
         table.for_each_row(|row| {
             let ends = columns.ends(row, &self)?;

@@ -18,7 +18,7 @@ pub use self::queries::{Queries, Stops};
 use super::format::Format;
 use super::{Network, Objective, PathOptions, Role, flow};
 use crate::error::require;
-use crate::io::table::Rows;
+use crate::io::table::{Rows, split_sheet};
 use crate::io::{Table, TableFormat};
 use crate::{Error, Result};
 
@@ -54,7 +54,7 @@ enum Purpose {
 }
 
 impl ReadOptions {
-    /// The encoding of any text, and the decimal mark of a table.
+    /// The encoding of any text, and how a table is spelled.
     pub fn format(self, format: TableFormat) -> Self {
         Self { format, ..self }
     }
@@ -222,17 +222,20 @@ impl ReadOptions {
 }
 
 impl Network {
-    /// Reads a table (`.csv`, `.tsv`, `.txt`), DIMACS (`.gr`, `.max`), Matrix Market (`.mtx`),
-    /// GraphML (`.graphml`) or OpenStreetMap (`.pbf`). Any of them may be gzipped, with `.gz` added.
+    /// Reads a table (`.csv`, `.tsv`, `.txt`, `.xlsx`, or a name with no extension), DIMACS (`.gr`, `.max`),
+    /// Matrix Market (`.mtx`), GraphML (`.graphml`) or OpenStreetMap (`.pbf`). Any of them may be gzipped,
+    /// with `.gz` added.
     pub fn read(file: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let file = file.as_ref();
-        let Some(format) = Format::of(file).0 else {
-            let cause = "a network's name must end in .csv, .tsv, .txt, .gr, .max, .mtx, .graphml or .pbf, \
-                 and perhaps .gz";
+        let is_table =
+            split_sheet(file).0.extension().is_none_or(|it| it.eq_ignore_ascii_case("xlsx"));
+        let Some(format) = is_table.then_some(Format::Csv).or(Format::of(file).0) else {
+            let cause = "a network's name must end in .csv, .tsv, .txt, .xlsx, .gr, .max, .mtx, .graphml or \
+                 .pbf, and perhaps .gz";
             return Err(Error::in_file(file, cause));
         };
         let network = options.check(format).and_then(|()| match format {
-            Format::Csv | Format::Tsv => table::read(&Table::read(file, options.format)?, options),
+            Format::Csv | Format::Tsv => table::read(&Table::read(file, &options.format)?, options),
             Format::DimacsCosts => dimacs::read(file, options, "sp", Role::Cost),
             Format::DimacsCapacities => dimacs::read(file, options, "max", Role::Capacity),
             Format::MatrixMarket => matrix_market::read(file, options),
@@ -246,7 +249,7 @@ impl Network {
 impl Rows {
     /// The columns that a network needs of these, so that no others are fetched.
     pub fn network_columns(self, options: &ReadOptions) -> Result<Vec<usize>> {
-        let columns = table::find_columns(&self.into_table(options.format), options)?;
+        let columns = table::find_columns(&self.into_table(&options.format), options)?;
         let mut columns: Vec<usize> = columns.into_iter().map(|(_, column)| column).collect();
         columns.sort_unstable();
         columns.dedup();
@@ -256,13 +259,13 @@ impl Rows {
     /// As [`Network::read`] takes a table.
     pub fn into_network(self, options: &ReadOptions) -> Result<Network> {
         options.check(Format::Csv)?;
-        let table = self.into_table(options.format);
+        let table = self.into_table(&options.format);
         options.complete(table.file(), table::read(&table, options))
     }
 
     /// As [`Queries::read`] takes a table.
     pub fn into_queries(self, format: TableFormat, network: &Network) -> Result<Queries> {
-        Queries::of_table(self.into_table(format), network)
+        Queries::of_table(self.into_table(&format), network)
     }
 }
 

@@ -27,7 +27,7 @@ struct Step {
 pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
     options.check_fixed(file, Role::Cost)?;
     let speeds = match &options.speeds {
-        Some(file) => Some(Speeds::read(file, options.format)?),
+        Some(file) => Some(Speeds::read(file, &options.format)?),
         None => (options.cost == Some(Measure::Time)).then(Speeds::default),
     };
     let bytes = text::read_bytes(file)?;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::table::label_in;
 use crate::io::csv_writer::unguard;
+use crate::io::table::Source;
 use crate::io::text::{self, LINE_ENDS};
 use crate::io::{Row, Table, TableFormat};
 use crate::networks::places::is_on_globe;
@@ -31,15 +32,15 @@ pub struct Stops {
 impl Stops {
     /// Reads a label from each line, or else a table of places with the columns `lon` and `lat`, or `x` and `y`.
     pub fn read(file: impl AsRef<Path>, format: TableFormat, network: &Network) -> Result<Self> {
-        let (file, text) = (file.as_ref(), format.read_text(file.as_ref())?);
-        let no_labels = match Self::of_labels(file, &text, network) {
+        let (file, source) = (file.as_ref(), Source::read(file.as_ref(), &format)?);
+        let no_labels = match Self::of_labels(file, source.text(), network) {
             Ok(stops) if stops.nodes.is_empty() => {
                 return Err(Error::in_file(file, "the file is empty"));
             }
             Ok(stops) => return Ok(stops),
             Err(error) => error,
         };
-        let (table, snapper) = (Table::parse(file, text, format)?, OnceLock::new());
+        let (table, snapper) = (source.into_table(&format)?, OnceLock::new());
         let prefixes = [""].iter().chain(Role::From.names()).chain(Role::To.names());
         let Some(end) = End::of_place(&table, prefixes, network, &snapper)? else {
             return Err(no_labels);
@@ -122,7 +123,7 @@ impl Queries {
     /// Each end is a label in the column `from` or `to`, or else a place in `from_lon` and `from_lat`,
     /// or `to_lon` and `to_lat`.
     pub fn read(file: impl AsRef<Path>, format: TableFormat, network: &Network) -> Result<Self> {
-        Self::of_table(Table::read(file.as_ref(), format)?, network)
+        Self::of_table(Table::read(file.as_ref(), &format)?, network)
     }
 
     pub(super) fn of_table(table: Table, network: &Network) -> Result<Self> {
@@ -211,10 +212,7 @@ impl QueryRows for Queries {
 
 /// The column that is called like `from_lon` or `From Lon`, or with no prefix `lon`.
 fn find_axis(table: &Table, prefix: &str, axis: &str) -> Result<Option<usize>> {
-    table.find_any(&[
-        format!("{prefix}_{axis}").trim_start_matches('_'),
-        &format!("{prefix} {axis}"),
-    ])
+    table.find(format!("{prefix}_{axis}").trim_start_matches('_'))
 }
 
 /// Where a table has a stop.

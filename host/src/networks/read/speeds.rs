@@ -44,7 +44,7 @@ impl Default for Speeds {
 
 impl Speeds {
     /// The defaults, but for the kinds that a table has.
-    pub fn read(file: &Path, format: TableFormat) -> Result<Self> {
+    pub fn read(file: &Path, format: &TableFormat) -> Result<Self> {
         let (table, mut given) = (Table::read(file, format)?, [None; ROADS.len()]);
         let (kinds, speeds) = (table.require("highway")?, table.require("speed_kmh")?);
         table.for_each_row(|row| {

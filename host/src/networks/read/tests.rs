@@ -112,7 +112,7 @@ fn the_first_fault_of_a_table_is_reported_and_only_in_columns_that_are_used() {
     ] {
         assert_refused("a.csv", &table(row), &options, words);
     }
-    assert_refused("a.xlsx", "", &for_costs(), "must end in .csv");
+    assert_refused("a.ods", "", &for_costs(), "must end in .csv");
 }
 
 #[test]
@@ -289,7 +289,7 @@ fn a_way_s_speed_is_its_limit_or_that_of_its_kind() {
     let folder = tempfile::tempdir().unwrap();
     let table = |text: &str| {
         std::fs::write(folder.path().join("s.csv"), text).unwrap();
-        speeds::Speeds::read(&folder.path().join("s.csv"), TableFormat::default())
+        speeds::Speeds::read(&folder.path().join("s.csv"), &TableFormat::default())
     };
     let own = table("Highway;Speed_kmh\nPrimary;47,5\n").unwrap();
     for (kind, tags, want) in [

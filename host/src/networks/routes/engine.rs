@@ -9,7 +9,7 @@ use super::search;
 use crate::device::{Backend, Gpu, Work};
 use crate::networks::graph::INSTRUCTIONS_PER_UPLOADED_ARC;
 use crate::progress::Meter;
-use crate::{Device, Result};
+use crate::{Device, Error, Result};
 
 pub struct Engine {
     pub roads: Roads,
@@ -33,7 +33,8 @@ impl Engine {
         let Some((gpu, card)) = self.backend.on_gpu() else { return Ok(()) };
         // If the card cannot take the change, its copy is dropped, and the next batch sends all.
         let sent = card.roads.change_weights(gpu, &old, &self.roads.weights);
-        sent.inspect_err(|_| self.backend = Backend::new(&self.backend.device))
+        let sent = sent.inspect_err(|_| self.backend = Backend::new(&self.backend.device));
+        if self.backend.device.is_auto() { Ok(()) } else { sent }
     }
 
     /// Picks the device for some more work. On a card, `reserve` takes the memory for it.
@@ -50,9 +51,18 @@ impl Engine {
     }
 
     pub fn prepare_searches(&mut self, searches: usize, demand: Demand) -> Result<()> {
+        // A block searches about half as fast as a core, so a card needs room for this many.
+        let rivals =
+            if self.backend.device.is_auto() { 2 * rayon::current_num_threads() } else { 0 };
         self.choose(search::work(&self.roads, searches), |gpu, card, roads| {
             card.answers.reserve(gpu, demand.targets, demand.answers)?;
-            with_weights!(&roads.weights, weights => card.searches.reserve(gpu, roads, weights, demand))
+            with_weights!(&roads.weights, weights => card.searches.reserve(gpu, roads, weights, demand))?;
+            match card.searches.blocks() {
+                few if few < rivals.min(demand.jobs) => Err(Error::Gpu(format!(
+                    "the GPU has too little memory: it has room for only {few} of the searches at once"
+                ))),
+                _ => Ok(()),
+            }
         })
     }
 

@@ -297,7 +297,7 @@ fn failures_say_where(device: &Device) {
     assert!(
         matches!(failure, NoSolution::NotConverged { iterations: 10, mismatches } if mismatches[0].0 == 2)
     );
-    for (pd, vm) in [(1e300, 1.0), (1.0, 0.0)] {
+    for (pd, vm) in [(1e50, 1.0), (1.0, 0.0)] {
         (grid.buses[1].pd, grid.buses[1].vm) = (pd, vm);
         let failure = solve(device, &grid.case(), Options::default()).unwrap_err();
         assert!(matches!(failure, NoSolution::NotConverged { .. }));

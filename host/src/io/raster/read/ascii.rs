@@ -31,7 +31,7 @@ pub fn parse(file: &Path, text: &str) -> Result<(Grid, Vec<f64>)> {
     // A value takes two bytes at least, so a false header cannot reserve much.
     let mut values = Vec::new();
     if cells <= text.len() {
-        check_size(&grid, size_of::<f64>()).map_err(|cause| Error::in_file(file, cause))?;
+        check_size(&grid, 0.0).map_err(|cause| Error::in_file(file, cause))?;
         values.reserve_exact(cells);
     }
     let parse = |_: &Vec<f64>, range: Range<usize>| {

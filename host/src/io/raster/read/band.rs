@@ -7,7 +7,7 @@ use tiff::tags::Tag;
 
 use super::geotiff::{Decoder, Result, text};
 use super::{check_size, is_no_data};
-use crate::Grid;
+use crate::{Grid, limits};
 
 const GDAL_METADATA: Tag = Tag::Unknown(42_112);
 const UNKNOWN_SAMPLES: &str = "its values are not 8, 16 or 32-bit integers, f32 or f64; save it \
@@ -46,7 +46,13 @@ pub fn read(mut decoder: Decoder, grid: &Grid) -> Result<Vec<f64>> {
         return Err(UNKNOWN_SAMPLES.into());
     }
     let packed_bytes = decoder.image_buffer_layout()?.len / grid.cells() as usize;
-    check_size(grid, packed_bytes + size_of::<f64>())?;
+    let (across, down) = decoder.chunk_dimensions();
+    if across as usize > limits::GRID_SIDE {
+        return Err(format!("the TIFF is damaged: its tiles are {across} cells wide").into());
+    }
+    // One strip or tile is held beside the values: as it is stored, and widened.
+    let chunk_cells = f64::from(across) * f64::from(down.min(grid.height() as u32));
+    check_size(grid, chunk_cells * (2 * packed_bytes + size_of::<f64>()) as f64)?;
 
     let mut decoder = decoder.with_limits(Limits::unlimited());
     let mut values = read_chunks(&mut decoder, grid, mark)?;

@@ -164,9 +164,9 @@ fn read_projection(raster: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 /// Refuses a raster that would not fit, before its values are read.
-fn check_size(grid: &Grid, bytes_per_cell: usize) -> Result<()> {
+fn check_size(grid: &Grid, other_bytes: f64) -> Result<()> {
     let what = format!("a raster of {}x{}", grid.width(), grid.height());
-    crate::device::require_host_bytes(&what, grid.cells() as f64 * bytes_per_cell as f64)
+    crate::device::require_host_bytes(&what, (grid.cells() * 8) as f64 + other_bytes)
 }
 
 /// Whether a value is the mark for none. A mark at the end of `f32`'s range is written to any

@@ -97,3 +97,15 @@ fn a_damaged_geotiff_is_an_error_or_a_raster_and_never_a_panic() {
         }
     }
 }
+
+#[test]
+fn a_tile_far_wider_than_its_image_takes_no_memory() {
+    const TILE_WIDTH_AS_A_SHORT: [u8; 4] = [0x42, 1, 3, 0];
+    const LONG: u8 = 4;
+    let mut tiled = include_bytes!("../../../../../fuzz/seeds/geotiff/tiled.tif").to_vec();
+    assert_eq!(read(&tiled).unwrap().values()[..3], [1.0, 2.5, 3.0]);
+    let entry = tiled.windows(4).position(|it| it == TILE_WIDTH_AS_A_SHORT).unwrap();
+    tiled[entry + 2] = LONG;
+    tiled[entry + 12..][..4].copy_from_slice(&(1_u32 << 31).to_le_bytes());
+    assert!(read(tiled).unwrap_err().to_string().contains("its tiles are 2147483648 cells wide"));
+}

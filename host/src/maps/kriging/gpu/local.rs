@@ -19,6 +19,16 @@ const WORKSPACE_BYTES: usize = 1 << 30;
 /// The most blocks that a multiprocessor holds.
 const RESIDENT_BLOCKS: usize = 32;
 
+/// How many times slower than at its peak a large card solves systems of this size.
+pub fn crowding(size: usize) -> f64 {
+    const WARPS_AT_PEAK: f64 = 2000.0;
+    (WARPS_AT_PEAK / workspaces_that_fit(size.max(1)).max(1) as f64).max(1.0)
+}
+
+fn workspaces_that_fit(size: usize) -> usize {
+    WORKSPACE_BYTES / (workspace_len(size) * size_of::<f64>())
+}
+
 pub struct Neighborhoods {
     /// The most neighbours that a target may have.
     most: usize,
@@ -59,8 +69,8 @@ impl Neighborhoods {
         if size <= FEW {
             return Ok(targets);
         }
-        let fit = WORKSPACE_BYTES / (workspace_len(size) * size_of::<f64>());
-        let warps = targets.min(fit).min(gpu.multiprocessors() * RESIDENT_BLOCKS);
+        let warps =
+            targets.min(workspaces_that_fit(size)).min(gpu.multiprocessors() * RESIDENT_BLOCKS);
         gpu.reserve(&mut self.workspaces, warps * workspace_len(size)).map(|()| warps)
     }
 

@@ -10,6 +10,7 @@ use ferrowarp_kernels::space::tree::Node;
 use ferrowarp_kernels::summary::Summary;
 
 pub use self::global::system_bytes;
+pub use self::local::crowding;
 use super::PREPARED;
 use super::model::Model;
 use super::solution::{LeftOut, Solution};

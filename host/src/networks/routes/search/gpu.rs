@@ -29,6 +29,11 @@ pub struct Room {
 }
 
 impl Room {
+    /// How many searches run at once.
+    pub fn blocks(&self) -> usize {
+        self.blocks
+    }
+
     pub fn reserve<C: Routed>(
         &mut self,
         gpu: &mut Gpu,
