@@ -54,6 +54,7 @@ fn one_late_day_shows_the_order_of_a_column_of_dates() {
         "line 3: \"03/04/2020\" in column \"t\" could have its day",
     );
     folder.refuses(&job(["13/04/2020", "04/13/2020"], ""), "--dates dmy");
+    folder.refuses(&job(["2020-12-04", "13/04/2020"], ""), "may have swapped");
     folder.refuses(&job(["13/04/2020", "04/13/2020"], "--dates dmy"), "line 3");
 }
 
@@ -85,7 +86,7 @@ fn a_level_or_a_label_is_the_same_as_another_program_spells_it() {
 }
 
 #[test]
-fn a_table_of_variants_may_have_row_numbers_remarks_and_ranges() {
+fn a_table_of_variants_may_have_row_numbers_and_remarks() {
     let folder = Folder::new().with_data(&["valley.m"]);
     for (job, clean, saved) in [
         (
@@ -96,7 +97,7 @@ fn a_table_of_variants_may_have_row_numbers_remarks_and_ranges() {
         (
             "contingency valley.m --list",
             "name,branch\na,8 9 10\nb,1\n",
-            "name;branch;Remarks\na;8-10;x\nb;1E+00;\n",
+            "name;branch;Remarks\na;8+9+10;x\nb;1E+00;\n",
         ),
     ] {
         folder.write("clean.csv", clean);
@@ -115,4 +116,7 @@ fn numbers_that_are_passed_on_get_decimal_points_and_other_cells_stay() {
     folder.json("idw square.csv --at at.csv -o out.csv");
     let want = ["0,0,1234.5,192.168.100.200,1.0", "0.0,0,2000,123 456,1.0"];
     assert_eq!(Vec::from_iter(folder.read("out.csv").lines().skip(1)), want);
+    folder.write("at.csv", "x,y,lines\n0,0,\"101,102,103\"\n");
+    folder.json("idw square.csv --at at.csv -o out.csv");
+    assert!(folder.read("out.csv").contains("\"101,102,103\""));
 }

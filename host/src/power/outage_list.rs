@@ -15,7 +15,7 @@ const COLUMNS: [&[&str]; 5] =
     [&["name"], &["branch", "branches"], &["generator", "generators"], &["from_bus"], &["to_bus"]];
 
 impl Scenario {
-    /// Reads a table of outages. `branch` and `generator` hold rows of the case, from 1, or ranges such as `3-5`.
+    /// Reads a table of outages. `branch` and `generator` hold one or more rows of the case, from 1.
     /// `from_bus` and `to_bus` name every branch between two buses, or else check `branch`. Rows with one `name` are one outage.
     pub fn read_outages(
         file: impl AsRef<Path>,
@@ -103,19 +103,17 @@ fn indices(row: Row, column: Option<usize>, noun: &str, count: usize) -> Result<
             row.refuse(column, &format!("should list rows of the {noun} table, from 1 to {count}"))
         }
     };
-    let (cell, mut indices) = (row.text(column)?, Vec::new());
-    // A spreadsheet may write one number as `1E+00`.
-    let splits =
-        |it: char| (it.is_whitespace() || ",;+".contains(it)) && cell.parse::<f64>().is_err();
-    for word in cell.split(splits).filter(|it| !it.is_empty()) {
-        let (first, last) = word.split_once('-').unwrap_or((word, word));
-        let range = index(first)?..=index(last)?;
-        if range.is_empty() {
-            return row.refuse(column, "has a range that runs backwards");
-        }
-        indices.extend(range);
+    let cell = row.text(column)?;
+    if cell.contains('-') {
+        return row.refuse(
+            column,
+            "could be a range or two buses; list each row, or use from_bus and to_bus",
+        );
     }
-    Ok(indices)
+    // A spreadsheet may write one number as `1E+00`.
+    let is_one = cell.parse::<f64>().is_ok();
+    let words = cell.split(|it: char| !is_one && (it.is_whitespace() || ",;+".contains(it)));
+    words.filter(|it| !it.is_empty()).map(index).collect()
 }
 
 fn ends(row: Row, columns: [Option<usize>; 2]) -> Result<Option<[u32; 2]>> {

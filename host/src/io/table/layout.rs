@@ -4,11 +4,13 @@ use std::cmp::Reverse;
 
 use csv::StringRecord;
 
+use super::column_key;
 use super::number::is_number;
 use crate::io::text::LINE_ENDS;
 
 /// In the order in which they win a tie.
-const SEPARATORS: [u8; 4] = *b"\t;,|";
+const SEPARATORS: &[u8] = b"\t;,|";
+const ALL_BUT_COMMA: &[u8] = b"\t;|";
 /// The rows that vote on the separator. The second count is for files with a long preamble.
 const VOTERS: [usize; 2] = [20, 1000];
 
@@ -49,8 +51,8 @@ impl Vote {
 }
 
 /// The separator under which the most rows share one width above 1, and that width.
-fn vote(text: &str, voters: usize) -> Option<Vote> {
-    let votes = SEPARATORS.into_iter().filter_map(|separator| {
+fn vote(text: &str, separators: &[u8], voters: usize) -> Option<Vote> {
+    let votes = separators.iter().filter_map(|&separator| {
         let widths: Vec<usize> = rows(text, separator).take(voters).map(|row| row.len()).collect();
         let agreeing = |width: usize| widths.iter().filter(|&&other| other == width).count();
         let wide = widths.iter().copied().filter(|&width| width > 1);
@@ -61,9 +63,23 @@ fn vote(text: &str, voters: usize) -> Option<Vote> {
     votes.min_by_key(|vote| Reverse(vote.rows_agreeing))
 }
 
+/// That of the first few rows, if they have a majority.
+fn final_vote(text: &str, separators: &[u8]) -> Option<Vote> {
+    let [few, many] = VOTERS.map(|voters| move || vote(text, separators, voters));
+    few().filter(Vote::has_majority).or_else(many)
+}
+
+/// Those that a file may have. If a decimal comma is expected, one that leaves no header is that.
+pub fn separators(text: &str, expects_decimal_comma: bool) -> &'static [u8] {
+    let is_numbers = |header: StringRecord| header.iter().all(|cell| is_number(cell.trim()));
+    let splits_numbers =
+        || find(text, SEPARATORS).is_some_and(|it| it.0 == b',' && is_numbers(it.1));
+    if expects_decimal_comma && splits_numbers() { ALL_BUT_COMMA } else { SEPARATORS }
+}
+
 /// The separator and the header, or `None` if the text has no row.
-pub fn find(text: &str) -> Option<(u8, StringRecord)> {
-    let vote = vote(text, VOTERS[0]).filter(Vote::has_majority).or_else(|| vote(text, VOTERS[1]));
+pub fn find(text: &str, separators: &[u8]) -> Option<(u8, StringRecord)> {
+    let vote = final_vote(text, separators);
     let with_header = |Vote { separator, width, .. }| {
         Some((separator, header(rows(text, separator), |it| it == width)?))
     };
@@ -89,7 +105,9 @@ fn header(
     while let Some(row) = rows.next() {
         if is_usual_width(row.len()) && filled(&row) >= 2 {
             // Most rows may be shorter than the header, or end in a separator that it lacks.
-            let names_these = |it: &_| has_number(&row) && filled(it) >= filled(&row);
+            let names_these = |it: &StringRecord| {
+                has_number(&row) && filled(it) + usize::from(it[0].is_empty()) >= filled(&row)
+            };
             return above.filter(names_these).or_else(|| fuller_header(&row, rows)).or(Some(row));
         }
         if !has_number(&row) {
@@ -111,31 +129,48 @@ fn fuller_header(
     let has_row_names = rows.peek()?.iter().take(unnamed).any(|cell| !cell.trim().is_empty());
     let named = filled(first) + usize::from(has_row_names);
     let mut rows = rows.skip_while(|row| named == 2 && filled(row) <= 2);
-    let (names, data) = (rows.next()?, rows.next()?);
-    let is_fuller = filled(&names) > named && filled(&data) > named;
-    let is_second_table = first.iter().all(|name| names.iter().any(|it| it == name));
-    (is_fuller && !is_second_table && !has_number(&names) && has_number(&data)).then_some(names)
+    let names = rows.next().filter(|names| filled(names) > named && !has_number(names))?;
+    // A remark beside one row is no header, and nor does a second table replace the first.
+    let data = rows.take(5).filter(|row| filled(row) > named && has_number(row));
+    let is_repeated = |name: &str| names.iter().any(|it| column_key(it.trim()) == column_key(name));
+    let is_second_table = first.iter().map(str::trim).filter(|it| !it.is_empty()).all(is_repeated);
+    (data.count() >= 2 && !is_second_table).then_some(names)
 }
 
-/// Whether spaces split it into a table with a header, and no separator does.
-pub fn is_spaced(text: &str) -> bool {
+/// Whether spaces split it into a table, and no separator does.
+pub fn is_spaced(text: &str, separators: &[u8]) -> bool {
     const SAMPLE_BYTES: usize = 1 << 18;
-    let is_clear = |vote: Vote| vote.has_majority() || vote.fits_last;
-    if VOTERS.iter().any(|&voters| vote(text, voters).is_some_and(is_clear)) {
+    if final_vote(text, separators).is_some_and(|it| it.has_majority() || it.fits_last) {
         return false;
     }
     let sample = with_tabs(&text[..text.floor_char_boundary(SAMPLE_BYTES)]);
-    VOTERS.iter().any(|&voters| vote(&sample, voters).is_some_and(|it| it.has_majority()))
-        && find(&sample).is_some_and(|(_, header)| header.len() > 1 && !has_number(&header))
+    // Under a single name, numbers with spaces between them are the lists of one column.
+    let has_one_name = rows(&sample, b'\t').next().is_some_and(|row| row.len() == 1);
+    final_vote(&sample, b"\t").is_some_and(|it| it.has_majority())
+        && find(&sample, b"\t").is_some_and(|it| !(has_one_name && has_number(&it.1)))
 }
 
-/// The same lines with one tab for each run of spaces between two cells.
+/// The same lines with one tab for each run of spaces between two cells, and with no comments.
 pub fn with_tabs(text: &str) -> String {
+    let lines = || text.split_inclusive(LINE_ENDS).map(|it| (it, it.trim_ascii())).enumerate();
+    let (mut body, mut header) = (usize::MAX, None);
+    for (index, (_, words)) in lines().filter(|it| !it.1.1.is_empty()) {
+        if !words.starts_with('#') {
+            // NumPy writes its header as the last comment above the numbers.
+            (body, header) =
+                (index, header.filter(|_| words.split_ascii_whitespace().any(is_number)));
+            break;
+        }
+        header = Some(index);
+    }
     let mut tabbed = String::with_capacity(text.len());
-    for line in text.split_inclusive(LINE_ENDS) {
-        let cells = line.trim_end_matches(LINE_ENDS);
-        // NumPy writes its header as a comment.
-        let (mut is_quoted, words) = (false, cells.strip_prefix("# ").unwrap_or(cells));
+    for (index, (line, words)) in lines() {
+        let words = match words {
+            _ if Some(index) == header => &words[1..],
+            _ if index < body || words.split_ascii_whitespace().next() == Some("#") => "",
+            _ => words,
+        };
+        let mut is_quoted = false;
         let is_gap = |it: char| {
             is_quoted ^= it == '"';
             !is_quoted && it.is_ascii_whitespace()
@@ -143,7 +178,7 @@ pub fn with_tabs(text: &str) -> String {
         for (column, cell) in words.split(is_gap).filter(|it| !it.is_empty()).enumerate() {
             tabbed.extend([if column > 0 { "\t" } else { "" }, cell]);
         }
-        tabbed += &line[cells.len()..];
+        tabbed += &line[line.trim_end_matches(LINE_ENDS).len()..];
     }
     tabbed
 }

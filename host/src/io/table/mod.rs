@@ -54,7 +54,11 @@ impl Source {
         let (file, sheet) = split_sheet(path);
         let bytes = text::read_bytes(file)?;
         let (origin, text) = if workbook::is_workbook(&bytes) {
-            let text = workbook::read(&bytes, sheet.or(format.sheet.as_deref()));
+            let text = workbook::read(
+                &bytes,
+                sheet.or(format.sheet.as_deref()),
+                format.has_decimal_comma(b'\t'),
+            );
             (Origin::Sheet, text.map_err(|cause| Error::in_file(file, cause))?)
         } else {
             (Origin::File, format.decode(bytes))
@@ -70,10 +74,11 @@ impl Source {
         let layout = if self.origin == Origin::Sheet {
             layout::of_sheet(&self.text)
         } else {
-            if layout::is_spaced(&self.text) {
+            let separators = layout::separators(&self.text, format.has_decimal_comma(b','));
+            if layout::is_spaced(&self.text, separators) {
                 (self.origin, self.text) = (Origin::Spaced, layout::with_tabs(&self.text));
             }
-            layout::find(&self.text)
+            layout::find(&self.text, if self.origin == Origin::Spaced { b"\t" } else { separators })
         };
         let layout = layout.ok_or_else(|| Error::in_file(&self.file, "the file is empty"))?;
         Ok(Table::new(self, layout, format))
@@ -184,7 +189,7 @@ impl Table {
         }
         if self.may_be_below_its_header() {
             list += "; if the row above is the header, this one has more cells: is a separator or a \
-                     decimal comma out of place?";
+                     decimal comma out of place, or did R add row names?";
         } else if self.header.iter().all(|cell| number::is_number(trim(cell))) {
             list += "; if the file has no header, add a first row that names them";
         }

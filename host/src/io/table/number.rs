@@ -45,8 +45,9 @@ impl Number {
             return None;
         }
         let text: String = cell.chars().map(in_ascii).collect();
-        // Programs for accounts put the minus sign last.
+        // Programs for accounts put the minus sign last. But `450,-` may be a whole amount.
         let (sign, size) = match text.strip_suffix('-') {
+            Some(size) if size.ends_with(['.', ',']) => return None,
             Some(size) => ("-", size),
             None => text.split_at(usize::from(text.starts_with(['-', '+']))),
         };
@@ -66,11 +67,11 @@ impl Number {
 
     /// How Rust spells what it means in a column. The error completes "the cell".
     pub fn settle(self, table: &Table, column: usize) -> Result<String, &'static str> {
-        // The numbers of a sheet or a database have decimal points, whatever their text cells have.
-        let is_text = matches!(table.origin, Origin::File | Origin::Spaced);
+        // A database's numbers have decimal points, and so do those of a sheet's cells that are no text.
+        let is_text = table.origin != Origin::Rows;
         let points_group = is_text && table.thousands == Some(Thousands::Point);
         let is_grouped = match (self.marks, table.decimal_comma) {
-            (Marks::DecimalPoint, _) if points_group => {
+            (Marks::DecimalPoint, _) if points_group && table.origin != Origin::Sheet => {
                 return Err("has a decimal point, though --thousands point is given");
             }
             (Marks::DecimalComma | Marks::ThousandsPoints, false) => {
@@ -156,10 +157,23 @@ pub fn is_number(cell: &str) -> bool {
     cell.parse().is_ok_and(f64::is_finite) || Number::parse(cell).is_some()
 }
 
+/// Whether it is like `192.168.100.200`, which is a number only beside decimal commas.
+pub fn is_like_an_address(cell: &str) -> bool {
+    !cell.contains(',') && cell.matches('.').nth(1).is_some()
+}
+
+/// A sheet's number, spelled so that its point cannot be taken to mark thousands.
+pub fn beyond_doubt(number: String) -> String {
+    if is_lone(number.trim_start_matches('-'), '.') { number + "0" } else { number }
+}
+
 /// Why a cell that holds a number is none. It completes "the cell".
 pub fn near_miss(cell: &str) -> Option<&'static str> {
     let bare = cell.trim_matches(|it: char| !it.is_ascii_digit());
     match cell.chars().next()? {
+        '#' if cell.ends_with(['!', '?']) => {
+            Some("is a formula's error; mend it, or empty the cell")
+        }
         _ if !is_number(bare) => None,
         '(' => Some("is in brackets; if it is negative, write it with a minus sign"),
         '<' | '>' | '≤' | '≥' => Some("is a bound; put a number in its place"),

@@ -70,6 +70,8 @@ impl<'a> Row<'a> {
     /// What a cell holds. Unlike [`number`](Self::number), this is quick for text too.
     pub fn content(&self, column: usize) -> Content {
         match self.cell(column) {
+            cell if self.table.plain_number(cell).is_some() => Content::Number,
+            cell if !self.table.decimal_comma && number::is_like_an_address(cell) => Content::Text,
             cell if number::is_number(cell) => Content::Number,
             cell if is_missing(cell) => Content::Missing,
             _ => Content::Text,
@@ -120,15 +122,15 @@ impl<'a> Row<'a> {
     fn may_give_units(&self) -> bool {
         self.table.origin != Origin::Rows
             && self.record.start == text::skip_line_ends(&self.table.text, self.table.body_start())
+            && !self.record.iter().any(|cell| trim(cell).starts_with(char::is_numeric))
             && !self.record.iter().any(|cell| number::is_number(trim(cell)))
     }
 
     /// A cell as it should stand in a table with decimal points.
     pub fn portable_text(&self, column: usize) -> Result<String> {
         let cell = self.text(column)?;
-        // With several points and no comma, it may as well be an address or a version.
-        let number = Number::parse(cell)
-            .filter(|it| it.is_local() && (cell.contains(',') || cell.matches('.').count() == 1));
+        let may_change = self.table.decimal_comma && !number::is_like_an_address(cell);
+        let number = may_change.then(|| Number::parse(cell)).flatten().filter(Number::is_local);
         Ok(number.and_then(|it| it.settle(self.table, column).ok()).unwrap_or_else(|| cell.into()))
     }
 

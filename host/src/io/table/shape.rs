@@ -40,11 +40,13 @@ pub fn check_width(row: Row) -> Result<()> {
 /// `rest` is the text after the row.
 pub fn check_not_total(row: Row, rest: &str) -> Result<()> {
     let is_last = || !rest.split(LINE_ENDS).any(|line| numbers_in(row.table, line) > 0);
-    if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(row.cell(0))) && is_last() {
+    let mut cells = (0..row.record.cells.len()).map(|column| row.cell(column));
+    let label = cells.find(|cell| !cell.is_empty()).unwrap_or_default();
+    if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(label)) && is_last() {
         return Err(row.error(format!(
             "the last row, {}, looks like a summary of the others; delete it, or rename it if it is \
              data",
-            quote(row.cell(0))
+            quote(label)
         )));
     }
     Ok(())

@@ -41,6 +41,8 @@ fn every_spelling_gives_the_clean_result() {
         "# x,y\n1.5,-2\n3,nan\n4,5\n",
         "x|y\n1.5|-2\n3|\n4|5\n",
         "# made by hand, today\n   x     y\n 1.5    -2\n   3    NA\n\n   4     5  \n",
+        "# my survey\n#x y\n1.5 -2\n# 7 7\n3 nan\n4 5",
+        "x,y,\n1.5,-2,\n3,,\n4,5,a remark\n",
         "# x y\n1.5 -2\r\n3 nan\r\n4 5",
         "\"n\" \"x\" \"y\"\n\"a b\" 1.5 -2\n\"\" 3 NA\nc 4 5\n",
         "x,y\n１．５,2-\n3,\n４,5\n",
@@ -59,7 +61,9 @@ fn a_comma_is_a_decimal_mark_only_between_semicolons_or_by_request() {
     let text = "x\ty\n1,234\t2\n";
     assert!(message(text).contains("--decimal-comma"));
     let asked = TableFormat::default().decimal_comma(true);
-    assert_eq!(columns(text, asked).unwrap(), [[Some(1.234), Some(2.0)]]);
+    for text in [text, "x y\n1,234 2,0\n"] {
+        assert_eq!(columns(text, asked.clone()).unwrap(), [[Some(1.234), Some(2.0)]]);
+    }
 }
 
 #[test]
@@ -105,6 +109,12 @@ fn errors_name_the_physical_line_and_the_cause() {
         ("x;y\n1.234;2\n1.234,5;3\n1.25;4\n", "give --thousands point, or --thousands none"),
         ("x;y\n12 34;2\n", "\"12 34\" in column \"x\" is not a finite number"),
         ("x,y\n1,10²\n", "has a unit"),
+        ("x;y\n1;450,-\n", "\"450,-\" in column \"y\" has a unit"),
+        ("x,y\n1,#DIV/0!\n", "is a formula's error"),
+        (",n,x,y\n,a,1,2\n,Total,1,2\n", "line 3: the last row"),
+        ("x,y,\n1,2,\n,,\nX,Y,n\n5,6,7\n5,6,7\n", "line 4: \"X\" in column \"x\""),
+        ("0 1\n2 3\n", "add a first row that names them"),
+        ("\"x\" \"y\"\n\"1\" 0 1\n\"2\" 2 3\n", "did R add row names?"),
         ("x,y\n1,$5\n", "has a unit"),
         ("x,y\n1,(4)\n", "write it with a minus sign"),
         ("x,y\nm,km\n1,2\n", "if this row gives units"),
@@ -145,4 +155,19 @@ fn a_name_is_found_in_any_case_and_with_any_kind_of_accent() {
     let table = source.into_table(&TableFormat::default()).unwrap();
     let found = ["load_scale", "KÖLN", "a b", "a_b"].map(|name| table.require(name).unwrap());
     assert_eq!(found, [0, 1, 2, 3]);
+}
+
+#[test]
+fn a_narrow_table_keeps_its_header() {
+    let decimal_comma = TableFormat::default().decimal_comma(true);
+    for (text, names) in [
+        ("\"\",\"scale\"\n\"1\",1.1\n\"2\",0.8\n", &["", "scale"][..]),
+        ("scale\n1,1\n1,2\n", &["scale"]),
+        ("branch\n3 4\n5 6\n", &["branch"]),
+        ("from,to,\na,b,\na,c,urgent\nc,b,2\n", &["from", "to", ""]),
+    ] {
+        let source = Source { file: "t.csv".into(), origin: Origin::File, text: text.into() };
+        let table = source.into_table(&decimal_comma).unwrap();
+        assert_eq!(Vec::from_iter((0..table.width()).map(|it| table.name(it))), names);
+    }
 }

@@ -15,6 +15,8 @@ type Fault = &'static str;
 const BAD_FORM: Fault = "is not a time; write it as 2016-03-15 13:00 or 15.03.2016 13:00";
 const IMPOSSIBLE: Fault = "is an impossible date or time";
 const TWO_ORDERS: Fault = "could have its day or its month first; give --dates dmy, or --dates mdy";
+const HALF_CONVERTED: Fault = "is spelled unlike other dates, whose days and months a spreadsheet may \
+    have swapped; if they are right, give --dates dmy, or --dates mdy";
 const SHORT_YEAR: Fault = "has no year of four digits; give its order as --dates dmy, mdy or ymd";
 const A_NUMBER: Fault = "is a number; if it counts days as a spreadsheet does, give --dates serial";
 
@@ -52,7 +54,7 @@ pub(super) struct StampColumn<'a> {
     table: &'a Table,
     column: usize,
     given: Option<DateForm>,
-    shown: OnceCell<Option<DateForm>>,
+    shown: OnceCell<Result<DateForm, Fault>>,
 }
 
 impl<'a> StampColumn<'a> {
@@ -62,17 +64,20 @@ impl<'a> StampColumn<'a> {
 
     pub fn read(&self, row: Row) -> Result<Option<Stamp>> {
         row.parsed(self.column, |cell| match parse(cell, self.given) {
-            Err(TWO_ORDERS) => parse(cell, *self.shown.get_or_init(|| self.order_shown())),
+            Err(TWO_ORDERS) => parse(cell, Some((*self.shown.get_or_init(|| self.order_shown()))?)),
             outcome => outcome,
         })
     }
 
     /// The order in which more of its dates are possible: one day past the 12th settles that.
-    fn order_shown(&self) -> Option<DateForm> {
+    fn order_shown(&self) -> Result<DateForm, Fault> {
+        let mut has_year_first = false;
         let (forms, mut possible) = ([DateForm::DayFirst, DateForm::MonthFirst], [0, 0]);
         // A fault in a row comes up again when that is read.
         let _ = self.table.for_each_row(|row| {
             let cell = row.text(self.column).unwrap_or_default();
+            has_year_first |=
+                cell.split_once('-').is_some_and(|it| it.0.len() == 4 && number(it.0).is_some());
             if parse(cell, None) == Err(TWO_ORDERS) {
                 for (count, form) in possible.iter_mut().zip(forms) {
                     *count += usize::from(parse(cell, Some(form)).is_ok());
@@ -81,9 +86,10 @@ impl<'a> StampColumn<'a> {
             Ok(())
         });
         match possible[0].cmp(&possible[1]) {
-            Ordering::Greater => Some(forms[0]),
-            Ordering::Less => Some(forms[1]),
-            Ordering::Equal => None,
+            _ if has_year_first => Err(HALF_CONVERTED),
+            Ordering::Greater => Ok(forms[0]),
+            Ordering::Less => Ok(forms[1]),
+            Ordering::Equal => Err(TWO_ORDERS),
         }
     }
 }
@@ -95,7 +101,9 @@ pub(super) fn parse(text: &str, form: Option<DateForm>) -> Result<Stamp, Fault> 
     let Some(colon) = text.find(':') else {
         return match text.replacen(',', ".", 1).parse() {
             Ok(days) if form == Some(DateForm::Serial) => of_serial(days),
-            Ok(_) => Err(A_NUMBER),
+            // These are the days from 1927 to 2119.
+            Ok(1e4..8e4) => Err(A_NUMBER),
+            Ok(_) => Err(BAD_FORM),
             Err(_) => at(parse_date(text, form)?, [0; 3], 0),
         };
     };
@@ -154,6 +162,7 @@ fn parse_date(text: &str, form: Option<DateForm>) -> Result<Date, Fault> {
         Some(DateForm::MonthFirst) => mdy,
         Some(DateForm::YearFirst) if third.len() != 4 => ymd,
         _ if number(first).and(number(third)).is_none() => return Err(BAD_FORM),
+        _ if number(second).or(month_named(second)).is_none() => return Err(BAD_FORM),
         _ if third.len() != 4 => return Err(SHORT_YEAR),
         _ if text.contains('.') || number(first) == number(second) => dmy,
         _ => return Err(TWO_ORDERS),

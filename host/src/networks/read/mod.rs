@@ -227,8 +227,9 @@ impl Network {
     /// with `.gz` added.
     pub fn read(file: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let file = file.as_ref();
-        let is_table =
-            split_sheet(file).0.extension().is_none_or(|it| it.eq_ignore_ascii_case("xlsx"));
+        let name = split_sheet(file).0.to_string_lossy().to_ascii_lowercase();
+        let extension = Path::new(name.trim_end_matches(".gz")).extension();
+        let is_table = extension.is_none_or(|it| it == "xlsx");
         let Some(format) = is_table.then_some(Format::Csv).or(Format::of(file).0) else {
             let cause = "a network's name must end in .csv, .tsv, .txt, .xlsx, .gr, .max, .mtx, .graphml or \
                  .pbf, and perhaps .gz";
