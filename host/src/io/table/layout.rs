@@ -71,7 +71,8 @@ fn final_vote(text: &str, separators: &[u8]) -> Option<Vote> {
 
 /// Those that a file may have. If a decimal comma is expected, one that leaves no header is that.
 pub fn separators(text: &str, expects_decimal_comma: bool) -> &'static [u8] {
-    let is_numbers = |header: StringRecord| header.iter().all(|cell| is_number(cell.trim()));
+    let is_numbers =
+        |header: StringRecord| header.iter().flat_map(str::split_whitespace).all(is_number);
     let splits_numbers =
         || find(text, SEPARATORS).is_some_and(|it| it.0 == b',' && is_numbers(it.1));
     if expects_decimal_comma && splits_numbers() { ALL_BUT_COMMA } else { SEPARATORS }

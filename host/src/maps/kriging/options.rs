@@ -82,33 +82,30 @@ fn check_memory(device: &Device, samples: usize) -> Result<()> {
     let on_host = check_host_memory(samples);
     let core_seconds = if on_host.is_ok() { 0.0 } else { f64::INFINITY };
     match device.gpu_for(Work { core_seconds, ..Work::NONE }) {
-        Ok(Some(gpu)) => check_room(
-            samples,
-            super::gpu::system_bytes(samples),
-            gpu.free_bytes()? as u64,
-            "the GPU's",
-        ),
+        Ok(Some(gpu)) => {
+            match shortfall(samples, super::gpu::system_bytes(samples), gpu.free_bytes()? as u64) {
+                None => Ok(()),
+                Some(_) if device.is_auto() => on_host,
+                Some(cause) => Err(Error::Gpu(format!("the GPU has too little memory: {cause}"))),
+            }
+        }
         Err(cause) if !device.is_auto() => Err(cause),
         _ => on_host,
     }
 }
 
 pub(super) fn check_host_memory(samples: usize) -> Result<()> {
-    check_room(
-        samples,
-        super::cpu::system_bytes(samples),
-        device::free_host_bytes(),
-        "this machine's",
-    )
+    shortfall(samples, super::cpu::system_bytes(samples), device::free_host_bytes())
+        .map_or(Ok(()), |cause| Err(Error::Invalid(cause)))
 }
 
-fn check_room(samples: usize, needed: u64, free: u64, whose: &str) -> Result<()> {
-    if needed <= free {
-        return Ok(());
-    }
-    let [needed, free] = [needed, free].map(|bytes| bytes as f64 / f64::from(1 << 30));
-    Err(Error::Invalid(format!(
-        "kriging from all {samples} samples needs {needed:.1} GiB, and {free:.1} GiB of {whose} \
-         memory are free; use the nearest ones, as with --neighbors 32"
-    )))
+fn shortfall(samples: usize, needed: u64, free: u64) -> Option<String> {
+    (needed > free).then(|| {
+        format!(
+            "kriging from all {samples} samples needs {} MiB of memory, and {} MiB are free; use the \
+             nearest ones, as with --neighbors 32",
+            needed.div_ceil(1 << 20),
+            free >> 20
+        )
+    })
 }

@@ -458,7 +458,8 @@ fn a_system_that_cannot_fit_is_refused_at_once() {
         let samples = Samples::new(Geometry::Planar, &places, &vec![1.0; places.len()]).unwrap();
         let refusal =
             Kriging::new(&device, &samples, model, KrigingOptions::default()).err().unwrap();
-        assert!(refusal.is_bad_input() && refusal.to_string().contains("--neighbors"), "{refusal}");
+        assert_eq!(refusal.is_bad_input(), device.is_cpu());
+        assert!(refusal.to_string().contains("--neighbors"), "{refusal}");
         KrigingOptions::default().neighbors(32).check(&device, &samples).unwrap();
     }
 }
