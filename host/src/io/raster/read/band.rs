@@ -56,7 +56,7 @@ pub fn read(mut decoder: Decoder, grid: &Grid) -> Result<Vec<f64>> {
 
     let mut decoder = decoder.with_limits(Limits::unlimited());
     let mut values = read_chunks(&mut decoder, grid, mark)?;
-    if mark.is_none() && has_mask(&mut decoder)? {
+    if mark.is_none() && has_mask(decoder)? {
         return Err(
             "it marks its gaps with an alpha band or a mask; give it a no-data value with \
                     `gdalwarp -dstnodata -9999`"
@@ -114,9 +114,10 @@ fn first_band(samples: DecodingResult, cells: usize, mark: f64) -> Option<Vec<f6
     }
 }
 
-/// It moves the decoder on from the first image.
-fn has_mask(decoder: &mut Decoder) -> Result<bool> {
+fn has_mask(decoder: Decoder) -> Result<bool> {
     const IS_A_MASK: u32 = 4;
+    // Nothing has checked the sizes that the next image's tags claim.
+    let mut decoder = decoder.with_limits(Limits::default());
     let extras: Vec<u16> = decoder.find_tag_unsigned_vec(Tag::ExtraSamples)?.unwrap_or_default();
     let has_alpha = extras.iter().any(|&kind| kind != 0);
     // GDAL puts a mask straight after its image.

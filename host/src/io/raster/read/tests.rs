@@ -1,4 +1,8 @@
-use std::io::Write;
+use std::io::{Cursor, Write};
+
+use tiff::encoder::TiffEncoder;
+use tiff::encoder::colortype::Gray8;
+use tiff::tags::Tag;
 
 use super::*;
 
@@ -108,4 +112,21 @@ fn a_tile_far_wider_than_its_image_takes_no_memory() {
     tiled[entry + 2] = LONG;
     tiled[entry + 12..][..4].copy_from_slice(&(1_u32 << 31).to_le_bytes());
     assert!(read(tiled).unwrap_err().to_string().contains("its tiles are 2147483648 cells wide"));
+}
+
+#[test]
+fn a_damaged_second_image_takes_no_memory() {
+    const WIDTH_AS_FOUR_BILLION_SHORTS: [u8; 12] = [0, 1, 3, 0, 255, 255, 255, 255, 0, 0, 0, 0];
+    let mut file = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    let mut image = encoder.new_image::<Gray8>(2, 1).unwrap();
+    image.encoder().write_tag(Tag::ModelPixelScaleTag, &[1.0; 3][..]).unwrap();
+    image.encoder().write_tag(Tag::ModelTiepointTag, &[0.0; 6][..]).unwrap();
+    image.write_data(&[7, 8]).unwrap();
+    encoder.write_image::<Gray8>(3, 1, &[0; 3]).unwrap();
+    let mut bytes = file.into_inner();
+    let width_of_three = [0, 1, 4, 0, 1, 0, 0, 0, 3, 0, 0, 0];
+    let entry = bytes.windows(12).rposition(|it| it == width_of_three).unwrap();
+    bytes[entry..][..12].copy_from_slice(&WIDTH_AS_FOUR_BILLION_SHORTS);
+    assert_eq!(read(bytes).unwrap().values(), [7.0, 8.0]);
 }
