@@ -29,8 +29,14 @@ pub trait Explain<T> {
 
 impl<T, E> Explain<T> for Result<T, E> {
     fn or_failed_to(self, what: &str) -> Result<T> {
+        /// With less than this, the driver's own steps fail too, under codes that do not say why.
+        const NEARLY_FULL: usize = 32 << 20;
         self.map_err(|_| {
-            Error::Gpu(format!("the GPU failed to {what}: {}", driver::last_failure()))
+            let mut fault = format!("the GPU failed to {what}: {}", driver::last_failure());
+            if let Ok((free @ ..NEARLY_FULL, _)) = cust::memory::mem_get_info() {
+                fault += &format!("; it has too little memory, with {} MiB free", free >> 20);
+            }
+            Error::Gpu(fault)
         })
     }
 }
