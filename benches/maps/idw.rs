@@ -11,7 +11,6 @@ use super::{Group, coarsened, measure, some_cells};
 #[derive(Clone, Copy)]
 enum Unit {
     BytesWritten,
-    Pairs,
     Cells,
 }
 
@@ -37,13 +36,13 @@ fn benchmarks() -> [Benchmark; 6] {
     };
     [
         new("city4", CITY4, plain, Unit::BytesWritten, 1),
-        new("geo1300", GEO1300, plain, Unit::Pairs, 4),
-        new("big100k", BIG100K, plain, Unit::Pairs, 16),
         Benchmark {
             precision: Precision::F32,
-            ..new("big100k-f32", BIG100K, plain, Unit::Pairs, 16)
+            ..new("city4-f32", CITY4, plain, Unit::BytesWritten, 1)
         },
-        new("geo1300-power3", GEO1300, plain.power(3.0), Unit::Pairs, 8),
+        new("geo1300", GEO1300, plain, Unit::Cells, 1),
+        new("big100k", BIG100K, plain, Unit::Cells, 1),
+        new("geo1300-power3", GEO1300, plain.power(3.0), Unit::Cells, 1),
         new("big100k-neighbors12", BIG100K, plain.neighbors(12), Unit::Cells, 4),
     ]
 }
@@ -72,9 +71,6 @@ impl Benchmark {
         self.check(&mut idw, &grid)?;
         group.throughput(match self.unit {
             Unit::BytesWritten => Throughput::BytesDecimal(grid.cells() * 8),
-            Unit::Pairs => {
-                Throughput::Elements(grid.cells() * u64::from(self.workload.sample_count))
-            }
             Unit::Cells => Throughput::Elements(grid.cells()),
         });
         measure(group, self.name, &mut idw, &["idw_"], |idw| idw.summarize(&grid).map(drop))

@@ -26,18 +26,17 @@ fn is_on_gpu(kriging: &Kriging) -> bool {
     kriging.device().gpu_name().is_some()
 }
 
-/// Compares some cells of the maps with the CPU's estimates at the same points.
+/// Compares some cells of the maps, and the estimates at the same points, with the CPU's there.
 fn check(workload: KrigingWorkload, kriging: &mut Kriging, grid: &Grid) -> Result<()> {
     let (cells, centers) = some_cells(grid);
-    let (got, want) = (kriging.map(grid)?, workload.solver(&Device::cpu())?.at(&centers)?);
-    for (map, want) in
-        got.variances.zip(want.variances).into_iter().chain([(got.predictions, want.predictions)])
-    {
-        let agree = cells
-            .iter()
-            .zip(want)
-            .all(|(&cell, want)| (map.values[cell] - want).abs() <= 1e-9 * want);
-        assert!(agree, "{} is wrong", workload.name);
+    let (maps, points) = (kriging.map(grid)?, kriging.at(&centers)?);
+    let want = workload.solver(&Device::cpu())?.at(&centers)?;
+    let predictions = ((maps.predictions, points.predictions), want.predictions);
+    let variances = maps.variances.zip(points.variances).zip(want.variances);
+    for ((map, points), want) in variances.into_iter().chain([predictions]) {
+        let agrees = |got: f64, index: usize| (got - want[index]).abs() <= 1e-9 * want[index];
+        let is_right = |it: usize| agrees(map.values[cells[it]], it) && agrees(points[it], it);
+        assert!((0..cells.len()).all(is_right), "{} is wrong", workload.name);
     }
     Ok(())
 }
@@ -47,30 +46,40 @@ pub fn run(group: &mut Group, device: &Device) -> Result<()> {
     let summarize = |grid: Grid| move |kriging: &mut Kriging| kriging.summarize(&grid).map(drop);
 
     // Multiply-adds: Cholesky's, without those for the GPU's inverse.
-    let (mut kriging, grid) = prepare(KRIGE_GEO1300, device, 4)?;
+    let (mut kriging, grid) = prepare(KRIGE_GEO1300, device, 1)?;
     group.throughput(Throughput::Elements(samples.pow(3) / 6));
     let kernels = ["fill_system", "solve_panel", "update_rest", "read_solution"];
     measure(group, "geo1300-factor", &mut kriging, &kernels, |kriging| {
         kriging.forget_factors();
         kriging.singularity().map(drop)
     })?;
-    // Pairs.
-    group.throughput(Throughput::Elements(grid.cells() * samples));
-    measure(group, "geo1300-sums", &mut kriging, &["sum_correlations"], summarize(grid))?;
+    // Cells.
+    group.throughput(Throughput::Elements(grid.cells()));
+    measure(group, "geo1300-predictions", &mut kriging, &["predict_level"], summarize(grid))?;
+    let (mut kriging, grid) = prepare(KRIGE_GEO1300_VARIANCE, device, 1)?;
+    let kernels = ["invert_system", "explain_level"];
+    measure(group, "geo1300-variances", &mut kriging, &kernels, summarize(grid))?;
 
-    // Multiply-adds.
-    let (mut kriging, grid) = prepare(KRIGE_GEO1300_VARIANCE, device, 12)?;
-    group.throughput(Throughput::Elements(grid.cells() * samples * samples / 2));
-    measure(group, "geo1300-variances", &mut kriging, &["finish_variances"], summarize(grid))?;
+    // Pairs, and then multiply-adds. Points have no pyramid.
+    let cells = coarsened(KRIGE_GEO1300.map, if is_on_gpu(&kriging) { 4 } else { 16 })?;
+    let row = |row| (0..cells.width()).map(move |column| cells.center(column, row));
+    let points = Vec::from_iter((0..cells.height()).flat_map(row));
+    let at_points = |kriging: &mut Kriging| kriging.at(&points).map(drop);
+    if is_on_gpu(&kriging) {
+        group.throughput(Throughput::Elements(cells.cells() * samples));
+        measure(group, "points-sums", &mut kriging, &["sum_correlations"], at_points)?;
+    }
+    group.throughput(Throughput::Elements(cells.cells() * samples * samples / 2));
+    measure(group, "points-variances", &mut kriging, &["finish_variances"], at_points)?;
     if is_on_gpu(&kriging) {
         kriging.avoid_tensor_cores();
         check(KRIGE_GEO1300_VARIANCE, &mut kriging, &grid)?;
         measure(
             group,
-            "geo1300-variances-any-card",
+            "points-variances-any-card",
             &mut kriging,
             &["finish_variances"],
-            summarize(grid),
+            at_points,
         )?;
     }
 

@@ -28,6 +28,9 @@ pub const LAGS: usize = 1000;
 /// Samples in one target's kriging system. Its cost grows with their cube.
 pub const KRIGING_NEIGHBORS: usize = 4096;
 
+/// Samples whose variances on a grid are interpolated, which takes up to three times their system's memory.
+pub(crate) const NESTED_VARIANCE_SAMPLES: usize = 8192;
+
 /// Nodes in a network.
 pub const NODES: usize = 1_000_000_000;
 

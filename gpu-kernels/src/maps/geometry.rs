@@ -124,7 +124,12 @@ impl Surface {
     /// The position of the place `[x, y]` or `[longitude, latitude]`.
     #[inline(always)]
     pub fn position(self, [x, y]: [f64; 2]) -> Position {
-        let (column, row) = (self.line(x), self.line(y));
+        self.crossing(self.line(x), self.line(y))
+    }
+
+    /// The position where a column meets a row.
+    #[inline(always)]
+    pub fn crossing(self, column: Line, row: Line) -> Position {
         match self {
             Self::Plane { .. } => [column.crossing[0], row.crossing[0], 0.0],
             Self::Sphere => {

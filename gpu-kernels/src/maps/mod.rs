@@ -4,5 +4,6 @@ pub mod geometry;
 pub mod idw;
 pub mod kriging;
 pub mod nearest;
+pub mod pyramid;
 pub mod targets;
 pub mod variogram;

@@ -78,6 +78,14 @@ impl Work {
     pub const NONE: Self =
         Self { core_seconds: 0.0, gpu_instructions: 0.0, precision: Precision::F64 };
 
+    /// So many `f64` instructions, in loops that fill a CPU's SIMD lanes.
+    pub fn of_f64(instructions: f64) -> Self {
+        /// How many of them one core does in a second.
+        const CORE_RATE: f64 = 1.5e10;
+        let core_seconds = instructions / CORE_RATE;
+        Self { core_seconds, gpu_instructions: instructions, precision: Precision::F64 }
+    }
+
     fn cpu_seconds(&self) -> f64 {
         self.core_seconds / rayon::current_num_threads() as f64
     }

@@ -18,7 +18,7 @@ use crate::device::{Backend, Gpu, require_host_bytes};
 
 /// The most values of a layer that the host holds at a time: 8 MiB, which stays in cache on its way
 /// to a file.
-const SLAB_LEN: usize = 1 << 20;
+pub const SLAB_LEN: usize = 1 << 20;
 
 /// Takes a job's values, a slab of each layer at a time and in order.
 pub type Sink<'a> = &'a mut dyn FnMut(&[Vec<f64>]) -> Result<()>;
@@ -50,7 +50,7 @@ impl Runner {
         backend: &mut Backend<S>,
         sink: Option<Sink>,
         on_gpu: impl Fn(&mut Gpu, &mut S, &Piece) -> Result<Vec<Summary>>,
-        on_cpu: impl Fn(&Piece, &mut [Vec<f64>]) -> Result<()>,
+        mut on_cpu: impl FnMut(&Piece, &mut [Vec<f64>]) -> Result<()>,
     ) -> Result<Vec<MapSummary>> {
         let (cluster, slab_len) = (backend.cluster(), self.slab_len);
         // A card sums a whole piece, so its pieces are the same for any count of ranks.

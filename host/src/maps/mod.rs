@@ -52,6 +52,7 @@ mod mask;
 mod neighborhood;
 mod piece;
 mod points;
+mod pyramid;
 pub(crate) mod results;
 mod sample_columns;
 mod samples;

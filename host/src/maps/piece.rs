@@ -14,16 +14,18 @@ pub struct Piece<'a> {
     /// The coordinates, if the targets are points.
     pub points: &'a [[f64; 2]],
     pub len: usize,
+    /// Whether it is a grid with a pyramid, whose bands should not straddle boxes.
+    pub is_nested: bool,
 }
 
 impl<'a> Piece<'a> {
     pub fn of_points(points: &'a [[f64; 2]]) -> Self {
-        Self { targets: Targets::Points, points, len: points.len() }
+        Self { targets: Targets::Points, points, len: points.len(), is_nested: false }
     }
 
     /// Each of `count` samples, to be estimated from the others.
     pub fn of_samples(count: usize) -> Self {
-        Self { targets: Targets::LeftOut(0), points: &[], len: count }
+        Self { targets: Targets::LeftOut(0), points: &[], len: count, is_nested: false }
     }
 
     pub fn of_grid(grid: &Grid) -> Self {
@@ -31,7 +33,17 @@ impl<'a> Piece<'a> {
         let (width, rows) = (grid.width() as u32, grid.height() as u32);
         let band =
             Band { west: bounds.west, north: bounds.north, dx, dy, width, first_row: 0, rows };
-        Self { targets: Targets::Cells(band), points: &[], len: grid.width() * grid.height() }
+        Self {
+            targets: Targets::Cells(band),
+            points: &[],
+            len: grid.width() * grid.height(),
+            is_nested: false,
+        }
+    }
+
+    /// Its cells, if it is a grid or a band of one.
+    pub fn band(&self) -> Option<Band> {
+        if let Targets::Cells(band) = self.targets { Some(band) } else { None }
     }
 
     /// The target with this number.
@@ -52,13 +64,13 @@ impl<'a> Piece<'a> {
 
     /// The targets that a cut may not part.
     pub fn row_len(&self) -> usize {
-        if let Targets::Cells(band) = self.targets { band.width as usize } else { 1 }
+        self.band().map_or(1, |band| band.width as usize)
     }
 
     /// Runs of at most `most` targets, in order, with none longer than the first. A grid is cut
     /// between rows, and between tiles where that is possible.
     pub fn split(self, most: usize) -> impl Iterator<Item = Self> {
-        let (rows, is_grid) = (self.rows_within(most), matches!(self.targets, Targets::Cells(_)));
+        let (rows, is_grid) = (self.rows_within(most), self.band().is_some());
         self.runs_of(if is_grid && rows > TILE { rows - rows % TILE } else { rows })
     }
 
@@ -76,7 +88,8 @@ impl<'a> Piece<'a> {
     }
 
     fn runs_of(self, rows: usize) -> impl Iterator<Item = Self> {
-        let step = rows * self.row_len();
+        let is_cut = rows * self.row_len() < self.len;
+        let step = self.row_len() * if self.is_nested && is_cut { 1 << rows.ilog2() } else { rows };
         (0..self.len).step_by(step).map(move |start| self.part(start, step.min(self.len - start)))
     }
 

@@ -11,6 +11,20 @@ impl Random {
         (0..count).map(&mut place).collect()
     }
 
+    /// A third spread over the area and a little beyond, and the rest in clusters of all sizes.
+    pub fn clustered_places(&mut self, count: usize, area: Bounds) -> Vec<[f64; 2]> {
+        let wider = Bounds { west: area.west - 0.2 * area.width(), ..area };
+        let mut places = self.places(count - count / 6 * 4, wider);
+        for size in [0.2, 3e-2, 4e-3, 5e-4] {
+            let (width, height) = (size * area.width(), size * area.height());
+            let west = self.between(area.west, area.east - width);
+            let south = self.between(area.south, area.north - height);
+            places
+                .extend(self.places(count / 6, [west, south, west + width, south + height].into()));
+        }
+        places
+    }
+
     pub fn samples(&mut self, geometry: Geometry, places: &[[f64; 2]]) -> Samples {
         let values: Vec<f64> = places.iter().map(|_| self.between(-20.0, 100.0)).collect();
         Samples::new(geometry, places, &values).unwrap()
@@ -47,4 +61,15 @@ pub const AREAS: [(Geometry, [f64; 4]); 6] = [
     (Geometry::LonLat, [175.0, -22.0, 183.0, -17.0]),
     (Geometry::LonLat, [-180.0, -90.0, 180.0, 90.0]),
     (Geometry::LonLat, [0.0, 88.0, 360.0, 90.0]),
+];
+
+/// Areas on which some samples are far from some boxes of a small grid.
+pub const NESTED_AREAS: [(Geometry, [f64; 4]); 7] = [
+    AREAS[0],
+    (Geometry::Planar, [545_000.0, 5_056_000.0, 545_900.0, 5_057_000.0]),
+    AREAS[2],
+    AREAS[3],
+    (Geometry::LonLat, [0.0, 70.0, 100.0, 90.0]),
+    (Geometry::LonLat, [-60.0, -50.0, 60.0, 50.0]),
+    (Geometry::Planar, [-1e200, 0.0, 0.0, 1e200]),
 ];

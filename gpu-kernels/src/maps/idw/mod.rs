@@ -9,6 +9,7 @@
 pub mod careful;
 pub mod grid;
 pub mod listed;
+pub mod nested;
 pub mod quick;
 pub mod rounds;
 

@@ -19,6 +19,7 @@ pub mod covariance;
 pub mod drift;
 pub mod local;
 pub mod matrix;
+pub mod nested;
 pub mod sums;
 pub mod system;
 pub mod variance;

@@ -194,3 +194,26 @@ kernel!(
         }
     }
 );
+
+kernel!(
+    /// Writes `C⁻¹ = U·Uᵀ`, a tile for each block.
+    ///
+    /// # Safety
+    /// `stack` is swept. It is `tiles` tiles across, as the square `inverse` is, and there is a block
+    /// for each tile of that.
+    #[launch(module = "kriging", threads = TILE, shared_bytes = 0)]
+    pub unsafe fn invert_system(stack: *const f64, tiles: usize, inverse: *mut f64) {
+        let (strip, across) = (thread::block_idx() / tiles, thread::block_idx() % tiles);
+        let (stack, first) = (Matrix::new(stack, tiles * TILE), strip.max(across));
+        let (left, right) = (stack.at_tile(strip, first), stack.at_tile(across, first));
+        let own = Matrix::new(inverse, tiles * TILE).at_tile(strip, across);
+        let mut product = [[[[0.0; 2]; 4]; 4]];
+        // SAFETY: blocks read only `U`, and each writes its own tile.
+        unsafe {
+            add_product::<false, 1>(&mut product, left, right, (tiles - first) * TILE);
+            unroll!(i in [0, 1, 2, 3] {
+                unroll!(j in [0, 1, 2, 3] { own.store(i, j, product[0][i][j]) });
+            });
+        }
+    }
+);

@@ -4,8 +4,10 @@ use ferrowarp_kernels::maps::geometry::Sample;
 use ferrowarp_kernels::maps::idw::Rule;
 use ferrowarp_kernels::maps::idw::grid::{self, Pair, idw_grid};
 use ferrowarp_kernels::maps::idw::listed::{self, idw_listed};
+use ferrowarp_kernels::maps::idw::nested::{idw_heavy_level, idw_light_level};
 use ferrowarp_kernels::maps::idw::rounds::Round;
 use ferrowarp_kernels::maps::nearest::Neighbor;
+use ferrowarp_kernels::maps::targets::Band;
 use ferrowarp_kernels::space::tree::Node;
 use ferrowarp_kernels::summary::Summary;
 
@@ -14,6 +16,8 @@ use crate::Result;
 use crate::device::{Buffer, Gpu};
 use crate::maps::layer::Layer;
 use crate::maps::piece::Piece;
+use crate::maps::pyramid::Pyramid;
+use crate::maps::pyramid::gpu::Levels;
 
 /// With many neighbours, fewer threads are launched so that their heaps stay within this.
 const HEAP_BYTES: usize = 256 << 20;
@@ -28,6 +32,7 @@ pub struct Solver {
     rounds: Buffer<Round>,
     points: Buffer<[f64; 2]>,
     heaps: Buffer<Neighbor>,
+    levels: Levels<2>,
     layer: Layer,
 }
 
@@ -49,18 +54,28 @@ impl Solver {
             rounds: gpu.buffer_of(&model.rounds)?,
             points: Buffer::default(),
             heaps: Buffer::default(),
+            levels: Levels::default(),
             layer: Layer::new(gpu)?,
         })
     }
 
-    /// Makes room for a piece.
-    pub fn reserve(
+    /// Makes room for a job's longest piece.
+    pub fn start(
         &mut self,
         gpu: &mut Gpu,
         model: &Model,
         rule: &Rule,
+        pyramid: Option<&Pyramid>,
         piece: &Piece,
     ) -> Result<()> {
+        let Some((pyramid, band)) = pyramid.zip(piece.band()) else {
+            return self.reserve(gpu, model, rule, piece);
+        };
+        self.levels.start(gpu, pyramid, band)?;
+        self.layer.reserve(gpu, piece.len, 0)
+    }
+
+    fn reserve(&mut self, gpu: &mut Gpu, model: &Model, rule: &Rule, piece: &Piece) -> Result<()> {
         let blocks = blocks(model, rule, piece);
         gpu.reserve(&mut self.points, piece.points.len())?;
         gpu.reserve(&mut self.heaps, blocks * listed::THREADS * model.neighbors)?;
@@ -110,6 +125,24 @@ impl Solver {
             }
         }
         self.layer.merge_parts(gpu, blocks)
+    }
+
+    /// The same for a band of the pyramid that the job was started with.
+    pub fn run_nested(
+        &mut self,
+        gpu: &mut Gpu,
+        rule: &Rule,
+        pyramid: &Pyramid,
+        band: Band,
+    ) -> Result<Summary> {
+        let (samples, nodes) = (self.samples.as_ptr(), self.nodes.as_ptr());
+        let (count, values) = (self.samples.len(), self.layer.values.as_mut_ptr());
+        let args =
+            |(pass, basis, parents, out)| (*rule, samples, nodes, count, pass, basis, parents, out);
+        let kernel = if rule.law.is_light() { &idw_light_level } else { &idw_heavy_level };
+        // SAFETY: a pyramid has one round, whose samples these are, and `start` made room for the band.
+        unsafe { self.levels.fill(gpu, pyramid, band, values, kernel, args)? };
+        self.layer.unscale(gpu, band.width as usize * band.rows as usize, rule.value_unit)
     }
 }
 

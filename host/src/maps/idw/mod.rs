@@ -9,10 +9,13 @@ mod tests;
 
 use std::ops::ControlFlow;
 
+use ferrowarp_kernels::maps::idw::nested::Weights;
+
 use self::model::Model;
 pub use self::options::IdwOptions;
 use super::job::{self, Runner, Sink};
 use super::piece::Piece;
+use super::pyramid::cpu::Levels;
 use super::{Geometry, Map, MapSummary, Period, Samples, Validation};
 use crate::device::{Backend, Span, Work};
 use crate::error::require;
@@ -125,22 +128,33 @@ impl Idw {
     ) -> Result<Vec<MapSummary>> {
         let Self { backend, model, runner, .. } = self;
         let (rule, longest) = (&model.rule_within(bounds), runner.longest_piece(job));
+        let pyramid = model.pyramid(rule, &job);
+        let (pyramid, mut levels) = (pyramid.as_ref(), Levels::default());
         backend.choose(
-            model.work(rule, &job),
+            pyramid.map_or_else(|| model.work(rule, &job), |it| Work::of_f64(it.cost.instructions)),
             |gpu| gpu::Solver::new(gpu, model),
-            |gpu, solver| longest.map_or(Ok(()), |piece| solver.reserve(gpu, model, rule, &piece)),
+            |gpu, solver| longest.map_or(Ok(()), |it| solver.start(gpu, model, rule, pyramid, &it)),
         )?;
         let meter = Meter::new(self.listener.as_ref(), backend.cluster().share_of(job.len));
         runner.run(
-            job,
+            Piece { is_nested: pyramid.is_some(), ..job },
             &[model.sites.value_unit],
             backend,
             sink,
             |gpu, solver, piece| {
-                let summary = solver.run(gpu, model, rule, piece)?;
+                let summary = match pyramid.zip(piece.band()) {
+                    Some((pyramid, band)) => solver.run_nested(gpu, rule, pyramid, band)?,
+                    None => solver.run(gpu, model, rule, piece)?,
+                };
                 meter.advance(piece.len).map(|()| vec![summary])
             },
-            |piece, layers| cpu::fill(model, rule, piece, &mut layers[0], &meter),
+            |piece, layers| match pyramid.zip(piece.band()) {
+                Some((pyramid, band)) => {
+                    let weights = Weights { rule, tree: model.sites.tree() };
+                    levels.fill(pyramid, &weights, band, &mut layers[0], &meter)
+                }
+                None => cpu::fill(model, rule, piece, &mut layers[0], &meter),
+            },
         )
     }
 }

@@ -12,6 +12,8 @@ use rayon::prelude::*;
 use super::IdwOptions;
 use crate::device::Work;
 use crate::maps::piece::Piece;
+use crate::maps::pyramid::cost::LevelCost;
+use crate::maps::pyramid::{Pyramid, Roughness};
 use crate::maps::sites::Sites;
 use crate::maps::{Period, Samples};
 use crate::tree;
@@ -31,7 +33,7 @@ pub struct Model {
     forest: Option<Forest>,
     /// How many of the nearest samples count, or 0 for no such limit.
     pub neighbors: usize,
-    samples_per_target: f64,
+    pub samples_per_target: f64,
     /// Its law holds for targets anywhere.
     rule: Rule,
 }
@@ -158,7 +160,19 @@ impl Model {
         ((5e11 / self.samples_per_target) as usize).clamp(1 << 20, 1 << 24)
     }
 
-    /// The size of a whole job.
+    /// The plan for a grid whose far samples are worth interpolating.
+    pub fn pyramid(&self, rule: &Rule, job: &Piece) -> Option<Pyramid> {
+        let grid = job.band().filter(|_| self.uses_all_samples() && self.rounds.len() == 1)?;
+        // Keeps each weight within 2e-10 of itself, wherever the sample lies: see benches/far_field.py.
+        let separation = 3.0 + 0.8 * (rule.half_power - 1.0).max(0.0);
+        let (roughness, count) = (Roughness { separation, kink: None }, self.sites.samples.len());
+        let cost = |pass: &_| LevelCost::of_sums(pass, count, 7.0 + rule.law.instructions(), 2);
+        let pyramid = Pyramid::new(rule.surface, grid, roughness, count, cost);
+        (Work::of_f64(pyramid.cost.instructions).core_seconds < self.work(rule, job).core_seconds)
+            .then_some(pyramid)
+    }
+
+    /// The size of a whole job, with no pyramid.
     pub fn work(&self, rule: &Rule, job: &Piece) -> Work {
         let pairs = job.len as f64 * self.samples_per_target;
         if !self.uses_all_samples() {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::*;
 use crate::cluster::testing::assert_same_on_ranks;
-use crate::maps::testing::{AREAS, assert_close, centers, distance};
+use crate::maps::testing::{AREAS, NESTED_AREAS, assert_close, centers, distance};
 use crate::testing::{Random, on_every_device};
 use crate::{Error, Precision};
 
@@ -262,7 +262,94 @@ fn progress_is_reported_and_can_cancel(device: &Device) {
     assert!(idw.at(&[]).unwrap().is_empty());
 }
 
+/// A solver to which any grid is worth a pyramid.
+fn nesting_solver(device: &Device, samples: &Samples, options: IdwOptions) -> Idw {
+    let mut idw = Idw::new(device, samples, options).unwrap();
+    idw.model.samples_per_target = 1e9;
+    idw
+}
+
+#[test]
+fn only_a_grid_over_many_samples_gets_a_pyramid() {
+    let (mut random, (geometry, area)) = (Random::new(12), AREAS[0]);
+    let grid = Piece::of_grid(&Grid::new(800, 300, area).unwrap());
+    let mut is_nested = |count, options, job: Piece| {
+        let places = random.places(count, area.into());
+        let model = Model::new(&random.samples(geometry, &places), options);
+        model.pyramid(&model.rule_within(None), &job).is_some()
+    };
+    let plain = IdwOptions::default();
+    assert!(is_nested(500, plain, grid) && is_nested(500, plain.precision(Precision::F32), grid));
+    assert!(!is_nested(20, plain, grid) && !is_nested(500, plain.neighbors(400), grid));
+    assert!(!is_nested(500, plain, Piece::of_samples(500)));
+}
+
+fn far_samples_are_interpolated_closely(device: &Device) {
+    const CHECKED_CELLS: usize = 211;
+    let mut random = Random::new(12);
+    for ((geometry, area), power) in
+        NESTED_AREAS.into_iter().zip([2.0, 3.0, 2.0, 0.5, 2.0, 2.0, 5.0])
+    {
+        let grid = Grid::new(191, 163, area).unwrap();
+        let cells = Vec::from_iter(centers(&grid).into_iter().step_by(CHECKED_CELLS));
+        let mut places = random.clustered_places(300, area.into());
+        places.extend(cells.iter().step_by(40));
+        if area[0] == -60.0 {
+            let near_antipode = |&[x, y]: &[f64; 2]| [x - 179.9, 0.1 - y];
+            places.extend(cells.iter().skip(1).step_by(9).map(near_antipode));
+        }
+        let (samples, options) =
+            (random.samples(geometry, &places), IdwOptions::default().power(power));
+        let got = nesting_solver(device, &samples, options)
+            .map(&grid)
+            .unwrap()
+            .values
+            .into_iter()
+            .step_by(CHECKED_CELLS);
+        let want = Vec::from_iter(cells.iter().map(|&it| oracle(&samples, options, it, None)));
+        assert_close(&Vec::from_iter(got), &want, F64_TOLERANCE, &format!("{area:?}"));
+    }
+}
+
+fn bands_share_a_pyramid(device: &Device) {
+    let (mut random, (geometry, area)) = (Random::new(13), AREAS[0]);
+    let places = random.clustered_places(1100, area.into());
+    let (samples, grid) = (random.samples(geometry, &places), Grid::new(200, 75, area).unwrap());
+    let [mut whole, mut banded] =
+        [0; 2].map(|_| nesting_solver(device, &samples, IdwOptions::default()));
+    (banded.runner.piece_len, banded.runner.slab_len) = (200 * 27, 200 * 11);
+    // Another job's levels are not kept.
+    banded.summarize(&Grid::new(200, 70, [0.0, 0.0, 2.0, 1.0]).unwrap()).unwrap();
+    let map = banded.map(&grid).unwrap().values;
+    assert_eq!(map, whole.map(&grid).unwrap().values);
+    let want = oracle(&samples, IdwOptions::default(), grid.center(199, 74), None);
+    assert_close(&map[map.len() - 1..], &[want], F64_TOLERANCE, "the last cell");
+}
+
+/// The worst case: all the weight is in two places, one of them only just far enough from a box.
+#[test]
+fn samples_on_the_edge_of_a_zone_are_interpolated_closely() {
+    let grid = Grid::new(160, 128, [0.0, 0.0, 160.0, 128.0]).unwrap();
+    for (power, separation) in [(1.0, 3.0), (2.0, 3.0), (4.0, 3.8), (9.0, 5.8)] {
+        for degrees in [0.0_f64, 20.0, 45.0] {
+            let (sin, cos) = degrees.to_radians().sin_cos();
+            let place =
+                |half_sides: f64| [80.0 + 16.0 * half_sides * cos, 80.0 + 16.0 * half_sides * sin];
+            let places = [place(1.001 * separation), place(-0.999 * separation)];
+            let samples = Samples::new(Geometry::Planar, &places, &[0.0, 1.0]).unwrap();
+            let options = IdwOptions::default().power(power);
+            let got = nesting_solver(&Device::cpu(), &samples, options).map(&grid).unwrap().values;
+            let want = Vec::from_iter(
+                centers(&grid).iter().map(|&it| oracle(&samples, options, it, None)),
+            );
+            assert_close(&got, &want, 1e-10, &format!("power {power} at {degrees}°"));
+        }
+    }
+}
+
 on_every_device!(
+    far_samples_are_interpolated_closely,
+    bands_share_a_pyramid,
     ranks_change_nothing,
     matches_the_oracle_over_all_samples,
     matches_the_oracle_in_neighbourhoods,

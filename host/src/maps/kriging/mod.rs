@@ -1,6 +1,7 @@
 //! Kriging: jobs, the one system that they may share, and the choice of a back end.
 
 mod cpu;
+mod far_field;
 mod gpu;
 mod lognormal;
 mod model;
@@ -14,13 +15,15 @@ use std::ops::ControlFlow;
 
 use ferrowarp_kernels::maps::kriging::Rule;
 
+use self::far_field::Magnification;
 use self::model::Model;
 pub use self::options::KrigingOptions;
 use self::solution::Solution;
 use super::job::{self, Runner, Sink};
 use super::piece::Piece;
+use super::pyramid::Pyramid;
 use super::{Estimates, Geometry, Map, MapSummary, Samples, VariogramModel};
-use crate::device::{Backend, Span};
+use crate::device::{Backend, Span, Work};
 use crate::progress::{Listener, Meter};
 use crate::unstable::{KrigingVariants, Timed};
 use crate::{Bounds, Device, DeviceUsed, Grid, Result};
@@ -71,7 +74,7 @@ impl Kriging {
         let (layers, lognormal_values) =
             (1 + usize::from(options.variances), logarithms.map(|_| samples.values().into()));
         let mut backend = Backend::new(device);
-        backend.choose(model::work(0.0), |gpu| gpu::Solver::new(gpu, &model), |_, _| Ok(()))?;
+        backend.choose(Work::NONE, |gpu| gpu::Solver::new(gpu, &model), |_, _| Ok(()))?;
         let (geometry, runner) = (samples.geometry(), Runner::new(model.piece_len()));
         Ok(Self {
             backend,
@@ -101,7 +104,7 @@ impl Kriging {
     /// Why the system of all samples has no solution, if it has none. This factors it, unless a job has
     /// already. Neighbourhoods have a system each, so for them the answer is always `None`.
     pub fn singularity(&mut self) -> Result<Option<Singularity>> {
-        self.prepare(0.0, None)?;
+        self.prepare(0.0, None, None)?;
         Ok(self.solution().and_then(|solution| solution.singularity))
     }
 
@@ -147,13 +150,18 @@ impl Kriging {
 
     /// Chooses the back end for a job of so many instructions, and solves the system of all samples
     /// there if that is still to do. Returns the share of the whole job that it took.
-    fn prepare(&mut self, instructions: f64, longest: Option<Piece>) -> Result<f64> {
+    fn prepare(
+        &mut self,
+        instructions: f64,
+        longest: Option<Piece>,
+        pyramid: Option<&Pyramid>,
+    ) -> Result<f64> {
         let count = self.model.terms.len();
         let factoring = |this: &mut Self| match this.solution() {
             Some(_) => 0.0,
             None => this.model.factor_instructions(),
         };
-        let mut work = model::work(factoring(self) + instructions);
+        let mut work = Work::of_f64(factoring(self) + instructions);
         if factoring(self) > 0.0 && options::check_host_memory(count).is_err() {
             work.core_seconds = f64::INFINITY;
         }
@@ -164,7 +172,7 @@ impl Kriging {
         self.backend.choose(
             work,
             |gpu| gpu::Solver::new(gpu, model),
-            |gpu, solver| longest.map_or(Ok(()), |piece| solver.reserve(gpu, model, &piece)),
+            |gpu, solver| longest.map_or(Ok(()), |it| solver.start(gpu, model, pyramid, &it)),
         )?;
 
         // A move to the other back end leaves the factors behind.
@@ -200,19 +208,63 @@ impl Kriging {
         }
     }
 
+    /// Prepares for a job, and returns its pyramid if it is to have one. Whether one will do shows only
+    /// in the solved system, so the back end is chosen in the hope that it will.
+    fn prepare_job(&mut self, job: Piece) -> Result<(f64, Option<Pyramid>)> {
+        let longest = self.runner.longest_piece(job);
+        let direct = job.len as f64 * self.model.target_instructions();
+        let Some(hoped_for) = far_field::plan(&self.model, Magnification::default(), &job) else {
+            return Ok((self.prepare(direct, longest, None)?, None));
+        };
+        let done = self.prepare(hoped_for.cost.instructions, longest, Some(&hoped_for))?;
+        let magnification = self.magnification(done)?;
+        let pyramid = far_field::plan(&self.model, magnification, &job);
+        if pyramid.is_none() {
+            self.on_cpu.iter_mut().for_each(|system| system.inverse = None);
+            self.prepare(direct, longest, None)?;
+        }
+        Ok((done, pyramid))
+    }
+
+    /// That of the solved system, which is inverted if there are to be variances.
+    fn magnification(&mut self, done: f64) -> Result<Magnification> {
+        let Self { backend, model, on_cpu, listener, .. } = self;
+        let meter = Meter::new(listener.as_ref(), 1).spanning(done, done);
+        let (diagonal, solution) = match (backend.on_gpu(), on_cpu) {
+            (Some((gpu, solver)), _) => {
+                (model.has_variances().then(|| solver.invert(gpu)), solver.solution())
+            }
+            (None, system) => {
+                let system = system.as_mut().expect(PREPARED);
+                (model.has_variances().then(|| system.invert(&meter)), Some(&system.solution))
+            }
+        };
+        let diagonal = diagonal.transpose()?.unwrap_or_default();
+        Ok(Magnification::of(model, solution.expect(PREPARED), &diagonal))
+    }
+
     fn run_under(&mut self, rule: Rule, job: Piece, sink: Option<Sink>) -> Result<Vec<MapSummary>> {
-        let instructions = job.len as f64 * self.model.target_instructions();
-        let done = self.prepare(instructions, self.runner.longest_piece(job))?;
+        let ((done, pyramid), mut levels) = (self.prepare_job(job)?, cpu::Levels::default());
         let Self { backend, model, runner, on_cpu, listener, .. } = self;
         let meter =
             Meter::new(listener.as_ref(), backend.cluster().share_of(job.len)).spanning(done, 1.0);
         runner.run(
-            job,
+            Piece { is_nested: pyramid.is_some(), ..job },
             &model.units,
             backend,
             sink,
-            |gpu, solver, piece| solver.run(gpu, model, &rule, piece, &meter),
-            |piece, layers| cpu::fill(model, on_cpu.as_ref(), &rule, piece, layers, &meter),
+            |gpu, solver, piece| solver.run(gpu, model, &rule, pyramid.as_ref(), piece, &meter),
+            |piece, layers| match pyramid.as_ref().zip(piece.band()) {
+                Some(nested) => levels.fill(
+                    model,
+                    on_cpu.as_ref().expect(PREPARED),
+                    &rule,
+                    nested,
+                    layers,
+                    &meter,
+                ),
+                None => cpu::fill(model, on_cpu.as_ref(), &rule, piece, layers, &meter),
+            },
         )
     }
 }

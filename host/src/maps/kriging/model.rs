@@ -3,16 +3,13 @@
 use ferrowarp_kernels::maps::kriging::{Rule, Terms};
 
 use super::KrigingOptions;
-use crate::device::Work;
 use crate::maps::drift::Design;
 use crate::maps::sites::Sites;
 use crate::maps::{Samples, VariogramModel};
-use crate::{Bounds, Error, Precision, limits};
+use crate::{Bounds, Error, limits};
 
 /// About how many `f64` instructions one covariance takes.
-const COVARIANCE: f64 = 40.0;
-/// How many of them one core does in a second.
-const CORE_RATE: f64 = 1.5e10;
+pub const COVARIANCE: f64 = 40.0;
 
 /// Samples, model and options, checked and prepared.
 pub struct Model {
@@ -26,6 +23,8 @@ pub struct Model {
     /// Those of the predictions and, if they are wanted, of the variances.
     pub units: Vec<f64>,
     pub sill: f64,
+    /// The least and the greatest range in any direction, in the kernels' unit of distance.
+    pub ranges: [f64; 2],
     pub may_use_tensor_cores: bool,
     pub samples_per_target: f64,
 }
@@ -53,6 +52,8 @@ impl Model {
                 .chain((options.variances || options.is_lognormal).then(|| variogram.sill()))
                 .collect(),
             sill: variogram.sill(),
+            ranges: [variogram.anisotropy.map_or(1.0, |it| it.ratio()), 1.0]
+                .map(|it| it * variogram.range / sites.distance_unit()),
             may_use_tensor_cores: true,
             samples_per_target: neighborhood.typical_size(&sites),
             sites,
@@ -97,14 +98,6 @@ impl Model {
 
 fn system_instructions(size: f64) -> f64 {
     size * size * (COVARIANCE / 2.0 + size / 6.0)
-}
-
-pub fn work(instructions: f64) -> Work {
-    Work {
-        core_seconds: instructions / CORE_RATE,
-        gpu_instructions: instructions,
-        precision: Precision::F64,
-    }
 }
 
 /// Refuses a neighbourhood that has grown past the limit.

@@ -35,7 +35,7 @@ impl Kriging {
     }
 
     fn left_out_of_all(&mut self) -> Result<Vec<LeftOut>> {
-        let done = self.prepare(self.model.factor_instructions(), None)?;
+        let done = self.prepare(self.model.factor_instructions(), None, None)?;
         let meter = Meter::new(self.listener.as_ref(), 1).spanning(done, 1.0);
         match (self.backend.on_gpu(), &self.on_cpu) {
             (Some((gpu, solver)), _) => solver.left_out(gpu, &self.model, meter),

@@ -1,4 +1,4 @@
-//! The system of all samples: solving it, and estimating from it. Only `L` is kept, and no inverse.
+//! The system of all samples: solving it, and estimating from it.
 
 use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::maps::kriging::system::Solved;
@@ -6,6 +6,7 @@ use ferrowarp_kernels::maps::kriging::{Rule, Terms, sums};
 use ferrowarp_kernels::simt::math::Real;
 use rayon::prelude::*;
 
+use super::inverse::Inverse;
 use super::strips::{self, Column, ROWS, Strip};
 use super::{RUN, RunResults};
 use crate::Result;
@@ -15,7 +16,7 @@ use crate::maps::piece::Piece;
 use crate::progress::Meter;
 
 /// The strips that go through `L` together, so that each of its own is read from memory once for all.
-const GROUP: usize = RUN / ROWS;
+pub const GROUP: usize = RUN / ROWS;
 
 /// The memory that the system of this many samples takes.
 pub fn system_bytes(samples: usize) -> u64 {
@@ -25,6 +26,8 @@ pub fn system_bytes(samples: usize) -> u64 {
 
 pub struct System {
     pub solution: Solution,
+    /// Only nested variances need it.
+    pub inverse: Option<Inverse>,
     lower: Vec<Strip>,
 }
 
@@ -37,22 +40,18 @@ impl System {
             whiten(std::slice::from_mut(&mut whitened), &lower, 0);
             substitute_back(&lower, &whitened[..model.terms.len()])
         });
-        Ok(Self { solution: Solution::new(model, solved), lower })
+        Ok(Self { solution: Solution::new(model, solved), inverse: None, lower })
     }
 
     /// Each sample's estimate from all the others, in the tree's order.
     pub fn left_out(&self, model: &Model, meter: Meter) -> Result<Vec<LeftOut>> {
-        let (strips, width) = (self.lower.len(), self.lower.len() * ROWS);
+        let strips = self.lower.len();
         let steps = |first: usize| (strips - first).pow(2);
         let meter = meter.with_total((0..strips).step_by(GROUP).map(steps).sum());
         // An item on the diagonal of C⁻¹ is the square of a whitened row of the identity.
         let squares = |first: usize| {
-            let mut rows = vec![vec![Column::default(); width - first * ROWS]; GROUP];
-            for row in 0..RUN.min(width - first * ROWS) {
-                rows[row / ROWS][row].0[row % ROWS] = 1.0;
-            }
+            let rows = self.whitened_identity(first);
             let squares: Vec<_> = dispatch!(Level::new(), _ => {
-                whiten(&mut rows, &self.lower, first);
                 rows.iter().flat_map(|strip| strips::squares(strip)).collect()
             });
             meter.advance(steps(first)).map(|()| squares)
@@ -60,6 +59,24 @@ impl System {
         let groups = (0..strips).into_par_iter().step_by(GROUP).with_max_len(1);
         let diagonal = groups.map(squares).collect::<Result<Vec<_>>>()?.concat();
         Ok(self.solution.left_out(model, &diagonal))
+    }
+
+    /// A group of the strips of `L⁻ᵀ`, from strip `first` on and without the columns before that.
+    pub fn whitened_identity(&self, first: usize) -> Vec<Strip> {
+        let width = (self.lower.len() - first) * ROWS;
+        let mut rows = vec![vec![Column::default(); width]; GROUP];
+        for row in 0..RUN.min(width) {
+            rows[row / ROWS][row].0[row % ROWS] = 1.0;
+        }
+        dispatch!(Level::new(), _ => whiten(&mut rows, &self.lower, first));
+        rows
+    }
+
+    /// The diagonal of `C⁻¹`. The whole of it is kept.
+    pub fn invert(&mut self, meter: &Meter) -> Result<Vec<f64>> {
+        let inverse = self.inverse.take().map_or_else(|| Inverse::new(self, meter), Ok)?;
+        let inverse = self.inverse.insert(inverse);
+        Ok((0..self.solution.sources.len()).map(|it| inverse.item(it, it)).collect())
     }
 
     /// The estimates of the run from target `first` on. `correlations` is only room to work in.

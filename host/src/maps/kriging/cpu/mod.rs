@@ -4,10 +4,14 @@
 //! is `#[inline(always)]`.
 
 mod global;
+mod inverse;
 mod local;
+mod nested;
 mod strips;
 
 use ferrowarp_kernels::maps::kriging::Rule;
+use ferrowarp_kernels::maps::kriging::nested::predictions::Correlations;
+use ferrowarp_kernels::maps::targets::Band;
 use rayon::prelude::*;
 
 pub use self::global::{System, system_bytes};
@@ -15,6 +19,7 @@ use super::PREPARED;
 use super::model::Model;
 use crate::Result;
 use crate::maps::piece::Piece;
+use crate::maps::pyramid::{self, Pyramid};
 use crate::progress::Meter;
 
 /// The targets that a thread takes at a time.
@@ -42,6 +47,37 @@ pub fn fill(
         None => fill_runs(layers, meter, Default::default, |workspace, first| {
             Ok(system.expect(PREPARED).estimate(model, rule, piece, first, workspace))
         }),
+    }
+}
+
+/// What a job that has a pyramid keeps from band to band.
+#[derive(Default)]
+pub struct Levels {
+    predictions: pyramid::cpu::Levels<1>,
+    variances: nested::Levels,
+}
+
+impl Levels {
+    /// Writes a band's scaled values.
+    pub fn fill(
+        &mut self,
+        model: &Model,
+        system: &System,
+        rule: &Rule,
+        (pyramid, band): (&Pyramid, Band),
+        layers: &mut [Vec<f64>],
+        meter: &Meter,
+    ) -> Result<()> {
+        let solution = &system.solution;
+        if let Some(both) = layers.first_chunk_mut() {
+            let inverse = system.inverse.as_ref().expect("nested variances start by inverting");
+            let solved = nested::Solved { model, rule, solution, inverse };
+            return self.variances.fill(pyramid, solved, band, both, meter);
+        }
+        let (trend, sources) = (&solution.trend, &solution.sources[..]);
+        let (tree, origin) = (model.sites.tree(), pyramid.origin());
+        let influence = Correlations { rule, trend, tree, sources, origin };
+        self.predictions.fill(pyramid, &influence, band, &mut layers[0], meter)
     }
 }
 

@@ -31,7 +31,7 @@ impl Column {
     }
 
     #[inline(always)]
-    fn times(mut self, factor: f64) -> Self {
+    pub fn times(mut self, factor: f64) -> Self {
         self.0.iter_mut().for_each(|item| *item *= factor);
         self
     }
@@ -84,16 +84,26 @@ pub fn fill(
 /// The last eight columns of `strip`, less what its earlier ones explain. `pivots` is as long.
 #[inline(always)]
 fn remainder(strip: &[Column], pivots: &[Column]) -> [Column; ROWS] {
+    let (earlier, &block) = strip.split_last_chunk::<ROWS>().expect("a strip has a block");
+    less_products(block, earlier, pivots)
+}
+
+/// `block − left · rightᵀ`, over the columns that both have.
+#[inline(always)]
+pub fn less_products(
+    mut block: [Column; ROWS],
+    left: &[Column],
+    right: &[Column],
+) -> [Column; ROWS] {
     /// This many columns of sums fill half of the registers, and keep the multipliers busy.
     const HALF: usize = ROWS / 2;
     /// Both halves go through this many columns while they are in L1.
     const DEPTH: usize = 128;
-    let (earlier, &(mut block)) = strip.split_last_chunk::<ROWS>().expect("a strip has a block");
-    for (earlier, pivots) in earlier.chunks(DEPTH).zip(pivots.chunks(DEPTH)) {
+    for (left, right) in left.chunks(DEPTH).zip(right.chunks(DEPTH)) {
         for (half, columns) in block.as_chunks_mut::<HALF>().0.iter_mut().enumerate() {
             let mut sums = *columns;
-            for (column, pivot) in earlier.iter().zip(pivots) {
-                for (sum, &factor) in sums.iter_mut().zip(&pivot.0[half * HALF..][..HALF]) {
+            for (column, factors) in left.iter().zip(right) {
+                for (sum, &factor) in sums.iter_mut().zip(&factors.0[half * HALF..][..HALF]) {
                     *sum = sum.less(factor, column);
                 }
             }

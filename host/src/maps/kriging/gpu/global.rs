@@ -2,10 +2,11 @@
 
 use bytemuck::Zeroable;
 use ferrowarp_kernels::maps::kriging::Rule;
+use ferrowarp_kernels::maps::kriging::drift::Trend;
 use ferrowarp_kernels::maps::kriging::matrix::TILE;
 use ferrowarp_kernels::maps::kriging::sums::{self, Source, sum_correlations};
 use ferrowarp_kernels::maps::kriging::system::{
-    Solved, fill_system, read_solution, solve_panel, strips, update_rest,
+    Solved, fill_system, invert_system, read_solution, solve_panel, strips, update_rest,
 };
 use ferrowarp_kernels::maps::kriging::variance::{
     TARGETS, finish_variances, finish_variances_sm90,
@@ -57,7 +58,7 @@ impl System {
         Ok(Self { solution: None, tiles, stack, solved, inverse_diagonal, sources, correlations })
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.tiles * TILE
     }
 
@@ -122,6 +123,19 @@ impl System {
         gpu.items(&self.inverse_diagonal, self.inverse_diagonal.len())
     }
 
+    /// Writes `C⁻¹`, as a square of this system's width.
+    pub fn invert(&self, gpu: &mut Gpu, inverse: &mut Buffer<f64>) -> Result<()> {
+        gpu.reserve(inverse, self.width().pow(2))?;
+        let args = (self.stack.as_ptr(), self.tiles, inverse.as_mut_ptr());
+        // SAFETY: there is a block for each tile of the inverse.
+        unsafe { gpu.launch(&invert_system, self.tiles * self.tiles, args) }
+    }
+
+    /// The trend, and the samples' weights on the card.
+    pub fn weights(&self) -> (Trend, *const Source) {
+        (self.solution.as_ref().expect(PREPARED).trend, self.sources.as_ptr())
+    }
+
     /// Writes a piece's scaled values, for which there is room.
     pub fn run(
         &mut self,
@@ -131,7 +145,7 @@ impl System {
         rule: &Rule,
         piece: &Piece,
     ) -> Result<()> {
-        let (trend, width) = (self.solution.as_ref().expect(PREPARED).trend, self.width());
+        let ((trend, sources), width) = (self.weights(), self.width());
         let batch = if model.has_variances() { self.correlations.len() / width } else { piece.len };
         let on_tensor_cores = gpu.runs_sm90() && model.may_use_tensor_cores;
         let finish = if on_tensor_cores { &finish_variances_sm90 } else { &finish_variances };
@@ -146,7 +160,7 @@ impl System {
                 shared.samples.as_ptr(),
                 shared.nodes.as_ptr(),
                 shared.samples.len(),
-                self.sources.as_ptr(),
+                sources,
                 width,
                 piece.targets,
                 shared.points.as_ptr(),

@@ -2,6 +2,7 @@
 
 mod global;
 mod local;
+mod nested;
 
 use ferrowarp_kernels::maps::geometry::Sample;
 use ferrowarp_kernels::maps::kriging::system::fill_system;
@@ -18,6 +19,7 @@ use crate::Result;
 use crate::device::{Buffer, Gpu};
 use crate::maps::layer::Layer;
 use crate::maps::piece::Piece;
+use crate::maps::pyramid::Pyramid;
 use crate::progress::Meter;
 
 /// What every kernel reads, and the layers that they write.
@@ -46,6 +48,8 @@ enum Scope {
 pub struct Solver {
     shared: Shared,
     scope: Scope,
+    predictions: nested::Predictions,
+    variances: nested::Variances,
 }
 
 impl AsRef<[Layer]> for Solver {
@@ -68,16 +72,26 @@ impl Solver {
             None => Scope::Global(global::System::new(gpu, model)?),
             Some(most) => Scope::Local(local::Neighborhoods::new(gpu, model, most)?),
         };
-        Ok(Self { shared, scope })
+        Ok(Self { shared, scope, predictions: Default::default(), variances: Default::default() })
     }
 
-    /// Makes room for a piece.
-    pub fn reserve(&mut self, gpu: &mut Gpu, model: &Model, piece: &Piece) -> Result<()> {
+    /// Makes room for a job's longest piece.
+    pub fn start(
+        &mut self,
+        gpu: &mut Gpu,
+        model: &Model,
+        pyramid: Option<&Pyramid>,
+        piece: &Piece,
+    ) -> Result<()> {
         gpu.reserve(&mut self.shared.points, piece.points.len())?;
         self.shared.layers.iter_mut().try_for_each(|layer| layer.reserve(gpu, piece.len, 0))?;
-        match &mut self.scope {
-            Scope::Global(system) => system.reserve(gpu, model, piece.len),
-            Scope::Local(neighborhoods) => neighborhoods.reserve(gpu, piece.len),
+        match (&mut self.scope, pyramid.zip(piece.band())) {
+            (Scope::Global(system), Some(_)) if model.has_variances() => {
+                self.variances.start(gpu, system)
+            }
+            (Scope::Global(_), Some(nested)) => self.predictions.start(gpu, nested),
+            (Scope::Global(system), None) => system.reserve(gpu, model, piece.len),
+            (Scope::Local(neighborhoods), _) => neighborhoods.reserve(gpu, piece.len),
         }
     }
 
@@ -87,14 +101,22 @@ impl Solver {
         gpu: &mut Gpu,
         model: &Model,
         rule: &Rule,
+        pyramid: Option<&Pyramid>,
         piece: &Piece,
         meter: &Meter,
     ) -> Result<Vec<Summary>> {
-        self.reserve(gpu, model, piece)?;
-        gpu.upload(piece.points, &mut self.shared.points)?;
-        match &mut self.scope {
-            Scope::Global(system) => system.run(gpu, &mut self.shared, model, rule, piece)?,
-            Scope::Local(neighborhoods) => neighborhoods.run(gpu, &mut self.shared, rule, piece)?,
+        let shared = &mut self.shared;
+        assert!(piece.len <= shared.layers[0].values.len(), "the job has not been started");
+        gpu.upload(piece.points, &mut shared.points)?;
+        match (&mut self.scope, pyramid.zip(piece.band())) {
+            (Scope::Global(system), Some(nested)) if model.has_variances() => {
+                self.variances.run(gpu, shared, system, model, rule, nested)?;
+            }
+            (Scope::Global(system), Some(nested)) => {
+                self.predictions.run(gpu, shared, system, rule, nested)?
+            }
+            (Scope::Global(system), None) => system.run(gpu, shared, model, rule, piece)?,
+            (Scope::Local(neighborhoods), _) => neighborhoods.run(gpu, shared, rule, piece)?,
         }
         let layers = self.shared.layers.iter_mut().zip(&model.units);
         let summaries = layers.map(|(layer, &unit)| layer.unscale(gpu, piece.len, unit)).collect();
@@ -119,6 +141,12 @@ impl Solver {
             Scope::Global(system) => system.solve(gpu, &self.shared, model, meter),
             Scope::Local(_) => Ok(()),
         }
+    }
+
+    /// The diagonal of `C⁻¹`. The whole of it stays on the card.
+    pub fn invert(&mut self, gpu: &mut Gpu) -> Result<Vec<f64>> {
+        let Scope::Global(system) = &self.scope else { unreachable!("{PREPARED}") };
+        self.variances.invert(gpu, system)
     }
 
     /// Each sample's estimate from all the others, in the tree's order.
