@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 
@@ -97,7 +98,7 @@ JOBS: list[tuple[str, int, Callable[[int], str]]] = [
     ("nodes", 10_000, lambda n: f"flow {roads(n)} --from 0 --to {n - 1} -o out.csv"),
     ("cells", 1_000_000, lambda n: f"idw {samples(300)} --size 1000x{n // 1000} -o out.tif"),
     ("samples", 100_000, lambda n: f"idw {samples(n)} --neighbors 12 --cross-validate"),
-    ("years", 1, lambda n: f"idw {readings(n)} --time t --aggregate month --size 200x200"),
+    ("years", 2, lambda n: f"idw {readings(n)} --time t --aggregate month --size 200x200"),
     ("samples", 5_000, lambda n: f"variogram {samples(n)}"),
     (
         "samples",
@@ -137,13 +138,15 @@ def main() -> None:
     binary, flags = str(Path(sys.argv[1]).resolve()), sys.argv[2:]
     random.seed(1)
     print("| Command | Usual size | Seconds | At 10× | MB | At 10× |\n" + "| --- " * 6 + "|")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as launcher:
         os.chdir(folder)
+        # A child's peak memory starts at its parent's, so one that stays small starts the commands.
+        launcher.submit(os.getcwd).result()
         for noun, count, job in JOBS:
             figures = []
             for size in (count, 10 * count):
                 arguments = job(size).split()
-                figures.append(min(measure([binary, *arguments, *flags]) for _ in range(3)))
+                figures.append(min(launcher.map(measure, [[binary, *arguments, *flags]] * 3)))
             (seconds, megabytes), (more_seconds, more_megabytes) = figures
             print(
                 f"| `{arguments[0]}` | {count:,} {noun} | {seconds:.2f} | {more_seconds:.2f} "
