@@ -13,7 +13,7 @@ use super::layer::Layer;
 use super::piece::Piece;
 use super::{Map, MapSummary};
 use crate::Result;
-use crate::cluster::Plain;
+use crate::cluster::{Cluster, Plain};
 use crate::device::{Backend, Gpu, require_host_bytes};
 
 /// The most values of a layer that the host holds at a time: 8 MiB, which stays in cache on its way
@@ -28,17 +28,36 @@ pub struct Runner {
     pub piece_len: usize,
     /// The most values in a slab.
     pub slab_len: usize,
+    /// The most rows in a band on the host, if the job has a pyramid.
+    pub nested_rows: Option<usize>,
     slabs: Vec<Vec<f64>>,
 }
 
 impl Runner {
     pub fn new(piece_len: usize) -> Self {
-        Self { piece_len, slab_len: SLAB_LEN, slabs: Vec::new() }
+        Self { piece_len, slab_len: SLAB_LEN, nested_rows: None, slabs: Vec::new() }
     }
 
     /// What a GPU needs room for.
     pub fn longest_piece<'a>(&self, job: Piece<'a>) -> Option<Piece<'a>> {
         job.split(self.piece_len).next()
+    }
+
+    fn pieces<'a>(&self, job: Piece<'a>, cluster: &Cluster, is_on_gpu: bool) -> Vec<Piece<'a>> {
+        /// A card needs bands this many times higher to be busy.
+        const HIGHER_ON_GPU: usize = 16;
+        // A card sums a whole piece, so its pieces are the same for any count of ranks.
+        let pieces: Vec<Piece> = match is_on_gpu {
+            true => job.split(self.piece_len).collect(),
+            false => job.split_among(cluster, self.slab_len).collect(),
+        };
+        let Some(most) = self.nested_rows else { return pieces };
+        let most = if is_on_gpu { most * HIGHER_ON_GPU } else { most };
+        match most.min(pieces[0].len / job.row_len()) {
+            rows if rows * job.row_len() == job.len => pieces,
+            // A band that straddled boxes would have them worked out twice.
+            rows => job.runs_of(1 << rows.ilog2()).collect(),
+        }
     }
 
     /// Returns each layer's summary. `on_gpu` leaves a piece's values in the solver's layers, and
@@ -53,11 +72,7 @@ impl Runner {
         mut on_cpu: impl FnMut(&Piece, &mut [Vec<f64>]) -> Result<()>,
     ) -> Result<Vec<MapSummary>> {
         let (cluster, slab_len) = (backend.cluster(), self.slab_len);
-        // A card sums a whole piece, so its pieces are the same for any count of ranks.
-        let pieces: Vec<Piece> = match backend.on_gpu() {
-            Some(_) => job.split(self.piece_len).collect(),
-            None => job.split_among(&cluster, slab_len).collect(),
-        };
+        let pieces = self.pieces(job, &cluster, backend.on_gpu().is_some());
         let slabs = &mut self.slabs;
         slabs.resize(units.len(), Vec::new());
         let mut compute = |piece: &Piece, sink: Option<Sink>| -> Result<Vec<Plain<Summary>>> {

@@ -14,18 +14,16 @@ pub struct Piece<'a> {
     /// The coordinates, if the targets are points.
     pub points: &'a [[f64; 2]],
     pub len: usize,
-    /// Whether it is a grid with a pyramid, whose bands should not straddle boxes.
-    pub is_nested: bool,
 }
 
 impl<'a> Piece<'a> {
     pub fn of_points(points: &'a [[f64; 2]]) -> Self {
-        Self { targets: Targets::Points, points, len: points.len(), is_nested: false }
+        Self { targets: Targets::Points, points, len: points.len() }
     }
 
     /// Each of `count` samples, to be estimated from the others.
     pub fn of_samples(count: usize) -> Self {
-        Self { targets: Targets::LeftOut(0), points: &[], len: count, is_nested: false }
+        Self { targets: Targets::LeftOut(0), points: &[], len: count }
     }
 
     pub fn of_grid(grid: &Grid) -> Self {
@@ -33,12 +31,7 @@ impl<'a> Piece<'a> {
         let (width, rows) = (grid.width() as u32, grid.height() as u32);
         let band =
             Band { west: bounds.west, north: bounds.north, dx, dy, width, first_row: 0, rows };
-        Self {
-            targets: Targets::Cells(band),
-            points: &[],
-            len: grid.width() * grid.height(),
-            is_nested: false,
-        }
+        Self { targets: Targets::Cells(band), points: &[], len: grid.width() * grid.height() }
     }
 
     /// Its cells, if it is a grid or a band of one.
@@ -87,9 +80,8 @@ impl<'a> Piece<'a> {
         (targets / self.row_len()).max(1)
     }
 
-    fn runs_of(self, rows: usize) -> impl Iterator<Item = Self> {
-        let is_cut = rows * self.row_len() < self.len;
-        let step = self.row_len() * if self.is_nested && is_cut { 1 << rows.ilog2() } else { rows };
+    pub fn runs_of(self, rows: usize) -> impl Iterator<Item = Self> {
+        let step = rows * self.row_len();
         (0..self.len).step_by(step).map(move |start| self.part(start, step.min(self.len - start)))
     }
 

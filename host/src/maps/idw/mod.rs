@@ -136,8 +136,9 @@ impl Idw {
             |gpu, solver| longest.map_or(Ok(()), |it| solver.start(gpu, model, rule, pyramid, &it)),
         )?;
         let meter = Meter::new(self.listener.as_ref(), backend.cluster().share_of(job.len));
+        runner.nested_rows = pyramid.map(|it| it.band_rows as usize);
         runner.run(
-            Piece { is_nested: pyramid.is_some(), ..job },
+            job,
             &[model.sites.value_unit],
             backend,
             sink,

@@ -467,17 +467,19 @@ fn variances_are_nested_only_where_that_is_quicker_and_fits() {
     let (mut random, area) = (Random::new(15), [0.0, 0.0, 1000.0, 1000.0]);
     let even = random.places(1000, area.into());
     let town = [&even[..200], &random.places(800, [400.0, 400.0, 420.0, 420.0].into())].concat();
-    let mut is_nested = |places: &[[f64; 2]], model, side| {
+    let mut band_rows = |places: &[[f64; 2]], model, [width, height]: [u32; 2]| {
         let model =
             Model::new(&random.samples(Geometry::Planar, places), model, Default::default());
-        let grid = Grid::new(side, side, area).unwrap();
-        far_field::plan(&model, Magnification::default(), &Piece::of_grid(&grid)).is_some()
+        let bounds = [0.0, 0.0, 1000.0, 1000.0 * f64::from(height) / f64::from(width)];
+        let grid = Piece::of_grid(&Grid::new(width as usize, height as usize, bounds).unwrap());
+        far_field::plan(&model, Magnification::default(), &grid).map(|it| it.band_rows)
     };
     let spherical = VariogramModel::new(Shape::Spherical, 0.5, 1.0, 300.0);
-    assert!(is_nested(&even, spherical, 700) && !is_nested(&even, spherical, 100));
-    assert!(!is_nested(&town, spherical, 700));
-    let ellipse = spherical.with_anisotropy(Some(Anisotropy::new(30.0, 0.5).unwrap()));
-    assert!(!is_nested(&even, ellipse, 4000));
+    assert_eq!(band_rows(&even, spherical, [100, 100]), None);
+    assert_eq!(band_rows(&town, spherical, [700, 700]), None);
+    // Lower bands keep the levels small, unless one row of boxes is too much.
+    assert!(band_rows(&even, spherical, [1024, 1024]).is_some_and(|rows| rows < 1024));
+    assert_eq!(band_rows(&even, spherical, [1_000_000, 64]), None);
 }
 
 #[test]

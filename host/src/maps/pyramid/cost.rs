@@ -4,8 +4,6 @@ use std::f64::consts::PI;
 
 use ferrowarp_kernels::maps::pyramid::{Level, POINTS, Pass, SIDE, Zone};
 
-use crate::maps::job::SLAB_LEN;
-
 /// What it costs a point to inherit one sum, in instructions, with a share of its box's upkeep.
 pub const INTERPOLATION: f64 = 150.0;
 
@@ -38,7 +36,7 @@ impl LevelCost {
     }
 }
 
-/// That of a whole grid, in the host's bands.
+/// That of a whole grid.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub instructions: f64,
@@ -47,8 +45,8 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub fn with(mut self, pass: &Pass, level: LevelCost) -> Self {
-        let band_rows = 1_u32 << (SLAB_LEN / pass.band.width as usize).max(1).ilog2();
+    /// With one more level, in bands of so many rows.
+    pub fn with(mut self, pass: &Pass, level: LevelCost, band_rows: u32) -> Self {
         let instructions = level.instructions * POINTS as f64;
         if pass.level.is_last() {
             // Each band that is lower than a box works out the whole of it.

@@ -14,11 +14,14 @@ use ferrowarp_kernels::maps::targets::Band;
 use ferrowarp_kernels::simt::warp::WARP_SIZE;
 
 use self::cost::{Cost, LevelCost};
+use super::job::SLAB_LEN;
 use crate::Result;
 use crate::device::require_host_bytes;
 
 /// A level above this many boxes would find most samples near to all of its own.
 const TOP_BOXES: usize = 16;
+/// Bands are made lower until their levels hold no more than this, or only one row of boxes each.
+const MODEST_BYTES: f64 = (128 << 20) as f64;
 /// A level of few boxes shares them among this many warps, which fill a large card. It is the same on
 /// any, so the order of sums is too.
 const BUSY_WARPS: usize = 4096;
@@ -50,6 +53,9 @@ pub struct Roughness {
 pub struct Pyramid {
     /// From the top down, each for the whole grid.
     passes: Vec<Pass>,
+    /// The most rows in a band on the host: a power of two.
+    pub band_rows: u32,
+    /// In such bands.
     pub cost: Cost,
 }
 
@@ -60,7 +66,7 @@ impl Pyramid {
         grid: Band,
         roughness: Roughness,
         samples: usize,
-        mut cost: impl FnMut(&Pass) -> LevelCost,
+        cost: impl FnMut(&Pass) -> LevelCost,
     ) -> Self {
         let level = |side: u32| {
             let half_angle = (f64::from(side / 2) * grid.dx.max(grid.dy)).to_radians();
@@ -102,8 +108,16 @@ impl Pyramid {
             }
         };
         let passes: Vec<Pass> = (0..levels.len()).map(pass).collect();
-        let cost = passes.iter().fold(Cost::default(), |total, pass| total.with(pass, cost(pass)));
-        Self { passes, cost }
+        let costs: Vec<LevelCost> = passes.iter().map(cost).collect();
+        let cost_in = |band_rows| {
+            let levels = passes.iter().zip(&costs);
+            levels.fold(Cost::default(), |total, (pass, &level)| total.with(pass, level, band_rows))
+        };
+        let mut band_rows = 1 << (SLAB_LEN / grid.width as usize).max(1).ilog2();
+        while band_rows > 2 * SIDE as u32 && cost_in(band_rows).bytes > MODEST_BYTES {
+            band_rows /= 2;
+        }
+        Self { cost: cost_in(band_rows), band_rows, passes }
     }
 
     /// On a plane, measures the points from the grid's corner, where they are rounded far less. A cell's
