@@ -65,6 +65,11 @@ pub fn catch_signals() -> anyhow::Result<()> {
 }
 
 fn cancel() -> ! {
+    /// `mpirun` kills all ranks outright as soon as one has ended, and the leader has drafts to clear.
+    const LEADERS_START: Duration = Duration::from_millis(500);
+    if !is_leader() {
+        std::thread::sleep(LEADERS_START);
+    }
     let words = if is_leader() { "\nferrowarp: cancelled\n" } else { "" };
     // The lock is held to the end, so that no new draft starts.
     abandon_and_exit(&drafts(), format_args!("{words}"))
