@@ -61,6 +61,8 @@ impl Summary {
 }
 
 const THREADS: usize = 256;
+/// The summaries that a thread reads before it waits for any.
+const IN_FLIGHT: usize = 16;
 const SCRATCH: Shared<Summary> = Shared::first(THREADS / WARP_SIZE);
 
 kernel!(
@@ -71,9 +73,15 @@ kernel!(
     #[launch(module = "common", threads = THREADS, shared_bytes = SCRATCH.end())]
     pub unsafe fn merge_summaries(parts: *const Summary, count: usize, whole: *mut Summary) {
         let mut summary = Summary::EMPTY;
-        for part in (thread::thread_idx()..count).step_by(THREADS) {
-            // SAFETY: `part` is below `count`.
-            summary = summary.merge(unsafe { parts.add(part).read() });
+        for first in (thread::thread_idx()..count).step_by(IN_FLIGHT * THREADS) {
+            let mut some = [Summary::EMPTY; IN_FLIGHT];
+            for (k, slot) in some.iter_mut().enumerate() {
+                if first + k * THREADS < count {
+                    // SAFETY: the part is below `count`.
+                    *slot = unsafe { parts.add(first + k * THREADS).read() };
+                }
+            }
+            summary = some.iter().fold(summary, |all, part| all.merge(*part));
         }
         // SAFETY: all threads get here, and nothing else uses the scratch.
         unsafe { summary.store_for_block(SCRATCH, whole) }

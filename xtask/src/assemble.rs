@@ -11,12 +11,23 @@ const TUNED_ON: &str = "sm_90";
 
 /// Functions that may use local memory, each with its reason.
 const MAY_USE_STACK: &[(&str, &str)] = &[
-    ("solve_members", "it waits on memory, so twice the blocks gain more than a few spills cost"),
+    ("solve_members", MORE_BLOCKS),
+    ("solve_convoys", MORE_BLOCKS),
+    ("solve_long_convoys", MORE_BLOCKS),
+    ("solve_tiles", MORE_BLOCKS),
+    ("search_sources_u32", MORE_BLOCKS),
+    ("advance_sparse_f32", MORE_BLOCKS),
+    ("advance_sparse_f64", MORE_BLOCKS),
+    (
+        "solve_sloping_tiles",
+        "a cell's system with a trend needs a few more registers than there are",
+    ),
     (
         "screen_few_bias",
         "a prefix of three needs a few more registers than there are, and a shorter one would make tasks far smaller",
     ),
 ];
+const MORE_BLOCKS: &str = "it waits on memory, so more blocks gain more than a few spills cost";
 
 /// Assembles a module into `cubin`, prints what each kernel uses, and fails on a missing function or
 /// on local memory.

@@ -12,14 +12,25 @@ use anyhow::{Context, Result, ensure};
 const RUSTFLAGS: &str = "-Ctarget-feature=+ptx78 -Zunstable-options -Cpanic=immediate-abort \
     -Zmir-enable-passes=-JumpThreading";
 
-/// The most registers for a thread of some kernels, so that more blocks share a multiprocessor. Rust
-/// has no attribute for this, and `ptxas` takes all that it can use.
-const REGISTER_LIMITS: [(&str, u32); 4] = [
-    ("multiply_tiles_u32", 128),
-    ("advance_pages_f32", 96),
-    ("advance_pages_f64", 128),
-    ("solve_members", 64),
+/// What some kernels tell `ptxas`, for which Rust has no attributes. It takes all the registers that it
+/// can use, and fewer let more threads share a multiprocessor. It also unrolls loops, which can make
+/// code too long for the instruction cache.
+const DIRECTIVES: &[(&str, &str)] = &[
+    ("advance_pages_f32", ".maxnreg 96"),
+    ("advance_pages_f64", ".maxnreg 128"),
+    ("advance_sparse_f32", ".maxnreg 64"),
+    ("advance_sparse_f64", ".maxnreg 72"),
+    ("multiply_tiles_u32", ".maxnreg 128"),
+    ("search_frontiers_u32", ".maxnreg 80"),
+    ("search_sources_u32", ".maxnreg 80"),
+    ("solve_convoys", ".maxnreg 128"),
+    ("solve_long_convoys", ".maxnreg 128"),
+    ("solve_members", ".maxnreg 64"),
+    ("solve_sloping_tiles", KEEP_LOOPS),
+    ("solve_tiles", ".maxnreg 168"),
+    ("solve_tiles", KEEP_LOOPS),
 ];
+const KEEP_LOOPS: &str = ".pragma \"nounroll\";";
 
 /// The PTX of one module.
 pub fn module(root: &Path, module: &str, architecture: &str) -> Result<String> {
@@ -44,13 +55,13 @@ pub fn module(root: &Path, module: &str, architecture: &str) -> Result<String> {
         .context("cannot run cargo")?;
     ensure!(status.success(), "cannot compile `{module}`; is rust-src installed?");
     let ptx = fs::read_to_string(&emitted).with_context(|| emitted.display().to_string())?;
-    Ok(REGISTER_LIMITS.into_iter().fold(number_symbols(&ptx), limit_registers))
+    Ok(DIRECTIVES.iter().fold(number_symbols(&ptx), add_directive))
 }
 
-fn limit_registers(mut ptx: String, (kernel, registers): (&str, u32)) -> String {
+fn add_directive(mut ptx: String, (kernel, directive): &(&str, &str)) -> String {
     let entry = ptx.find(&format!(".entry {kernel}("));
     if let Some(body) = entry.and_then(|start| Some(start + ptx[start..].find('{')?)) {
-        ptx.insert_str(body, &format!(".maxnreg {registers}\n"));
+        ptx.insert_str(body, &format!("{directive}\n"));
     }
     ptx
 }

@@ -21,9 +21,9 @@ pub struct Kernel<Args> {
     pub name: &'static str,
     /// The entry of [`MODULES`](crate::MODULES) that holds it.
     pub module: &'static str,
-    /// Threads in each block: a whole number of warps, and at most 256.
+    /// Threads in each block: a whole number of warps. Over 256, the kernel needs a limit on its registers.
     pub threads: u32,
-    /// Shared memory that each block needs: at most 48 KiB.
+    /// Shared memory that each block needs. Over 48 KiB, only some cards have it.
     pub shared_bytes: u32,
     /// The address of each argument, as the driver wants them.
     pub addresses: fn(&Args) -> Vec<*mut core::ffi::c_void>,
@@ -58,7 +58,7 @@ macro_rules! kernel {
             assert!(($threads as usize).is_multiple_of($crate::simt::warp::WARP_SIZE));
             // A larger block fails to launch if the driver gives each thread all its 255 registers.
             assert!($threads <= 256);
-            // The driver refuses a launch that asks for more.
+            // A kernel that can use more is told by the host how much its card has.
             assert!($shared as usize <= 48 * 1024);
             $crate::simt::Kernel {
                 name: stringify!($name),

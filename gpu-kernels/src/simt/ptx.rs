@@ -87,6 +87,30 @@ pub unsafe fn load_in_block<T: Pod>(address: *mut T) -> T {
 }
 
 #[inline(always)]
+pub unsafe fn lower_if_below<T: Pod>(address: *mut T, value: T, known: T) -> T {
+    use core::mem::transmute_copy;
+    let global: u64;
+    // SAFETY: the caller answers for the address, and each word has the size of a `T`.
+    unsafe {
+        asm!("cvta.to.global.u64 {}, {};", out(reg64) global, in(reg64) address.expose_provenance(),
+            options(pure, nomem, nostack));
+        if size_of::<T>() == 4 {
+            let mut bits: u32 = transmute_copy(&known);
+            asm!("{{ .reg .pred p; setp.lt.u32 p, {1}, {0}; @p atom.global.min.u32 {0}, [{2}], {1}; }}",
+                inout(reg32) bits, in(reg32) transmute_copy::<T, u32>(&value), in(reg64) global,
+                options(nostack));
+            transmute_copy(&bits)
+        } else {
+            let mut bits: u64 = transmute_copy(&known);
+            asm!("{{ .reg .pred p; setp.lt.u64 p, {1}, {0}; @p atom.global.min.u64 {0}, [{2}], {1}; }}",
+                inout(reg64) bits, in(reg64) transmute_copy::<T, u64>(&value), in(reg64) global,
+                options(nostack));
+            transmute_copy(&bits)
+        }
+    }
+}
+
+#[inline(always)]
 pub unsafe fn sync_threads() {
     // SAFETY: the whole block makes this call.
     unsafe { barrier(0) }

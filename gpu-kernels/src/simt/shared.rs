@@ -35,6 +35,13 @@ impl<T: Pod> Shared<T> {
         Shared::at(self.end().next_multiple_of(16), len)
     }
 
+    /// The items from this one on.
+    #[inline(always)]
+    pub const fn from(self, first: u32) -> Self {
+        let offset = self.offset as u32 + first * size_of::<T>() as u32;
+        Self::at(offset as usize, self.len - first as usize)
+    }
+
     /// The same bytes, as items of another type.
     pub const fn cast<U: Pod>(self) -> Shared<U> {
         Shared::at(self.offset, self.len * size_of::<T>() / size_of::<U>())

@@ -75,8 +75,8 @@ pub fn prefetch<T>(_address: *const T) {
     primitives::prefetch(_address.cast());
 }
 
-/// Reads a word of global memory that only this block uses, and that its threads change atomically.
-/// Unlike `core`'s atomic load, it may be served by the L1 cache.
+/// Reads a word of global memory that threads change atomically. Unlike `core`'s atomic load it may be
+/// served by the L1 cache, and so miss what other blocks have done since the last grid barrier.
 ///
 /// # Safety
 /// The address is in bounds, and a barrier lies between this read and any plain write.
@@ -89,5 +89,30 @@ pub unsafe fn load_in_block<T: bytemuck::Pod>(address: *mut T) -> T {
         return primitives::load_in_block(address);
         #[cfg(not(target_arch = "nvptx64"))]
         address.read()
+    }
+}
+
+/// If `value` is below what is `known` of a word, lowers the word to it atomically, and returns what
+/// that was. Otherwise it returns `known`. With a branch, each such call would wait for the one before.
+///
+/// # Safety
+/// If it is below, the address is in global memory that other threads use only atomically meanwhile.
+/// The values have the order of their bits.
+#[inline(always)]
+pub unsafe fn lower_if_below<T: bytemuck::Pod + PartialOrd>(
+    address: *mut T,
+    value: T,
+    known: T,
+) -> T {
+    const { assert!(matches!(size_of::<T>(), 4 | 8)) };
+    // SAFETY: the caller's condition. Emulated threads take turns.
+    unsafe {
+        #[cfg(target_arch = "nvptx64")]
+        return primitives::lower_if_below(address, value, known);
+        #[cfg(not(target_arch = "nvptx64"))]
+        match value < known {
+            true => address.replace(if value < *address { value } else { *address }),
+            false => known,
+        }
     }
 }

@@ -43,6 +43,10 @@ impl AsT4 {
         self.queue.multiprocessors().min(MULTIPROCESSORS)
     }
 
+    pub fn most_shared_bytes(&self) -> usize {
+        SHARED_BYTES as usize
+    }
+
     pub fn runs_sm90(&self) -> bool {
         false
     }

@@ -12,7 +12,7 @@ use cust::device::{Device, DeviceAttribute};
 use cust::error::CudaResult;
 use cust::function::Function;
 use cust::module::Module;
-use cust::{CudaApiVersion, CudaFlags};
+use cust::{CudaApiVersion, CudaFlags, sys};
 
 use super::{GpuInfo, driver};
 use crate::{Error, Result};
@@ -41,9 +41,16 @@ impl<T, E> Explain<T> for Result<T, E> {
     }
 }
 
+/// The same for a call that `cust` does not wrap.
+pub fn succeeded(code: sys::CUresult, what: &str) -> Result<()> {
+    if code == sys::CUresult::CUDA_SUCCESS { Ok(()) } else { Err(code).or_failed_to(what) }
+}
+
 /// A started GPU.
 pub struct Card {
     pub info: GpuInfo,
+    /// The most that one block may have.
+    pub shared_bytes: u32,
     /// The pinned memory of a queue that has ended, or null. Pinning takes longer than a small job.
     pub spare_staging: AtomicPtr<u8>,
     context: Context,
@@ -128,11 +135,21 @@ pub fn start(index: usize) -> Result<&'static Card> {
         return Ok(card);
     }
     let info = usable(index)?;
-    let context = Device::get_device(index as u32).and_then(Context::new).or_failed_to("start")?;
+    let device = Device::get_device(index as u32).or_failed_to("start")?;
+    let (context, shared_bytes) =
+        (Context::new(device).or_failed_to("start")?, most_shared(device)?);
     let (spare_staging, loaded) = Default::default();
-    let card = Box::leak(Box::new(Card { info, spare_staging, context, loaded }));
+    let card = Box::leak(Box::new(Card { info, shared_bytes, spare_staging, context, loaded }));
     started.push(card);
     Ok(card)
+}
+
+fn most_shared(device: Device) -> Result<u32> {
+    use sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as MOST;
+    let mut bytes = 0;
+    // SAFETY: the call writes one integer.
+    let code = unsafe { sys::cuDeviceGetAttribute(&raw mut bytes, MOST, device.as_raw()) };
+    succeeded(code, "describe itself").map(|()| bytes.unsigned_abs())
 }
 
 impl Card {
@@ -158,6 +175,16 @@ impl Card {
             loaded.modules.insert(module, Box::leak(Box::new(compiled)));
         }
         let function = loaded.modules[module].get_function(name).or_failed_to("find a kernel")?;
+        self.allow_all_shared_memory(&function)?;
         Ok(loaded.functions.entry(name).or_insert(Box::leak(Box::new(function))))
+    }
+
+    /// Without this, the driver refuses a launch that asks for over 48 KiB.
+    fn allow_all_shared_memory(&self, function: &Function) -> Result<()> {
+        use sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as MOST;
+        // SAFETY: the function is loaded, and the card is bound.
+        let code =
+            unsafe { sys::cuFuncSetAttribute(function.to_raw(), MOST, self.shared_bytes as i32) };
+        succeeded(code, "load our kernels")
     }
 }

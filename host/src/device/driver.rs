@@ -101,6 +101,7 @@ forward! {
     );
     fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
     fn cuModuleUnload(module: Handle);
+    fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_int);
     fn cuLaunchKernel(
         function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint,
         block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: Handle,

@@ -58,6 +58,11 @@ impl Emulated {
         3
     }
 
+    /// The least that any card has.
+    pub fn most_shared_bytes(&self) -> usize {
+        64 << 10
+    }
+
     pub fn runs_sm90(&self) -> bool {
         true
     }

@@ -122,6 +122,11 @@ impl Gpu {
         forward!(self, ref it => it.multiprocessors())
     }
 
+    /// The most shared memory that a block may ask for: 64 KiB or more.
+    pub fn most_shared_bytes(&self) -> usize {
+        forward!(self, ref it => it.most_shared_bytes())
+    }
+
     /// Whether the modules for sm_90 run on it.
     pub fn runs_sm90(&self) -> bool {
         forward!(self, ref it => it.runs_sm90())

@@ -13,7 +13,7 @@ use cust::sys;
 use ferrowarp_kernels::simt::Kernel;
 use rayon::prelude::*;
 
-use super::cuda::{Card, Explain};
+use super::cuda::{Card, Explain, succeeded};
 use super::gpu::{Allocation, Span};
 use crate::{Error, Result};
 
@@ -76,6 +76,10 @@ impl Queue {
 
     pub fn multiprocessors(&self) -> usize {
         self.card.info.multiprocessors as usize
+    }
+
+    pub fn most_shared_bytes(&self) -> usize {
+        self.card.shared_bytes as usize
     }
 
     pub fn runs_sm90(&self) -> bool {
@@ -259,10 +263,6 @@ impl Drop for Queue {
             }
         }
     }
-}
-
-fn succeeded(code: sys::CUresult, what: &str) -> Result<()> {
-    if code == sys::CUresult::CUDA_SUCCESS { Ok(()) } else { Err(code).or_failed_to(what) }
 }
 
 /// One core copies at a fifth of the bus's speed.
