@@ -194,8 +194,6 @@ impl Matrix {
 }
 
 pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    /// The kernel of a batch takes no larger block.
-    const MOST_FOR_BATCHES: u32 = 256;
     let (mut grids, source) = grids(settings, &GRIDS[3..])?;
     let (grid, loads) = (grids.remove(0), if settings.quick { 500 } else { 10_000 });
     let mut table = Table::new(&[
@@ -215,7 +213,7 @@ pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Findings> 
                 row.push(matrix.kernel_seconds(gpu, &grid, threads)?);
             }
             let batches = [Members::Loads(loads), Members::Outages].into_iter().zip(&mut checksums);
-            for (members, checksum) in batches.filter(|_| threads <= MOST_FOR_BATCHES) {
+            for (members, checksum) in batches {
                 let grid = grid.clone();
                 let prepare = Box::new(move |setup: Setup| {
                     prepare_batch(&grid, members, Some(threads), setup)

@@ -35,6 +35,7 @@ pub mod summary;
 #[cfg(not(target_arch = "nvptx64"))]
 pub static MODULES: &[(&str, &str)] = &[
     ("common", include_str!("../ptx/common.ptx")),
+    ("convoys", include_str!("../ptx/convoys.ptx")),
     ("flow", include_str!("../ptx/flow.ptx")),
     ("generate", include_str!("../ptx/generate.ptx")),
     ("gmdh", include_str!("../ptx/gmdh.ptx")),

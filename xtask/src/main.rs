@@ -14,8 +14,9 @@ const USAGE: &str = "usage:
 
 /// The modules that kernels may declare, each with the oldest cards that it runs on.
 /// `ferrowarp_kernels::MODULES` embeds the same list.
-const MODULES: [(&str, &str); 16] = [
+const MODULES: [(&str, &str); 17] = [
     ("common", "sm_75"),
+    ("convoys", "sm_75"),
     ("flow", "sm_75"),
     ("generate", "sm_75"),
     ("gmdh", "sm_75"),

@@ -57,6 +57,12 @@ impl Complex {
         self.re.fma(self.re, self.im * self.im)
     }
 
+    /// Its parts in `f32`.
+    #[inline(always)]
+    pub fn narrow(self) -> [f32; 2] {
+        [self.re as f32, self.im as f32]
+    }
+
     /// The size of the larger part. It is infinite if either is NaN, so that no maximum loses it.
     #[inline(always)]
     pub fn largest_part(self) -> f64 {
@@ -124,6 +130,9 @@ pub struct Block {
 impl Block {
     /// Zero.
     pub const ZERO: Self = Self { by_angle: Complex::ZERO, by_magnitude: Complex::ZERO };
+    /// The identity.
+    pub const ONE: Self =
+        Self { by_angle: Complex::new(1.0, 0.0), by_magnitude: Complex::new(0.0, 1.0) };
 
     /// `self · step + sum`.
     #[inline(always)]
@@ -149,6 +158,15 @@ impl Block {
             by_angle: Complex::new(right.im, -left.im).scaled(scale),
             by_magnitude: Complex::new(-right.re, left.re).scaled(scale),
         }
+    }
+}
+
+impl Mul for Block {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        self.times(other, Self::ZERO)
     }
 }
 

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::complex::{Complex, Polar};
 use super::tables::Kind;
-use super::workspace::Workspace;
+use super::workspace::{Slots, Workspace};
 
 /// A variant of the case.
 #[repr(C)]
@@ -85,25 +85,37 @@ impl Edit {
         Self { kind, ..Self::new(ROLE, bus, [magnitude, 0.0]) }
     }
 
-    /// The workspace's `injections` hold the loads meanwhile.
+    /// Makes it, if it changes a power.
     #[inline(always)]
-    pub(super) fn apply(&self, own: &Workspace) {
+    pub(super) fn set_power(&self, loads: impl Slots<Complex>, outputs: impl Slots<Complex>) {
         let (target, [first, second]) = (self.target as usize, self.values);
-        let or = |new: f64, old: f64| if new.is_nan() { old } else { new };
         let merged = |old: Complex| Complex::new(or(first, old.re), or(second, old.im));
         match self.action {
-            LOAD => own.injections[target].update(merged),
-            OUTPUT => own.outputs[target].update(merged),
-            STOP => {
-                own.outputs[target].set(Complex::ZERO);
-                own.running[target].set(0);
-            }
+            LOAD => loads.set(target, merged(loads.at(target))),
+            OUTPUT => outputs.set(target, merged(outputs.at(target))),
+            STOP => outputs.set(target, Complex::ZERO),
+            _ => {}
+        }
+    }
+
+    /// Makes it, if it changes what holds a voltage.
+    #[inline(always)]
+    pub(super) fn set_role(&self, own: &Workspace) {
+        let target = self.target as usize;
+        match self.action {
+            STOP => own.running[target].set(0),
             ROLE => {
                 let old = own.polar[target].get();
+                let magnitude = or(self.values[0], old.magnitude);
                 own.kinds[target].set(self.kind);
-                own.set_voltage(target, Polar { magnitude: or(first, old.magnitude), ..old });
+                own.set_voltage(target, Polar { magnitude, ..old });
             }
             _ => {}
         }
     }
+}
+
+#[inline(always)]
+fn or(new: f64, old: f64) -> f64 {
+    if new.is_nan() { old } else { new }
 }

@@ -6,20 +6,21 @@
 use core::cell::Cell;
 
 use super::complex::{Block, Complex};
-use super::tables::{Tables, range};
+use super::tables::{Tables, range, trusted, trusted_place};
 use super::team::Team;
 
 /// Replaces a matrix by its factors.
 #[inline(always)]
 pub fn factor(team: impl Team, tables: &Tables, slots: &[Cell<Block>]) {
+    let slot = |index: u32| trusted_place(slots, index as usize).get();
     for level in tables.levels {
         team.sums(
             level.updates,
             tables.update_starts,
             #[inline(always)]
             |product, sum| {
-                let both = tables.products[product];
-                slots[both as u32 as usize].get().times(slots[(both >> 32) as usize].get(), sum)
+                let both = trusted(tables.products, product);
+                slot(both as u32).times(slot((both >> 32) as u32), sum)
             },
             #[inline(always)]
             |update, sum| {
@@ -30,9 +31,9 @@ pub fn factor(team: impl Team, tables: &Tables, slots: &[Cell<Block>]) {
         );
         let [first, end] = level.backward.sums;
         let rows = range([tables.upper_starts[first as usize], tables.upper_starts[end as usize]]);
-        for slot in team.share(rows) {
-            let inverse = slots[tables.slot_rows[slot] as usize].get();
-            slots[slot].set(inverse.times(slots[slot].get(), Block::ZERO));
+        for index in team.share(rows) {
+            let scaled = slot(trusted(tables.slot_rows, index)) * slot(index as u32);
+            slots[index].set(scaled);
         }
         team.sync();
     }
@@ -46,12 +47,13 @@ pub fn solve(
     slot: impl Fn(usize) -> Block,
     values: &[Cell<Complex>],
 ) {
+    let value = |index| trusted_place(values, trusted(tables.slot_columns, index) as usize).get();
+    let add = |index, sum| slot(index).apply(value(index), sum);
     for level in tables.levels {
         team.sums(
             level.forward,
             tables.lower_starts,
-            #[inline(always)]
-            |index, sum| slot(index).apply(values[tables.slot_columns[index] as usize].get(), sum),
+            add,
             #[inline(always)]
             |bus, sum| values[bus].set(slot(bus).apply(values[bus].get() - sum, Complex::ZERO)),
         );
@@ -60,8 +62,7 @@ pub fn solve(
         team.sums(
             level.backward,
             tables.upper_starts,
-            #[inline(always)]
-            |index, sum| slot(index).apply(values[tables.slot_columns[index] as usize].get(), sum),
+            add,
             #[inline(always)]
             |bus, sum| values[bus].set(values[bus].get() - sum),
         );

@@ -1,21 +1,18 @@
 //! One member of a batch, from its loads to its outcome.
 
-use core::cell::Cell;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use super::NONE;
-use super::admittance::slice;
 use super::complex::{Block, Complex, Polar};
 use super::edit::{Edit, Member};
 use super::newton::{Method, Stop, System};
-use super::outcome::{Breach, Outcome, Status};
+use super::outcome::{Breach, Outcome, Solved, Status};
 use super::reactive::Verdict;
 use super::sharing::Round;
-use super::tables::{Kind, Layout, Tables, Word, range};
-use super::team::{Team, WholeBlock};
-use super::workspace::Workspace;
+use super::tables::{Kind, Node, Tables, range, trusted, trusted_place};
+use super::team::Team;
+use super::workspace::{Slots, Workspace};
 use crate::random::{fraction_at, mix};
-use crate::simt::{kernel, thread};
 
 /// What is the same for all members of a job.
 #[repr(C)]
@@ -37,6 +34,16 @@ pub struct Rules {
     pub starts_solved: bool,
     /// Whether a member tries to do with fewer factorisations, before Newton's method.
     pub is_thrifty: bool,
+}
+
+impl Rules {
+    /// Whether a member starts in a [convoy](super::convoy): its buses keep their kinds, its
+    /// generators their schedules, and it loses one link at most.
+    #[inline(always)]
+    pub fn suit_a_convoy(&self, member: &Member) -> bool {
+        let is_plain = member.outages <= 1 && member.rewirings == member.outages;
+        is_plain && !self.enforces_limits && !self.distributes_slack
+    }
 }
 
 /// The random factors of a Monte Carlo run.
@@ -102,7 +109,9 @@ impl<'a> Job<'a> {
         let outage_ends =
             outages.first().map_or([NONE; 2], |it| tables.links[it.target as usize].ends);
         let system = System { team, tables, own, outages, outage_ends };
-        let mut method = match (rules.is_thrifty, member.rewirings) {
+        // A convoy has already tried to be thrifty.
+        let is_thrifty = rules.is_thrifty && !rules.suit_a_convoy(member);
+        let mut method = match (is_thrifty, member.rewirings) {
             (false, _) => Method::Newton,
             (true, 0) => Method::Shared,
             (true, _) => Method::Thrifty,
@@ -147,48 +156,92 @@ impl<'a> Job<'a> {
                 _ => (Method::Newton, true),
             };
         };
-        let tally = |breach: Breach| {
-            self.tallies[breach.limit as usize].fetch_add(1, Ordering::Relaxed);
-            see(breach);
-        };
         let outcome = match status {
-            Status::SOLVED => system.summarize(member.number as u32, tally),
+            Status::SOLVED => {
+                let tally = |breach| see(self.tally(breach));
+                system.summarize(team.narrowed(), &tables, member.number as u32, tally)
+            }
             _ => Outcome::EMPTY,
         };
         Outcome { status, iterations, ..outcome }
     }
 
-    /// Gives the workspace the member's powers, and the voltages to start from.
+    /// Leaves in the workspace the factors of the case's Jacobian at the start.
     #[inline(always)]
-    fn reset<T: Team>(&self, system: &System<T>, member: &Member) {
-        let (System { team, tables, own, .. }, number) = (system, member.number);
-        let (draws, loads) = (&self.rules.draws, own.injections);
-        for bus in system.buses() {
-            let node = &tables.nodes[bus];
-            own.kinds[bus].set(node.kind);
-            own.set_voltage(bus, self.start[bus]);
-            loads[bus]
-                .set(node.load.scaled(member.load_scale * draws.load(number, node.row.into())));
-        }
-        for index in team.share(0..tables.units.len()) {
-            let unit = &tables.units[index];
-            let scale = member.generation_scale * draws.generation(number, unit.row);
-            own.outputs[index].set(Complex::new(unit.active * scale, unit.reactive));
-            own.running[index].set(1);
+    pub fn factor_start(&self, team: impl Team, own: Workspace) {
+        let system =
+            System { team, tables: self.tables, own, outages: &[], outage_ends: [NONE; 2] };
+        self.reset(&system, &Member::UNCHANGED);
+        system.find_mismatches();
+        system.factor();
+    }
+
+    /// Counts a breach, and passes it on.
+    #[inline(always)]
+    pub(super) fn tally(&self, breach: Breach) -> Breach {
+        self.tallies[breach.limit as usize].fetch_add(1, Ordering::Relaxed);
+        breach
+    }
+
+    /// Works out what a member's generators make, and what each bus injects.
+    #[inline(always)]
+    pub(super) fn schedule<S: Slots<Complex>>(
+        &self,
+        team: impl Team,
+        member: &Member,
+        injections: S,
+        outputs: S,
+    ) {
+        let (Tables { nodes, units, .. }, draws) = (self.tables, &self.rules.draws);
+        let loads = injections;
+        team.for_each::<4, _>(
+            nodes.len(),
+            |bus| trusted(nodes, bus),
+            #[inline(always)]
+            |bus, Node { load, row, .. }| {
+                loads.set(
+                    bus,
+                    load.scaled(member.load_scale * draws.load(member.number, row.into())),
+                );
+            },
+        );
+        for index in team.share(0..units.len()) {
+            let unit = &units[index];
+            let scale = member.generation_scale * draws.generation(member.number, unit.row);
+            outputs.set(index, Complex::new(unit.active * scale, unit.reactive));
         }
         team.sync();
         for index in team.share(range(member.edits)) {
-            self.edits[index].apply(own);
+            self.edits[index].set_power(loads, outputs);
         }
         team.sync();
         let per_unit = 1.0 / self.rules.base_mva;
+        team.for_each::<4, _>(
+            nodes.len(),
+            |bus| (loads.at(bus), trusted_place(nodes, bus).units),
+            #[inline(always)]
+            |bus, (load, units)| {
+                let net =
+                    range(units).fold(Complex::ZERO - load, |net, unit| net + outputs.at(unit));
+                injections.set(bus, net.scaled(per_unit));
+            },
+        );
+    }
+
+    /// Gives the workspace the member's powers, and the voltages to start from.
+    #[inline(always)]
+    fn reset<T: Team>(&self, system: &System<T>, member: &Member) {
+        let System { team, tables, own, .. } = system;
         for bus in system.buses() {
-            let mut net = Complex::ZERO - loads[bus].get();
-            for unit in range(tables.nodes[bus].units) {
-                net = net + own.outputs[unit].get();
-            }
-            own.injections[bus].set(net.scaled(per_unit));
+            own.kinds[bus].set(tables.nodes[bus].kind);
+            own.set_voltage(bus, self.start[bus]);
         }
+        team.share(0..tables.units.len()).for_each(|unit| own.running[unit].set(1));
+        self.schedule(*team, member, own.injections, own.outputs);
+        for index in team.share(range(member.edits)) {
+            self.edits[index].set_role(own);
+        }
+        team.sync();
         // The slack alone may not be able to carry a lost plant even for one round. The losses at the
         // start are near enough to share that out beforehand.
         if self.rules.distributes_slack && self.rules.starts_solved {
@@ -200,81 +253,3 @@ impl<'a> Job<'a> {
         }
     }
 }
-
-const THREADS: usize = 128;
-
-kernel!(
-    /// Each block takes one member after another, and solves it in a workspace of its own. A block
-    /// may have any whole number of warps up to 8.
-    ///
-    /// Cost: a barrier and a chain of about five loads for each level of each sweep. So latency sets
-    /// the limit, and the more members that share a multiprocessor, the better.
-    ///
-    /// # Safety
-    /// `words` and `layout` were packed together. `start` has an item for each bus, `edits` holds
-    /// `edit_count`, and `members` and `outcomes` hold `count`. `counters` has a tally for each bus
-    /// and link, and then two 0s. `workspaces` has one for each block. `shared` is another, whose
-    /// factors are written if the job is thrifty. `voltages` is null, or has room for every member's.
-    /// `breaches` has room for `breach_room`; the last counter counts them, even past that. No two
-    /// overlap.
-    #[launch(module = "power", threads = THREADS, shared_bytes = WholeBlock::SHARED_BYTES)]
-    pub unsafe fn solve_members(
-        words: *const Word,
-        layout: Layout,
-        rules: Rules,
-        start: *const Polar,
-        shared: *const Word,
-        edits: *const Edit,
-        edit_count: usize,
-        members: *const Member,
-        count: u32,
-        counters: *mut u32,
-        workspaces: *mut Word,
-        outcomes: *mut Outcome,
-        voltages: *mut Polar,
-        breaches: *mut Breach,
-        breach_room: u32,
-    ) {
-        // SAFETY: the caller's lengths. All threads see the same member and the same merged values, so
-        // they take the same branches. Between two syncs, what a thread writes no other uses.
-        unsafe {
-            let (team, tables) = (WholeBlock::new(), layout.tables(words));
-            let (buses, size) = (tables.nodes.len(), Workspace::words(&tables));
-            let tallies = slice(counters.cast::<AtomicU32>(), buses + tables.links.len());
-            let taken = AtomicU32::from_ptr(counters.add(tallies.len()));
-            let see = |breach| {
-                if breach_room > 0 {
-                    let listed = AtomicU32::from_ptr(counters.add(tallies.len() + 1));
-                    let place = listed.fetch_add(1, Ordering::Relaxed);
-                    if place < breach_room {
-                        *breaches.add(place as usize) = breach;
-                    }
-                }
-            };
-            let shared =
-                slice(shared.cast(), if rules.is_thrifty { tables.slot_rows.len() } else { 0 });
-            let (start, edits) = (slice(start, buses), slice(edits, edit_count));
-            let job = Job { tables, rules, start, shared, edits, tallies };
-            let memory = workspaces.add(thread::block_idx() * size).cast::<Cell<Word>>();
-            let own = Workspace::new(&tables, slice(memory, size));
-            loop {
-                let is_leader = thread::thread_idx() == 0;
-                let ticket = if is_leader { taken.fetch_add(1, Ordering::Relaxed) } else { 0 };
-                let index = team.merge(ticket, u32::max) as usize;
-                if index >= count as usize {
-                    return;
-                }
-                let outcome =
-                    job.solve(team, own, &*members.add(index), |_| Status::NEEDS_PIVOTING, see);
-                if is_leader {
-                    *outcomes.add(index) = outcome;
-                }
-                if !voltages.is_null() {
-                    for bus in team.share(0..buses) {
-                        *voltages.add(index * buses + bus) = own.polar[bus].get();
-                    }
-                }
-            }
-        }
-    }
-);

@@ -1,11 +1,14 @@
 //! AC power flow: the matrices, and Newton's method for one member of a batch.
 //!
 //! The method is written once, in safe code, for a [`team::Team`]: a block on a GPU, or one thread of
-//! a CPU. All members share one pattern, since outages and reactive limits change only values.
+//! a CPU. All members share one pattern, since outages and reactive limits change only values. Most
+//! need no factors of their own, and are solved side by side in a [`convoy`].
 
 pub mod admittance;
 pub mod complex;
+pub mod convoy;
 pub mod edit;
+pub mod kernels;
 mod lu;
 pub mod member;
 pub mod newton;

@@ -87,8 +87,7 @@ impl<T: Team> System<'_, T> {
                 return Status::NOT_CONVERGED;
             }
             if is_newton || size > SLOW * least || *method == Method::Thrifty {
-                self.fill_jacobian();
-                lu::factor(self.team, &self.tables, self.own.factors);
+                self.factor();
                 if !is_newton {
                     *method = Method::Kept;
                 }
@@ -190,8 +189,9 @@ impl<T: Team> System<'_, T> {
         }
     }
 
+    /// Factors the Jacobian at the voltages of the latest mismatches.
     #[inline(always)]
-    fn fill_jacobian(&self) {
+    pub(super) fn factor(&self) {
         let tables = &self.tables;
         for slot in self.team.share(0..tables.slot_rows.len()) {
             let place = [tables.slot_rows[slot] as usize, tables.slot_columns[slot] as usize];
@@ -201,6 +201,7 @@ impl<T: Team> System<'_, T> {
             });
         }
         self.team.sync();
+        lu::factor(self.team, tables, self.own.factors);
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::NONE;
 use super::complex::Complex;
 use super::newton::System;
-use super::tables::{Kind, Link};
+use super::tables::{Kind, Link, Tables, trusted};
 use super::team::Team;
 use crate::simt::math::Real;
 
@@ -21,6 +21,8 @@ impl Status {
     pub const NOT_CONVERGED: Self = Self(1);
     /// The fixed pivots do not suit it, so the host has to solve it.
     pub const NEEDS_PIVOTING: Self = Self(2);
+    /// No convoy has solved it, so it has to be solved alone.
+    pub const UNSETTLED: Self = Self(3);
 }
 
 /// Only the last two fields mean anything unless the member is solved.
@@ -47,7 +49,7 @@ pub struct Outcome {
     pub overloads: u32,
     /// How it ended.
     pub status: Status,
-    /// The steps that it took.
+    /// The steps that it took, or its convoy did.
     pub iterations: u32,
 }
 
@@ -123,46 +125,79 @@ pub fn loading(link: &Link, [from, to]: [Complex; 2]) -> Option<f64> {
     (link.percent_per_unit > 0.0).then_some(loading)
 }
 
-impl<T: Team> System<'_, T> {
+/// A member's solution, wherever it is kept.
+pub(super) trait Solved {
+    /// The magnitude of a bus's voltage, unless it is dark.
+    fn magnitude(&self, bus: usize) -> Option<f64>;
+
+    /// The voltages at the ends of a link, unless it is out or dark.
+    fn across(&self, index: u32, link: &Link) -> Option<[Complex; 2]>;
+
     /// Also shows `see` each limit that is broken.
     #[inline(always)]
-    pub(super) fn summarize(&self, member: u32, see: impl Fn(Breach)) -> Outcome {
-        let (Self { tables, own, .. }, mut outcome) = (self, Outcome::EMPTY);
-        let is_dark = |bus: usize| own.kinds[bus].get() == Kind::DARK;
-        for bus in self.buses().filter(|&bus| !is_dark(bus)) {
-            let (vm, node) = (own.polar[bus].get().magnitude.abs(), &tables.nodes[bus]);
-            outcome.see_voltage(vm, node.row);
-            outcome.max_vm = outcome.max_vm.greater(vm);
-            let excess = voltage_excess(vm, node.limits);
-            if excess > 0.0 {
-                outcome.voltage_violations += 1;
-                outcome.severity += 100.0 * excess;
-                see(Breach { value: vm, member, limit: bus as u32 });
-            }
-        }
-        for index in self.team.share(0..tables.links.len()) {
-            let link = &tables.links[index];
-            let [from, to] = link.ends;
-            let is_out = self.outages_near(from).iter().any(|it| it.target == index as u32);
-            if is_out || is_dark(from as usize) {
-                continue;
-            }
-            let flows =
-                link.flows([own.voltages[from as usize].get(), own.voltages[to as usize].get()]);
-            outcome.losses += flows[0].re + flows[1].re;
-            if let Some(loading) = loading(link, flows) {
-                outcome.see_loading(loading, index as u32);
-                if loading > 100.0 {
-                    outcome.overloads += 1;
-                    outcome.severity += loading - 100.0;
-                    see(Breach {
-                        value: loading,
-                        member,
-                        limit: (tables.nodes.len() + index) as u32,
-                    });
+    fn summarize(
+        &self,
+        team: impl Team,
+        tables: &Tables,
+        member: u32,
+        see: impl Fn(Breach),
+    ) -> Outcome {
+        let mut outcome = Outcome::EMPTY;
+        team.for_each::<2, _>(
+            tables.nodes.len(),
+            #[inline(always)]
+            |bus| (self.magnitude(bus), trusted(tables.nodes, bus)),
+            #[inline(always)]
+            |bus, (vm, node)| {
+                let Some(vm) = vm else { return };
+                outcome.see_voltage(vm, node.row);
+                outcome.max_vm = outcome.max_vm.greater(vm);
+                let excess = voltage_excess(vm, node.limits);
+                if excess > 0.0 {
+                    outcome.voltage_violations += 1;
+                    outcome.severity += 100.0 * excess;
+                    see(Breach { value: vm, member, limit: bus as u32 });
                 }
-            }
-        }
-        self.team.merge(outcome, Outcome::merge)
+            },
+        );
+        team.for_each::<2, _>(
+            tables.links.len(),
+            #[inline(always)]
+            |index| {
+                let link = trusted(tables.links, index);
+                (self.across(index as u32, &link), link)
+            },
+            #[inline(always)]
+            |index, (voltages, link)| {
+                let Some(voltages) = voltages else { return };
+                let flows = link.flows(voltages);
+                outcome.losses += flows[0].re + flows[1].re;
+                if let Some(loading) = loading(&link, flows) {
+                    outcome.see_loading(loading, index as u32);
+                    if loading > 100.0 {
+                        outcome.overloads += 1;
+                        outcome.severity += loading - 100.0;
+                        let limit = (tables.nodes.len() + index) as u32;
+                        see(Breach { value: loading, member, limit });
+                    }
+                }
+            },
+        );
+        team.merge(outcome, Outcome::merge)
+    }
+}
+
+impl<T: Team> Solved for System<'_, T> {
+    #[inline(always)]
+    fn magnitude(&self, bus: usize) -> Option<f64> {
+        (self.own.kinds[bus].get() != Kind::DARK).then(|| self.own.polar[bus].get().magnitude.abs())
+    }
+
+    #[inline(always)]
+    fn across(&self, index: u32, &Link { ends: [from, to], .. }: &Link) -> Option<[Complex; 2]> {
+        let is_out = self.outages_near(from).iter().any(|it| it.target == index);
+        let voltage = |bus: u32| self.own.voltages[bus as usize].get();
+        (!is_out && self.own.kinds[from as usize].get() != Kind::DARK)
+            .then(|| [voltage(from), voltage(to)])
     }
 }

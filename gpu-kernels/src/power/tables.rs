@@ -128,6 +128,23 @@ pub fn range_of(starts: &[u32], item: usize) -> Range<usize> {
     range([starts[item], starts[item + 1]])
 }
 
+/// An item whose index comes from the tables.
+#[inline(always)]
+pub(super) fn trusted<T: Copy>(items: &[T], index: usize) -> T {
+    *trusted_place(items, index)
+}
+
+/// A GPU leaves out the check, which would make each read wait for the one before.
+#[inline(always)]
+pub(super) fn trusted_place<T>(items: &[T], index: usize) -> &T {
+    if cfg!(target_arch = "nvptx64") {
+        // SAFETY: there only kernels run, whose condition is that the tables are sound.
+        unsafe { items.get_unchecked(index) }
+    } else {
+        &items[index]
+    }
+}
+
 /// Declares [`Tables`], and the [`Layout`] that finds them in one allocation.
 macro_rules! tables {
     ($($(#[doc = $doc:literal])* $name:ident: $item:ty,)*) => {

@@ -7,6 +7,27 @@ use bytemuck::Pod;
 use super::complex::{Block, Complex, Polar};
 use super::tables::{Kind, Tables, Word};
 
+/// An array that a team reads and writes.
+pub trait Slots<T>: Copy {
+    /// An item.
+    fn at(self, index: usize) -> T;
+
+    /// Replaces it.
+    fn set(self, index: usize, value: T);
+}
+
+impl<T: Copy> Slots<T> for &[Cell<T>] {
+    #[inline(always)]
+    fn at(self, index: usize) -> T {
+        self[index].get()
+    }
+
+    #[inline(always)]
+    fn set(self, index: usize, value: T) {
+        self[index].set(value);
+    }
+}
+
 /// All but the first three have an item for each bus. Powers are in per unit unless said.
 #[derive(Clone, Copy)]
 pub struct Workspace<'a> {
@@ -58,12 +79,6 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    /// The factors in the words of a workspace that no team is using.
-    #[inline(always)]
-    pub fn factors_in(tables: &Tables, words: &'a [Word]) -> &'a [Block] {
-        &bytemuck::cast_slice(words)[..tables.slot_rows.len()]
-    }
-
     /// Sets a bus's voltage, in both forms.
     #[inline(always)]
     pub fn set_voltage(&self, bus: usize, voltage: Polar) {
@@ -72,8 +87,9 @@ impl<'a> Workspace<'a> {
     }
 }
 
+/// Lays an array over the first of some words.
 #[inline(always)]
-fn take<'a, T: Pod>(words: &mut &'a [Cell<Word>], count: usize) -> &'a [Cell<T>] {
+pub(super) fn take<'a, T: Pod>(words: &mut &'a [Cell<Word>], count: usize) -> &'a [Cell<T>] {
     const { assert!(align_of::<T>() <= align_of::<Word>()) };
     let (taken, rest) = words.split_at(count * size_of::<T>().div_ceil(size_of::<Word>()));
     *words = rest;

@@ -77,6 +77,14 @@ impl Layout {
         Some(Member { number: number as u64, ..member })
     }
 
+    /// Of so many members, how many that are not islanded fail a test, and how many pass it.
+    pub fn count_by(&self, count: usize, test: impl Fn(&Member) -> bool) -> [usize; 2] {
+        let mut counts = [0; 2];
+        counts[usize::from(test(&Member::UNCHANGED))] = count - self.listed.len();
+        self.listed.iter().flatten().for_each(|it| counts[usize::from(test(&it.0))] += 1);
+        counts
+    }
+
     pub fn lost(&self, number: usize) -> Lost {
         self.listed.get(number).and_then(|it| Some((*it)?.1)).unwrap_or_default()
     }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use ferrowarp_kernels::power::complex::{Complex, Polar};
+use ferrowarp_kernels::power::complex::{Block, Complex, Polar};
 use ferrowarp_kernels::power::edit::Edit;
 use ferrowarp_kernels::power::member::Rules;
 use ferrowarp_kernels::power::tables::{Kind, Link, Node, Packed, Tables, Unit, range};
@@ -32,6 +32,14 @@ pub struct Task<'a> {
     pub rules: Rules,
     pub start: &'a [Polar],
     pub edits: &'a [Edit],
+    /// The factors of the Jacobian at the start, if the job is thrifty.
+    pub shared: &'a [Block],
+}
+
+impl Task<'_> {
+    pub fn start_by_parts(&self) -> Vec<Complex> {
+        self.start.iter().map(|it| it.rectangular()).collect()
+    }
 }
 
 impl Model {

@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use ferrowarp_kernels::power::member::solve_members;
 use ferrowarp_kernels::power::outcome::Status;
 
 use super::gpu::OnGpu;
@@ -20,14 +19,14 @@ pub struct Solver {
     pub(super) model: Model,
     pub(super) backend: Backend<OnGpu>,
     pub(super) listener: Option<Listener>,
-    pub(super) threads: u32,
+    pub(super) threads: Option<u32>,
 }
 
 impl Solver {
     /// Works out the order of elimination and the pattern of the factors, once for all jobs.
     pub fn new(device: &Device, case: &Case) -> Result<Self> {
         let (model, backend) = (Model::new(case)?, Backend::new(device));
-        Ok(Self { model, backend, listener: None, threads: solve_members.threads })
+        Ok(Self { model, backend, listener: None, threads: None })
     }
 
     /// Sets a callback that hears what share of a batch is done, and may cancel it.
@@ -51,7 +50,7 @@ impl Solver {
             return Ok(Err(islanded));
         }
         let start = model.pattern.arrange(&model.topology.start(options.start));
-        let task = Task { rules, start: &start, edits: &[] };
+        let task = Task { rules, start: &start, edits: &[], shared: &[] };
         let on_gpu = self.backend.on_gpu().map(|(gpu, it)| it.solve_case(gpu, model, task));
         let (outcome, mut words) = (on_gpu.transpose()?)
             .filter(|(outcome, _)| outcome.status != Status::NEEDS_PIVOTING)
@@ -84,8 +83,9 @@ impl Solver {
 
 impl BlockSize for Solver {
     fn set_block_size(&mut self, threads: u32) {
-        assert!(threads.is_multiple_of(32) && (32..=256).contains(&threads));
-        self.threads = threads;
+        assert!(threads.is_multiple_of(32) && (32..=1024).contains(&threads));
+        // What is on a card was made for the old size.
+        (self.threads, self.backend) = (Some(threads), Backend::new(&self.backend.device));
     }
 }
 

@@ -6,8 +6,8 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 use ferrowarp_kernels::power::NONE;
-use ferrowarp_kernels::power::member::solve_members;
 use ferrowarp_kernels::power::tables::{Level, Stage, range_of};
+use ferrowarp_kernels::power::team::Column;
 
 use super::pattern::{Pattern, group};
 use crate::device::require_host_bytes;
@@ -202,13 +202,14 @@ fn product([left, right]: [u32; 2]) -> u64 {
     u64::from(left) | u64::from(right) << 32
 }
 
-/// Gives each sum more lanes while the sums are long, or too few for a block.
+/// Gives each sum more lanes while the sums are long. If they are few, the longest sets the time.
 fn stage(sums: Range<usize>, starts: &[u32]) -> Stage {
     const TERMS_A_LANE: usize = 4;
-    let terms = (starts[sums.end] - starts[sums.start]) as usize;
+    const THREADS: usize = Column::NARROW as usize;
+    let mean = (starts[sums.end] - starts[sums.start]) as usize / sums.len();
     let longest = sums.clone().map(|it| range_of(starts, it).len()).max().unwrap_or(0);
-    let wanted =
-        (solve_members.threads as usize / sums.len()).max(terms / (TERMS_A_LANE * sums.len()));
+    let terms = if sums.len() <= THREADS { longest.next_power_of_two() } else { mean };
+    let wanted = (THREADS / sums.len()).max(terms / TERMS_A_LANE);
     let lanes = wanted.min(longest.next_power_of_two()).clamp(1, 32);
     Stage { sums: [sums.start as u32, sums.end as u32], lanes_log2: lanes.ilog2() }
 }

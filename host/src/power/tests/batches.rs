@@ -197,8 +197,8 @@ fn random_members_follow_splitmix(device: &Device) {
 #[test]
 fn a_small_card_takes_fewer_members_at_once_and_a_batch_can_be_cancelled() {
     let (case, options) = (Grid::random(3, 20, 1).case(), Options::default());
-    let batch = Batch::monte_carlo(MonteCarlo::new(4));
-    let [roomy, small] = [usize::MAX, 14_000].map(|bytes| {
+    let batch = Batch::monte_carlo(MonteCarlo::new(20));
+    let [roomy, small] = [usize::MAX, 30_000].map(|bytes| {
         let mut solver = Solver::new(&Device::emulated(1, bytes), &case).unwrap();
         let base = solver.solve(options).unwrap().unwrap();
         let solved = solver.solve_batch(&base, &batch, options).unwrap();

@@ -1,4 +1,5 @@
 mod batches;
+mod convoys;
 mod oracle;
 mod outages;
 
