@@ -39,11 +39,17 @@ fn horner<R: Real, const N: usize>(
 /// and its relative error is a few ulps times its own binary exponent.
 #[inline(always)]
 pub fn pow<R: Real>(base: R, exponent: R) -> R {
-    exp2(exponent * log2(base))
+    exp2(exponent * log2_by(base, R::reciprocal))
+}
+
+/// log₂ of a positive normal number, to a few ulps and with the same bits on every device.
+#[inline(always)]
+pub fn portable_log2(x: f64) -> f64 {
+    log2_by(x, f64::portable_reciprocal)
 }
 
 #[inline(always)]
-fn log2<R: Real>(x: R) -> R {
+fn log2_by<R: Real>(x: R, reciprocal: impl Fn(R) -> R) -> R {
     /// log₂ m = (2 / ln 2) · atanh t, as a series in t².
     const fn series<const N: usize>() -> [f64; N] {
         let (mut terms, mut k) = ([0.0; N], 0);
@@ -54,7 +60,7 @@ fn log2<R: Real>(x: R) -> R {
         terms
     }
     let (mantissa, exponent) = x.split_exponent();
-    let t = (mantissa - R::of(1.0)) * (mantissa + R::of(1.0)).reciprocal();
+    let t = (mantissa - R::of(1.0)) * reciprocal(mantissa + R::of(1.0));
     let factor = match R::SINGLE {
         true => polynomial(t * t, const { series::<4>() }),
         false => polynomial(t * t, const { series::<9>() }),
@@ -175,6 +181,13 @@ mod tests {
                 let single = pow(base as f32, exponent as f32);
                 assert_close(single.into(), base.powf(exponent), 1e-5);
             }
+        }
+    }
+
+    #[test]
+    fn the_logarithm_keeps_its_digits_near_one() {
+        for x in steps(-53.0, -1.0).map(f64::exp2).flat_map(|it| [it, 1.0 - it]) {
+            assert_close(portable_log2(x), x.log2(), 4e-15);
         }
     }
 

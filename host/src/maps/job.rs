@@ -5,12 +5,12 @@
 
 use std::cell::RefCell;
 
-use ferrowarp_kernels::maps::targets::Targets;
 use ferrowarp_kernels::summary::Summary;
 use rayon::prelude::*;
 
 use super::layer::Layer;
 use super::piece::Piece;
+use super::pyramid::Pyramid;
 use super::{Map, MapSummary};
 use crate::Result;
 use crate::cluster::{Cluster, Plain};
@@ -28,14 +28,12 @@ pub struct Runner {
     pub piece_len: usize,
     /// The most values in a slab.
     pub slab_len: usize,
-    /// The most rows in a band on the host, if the job has a pyramid.
-    pub nested_rows: Option<usize>,
     slabs: Vec<Vec<f64>>,
 }
 
 impl Runner {
     pub fn new(piece_len: usize) -> Self {
-        Self { piece_len, slab_len: SLAB_LEN, nested_rows: None, slabs: Vec::new() }
+        Self { piece_len, slab_len: SLAB_LEN, slabs: Vec::new() }
     }
 
     /// What a GPU needs room for.
@@ -43,7 +41,13 @@ impl Runner {
         job.split(self.piece_len).next()
     }
 
-    fn pieces<'a>(&self, job: Piece<'a>, cluster: &Cluster, is_on_gpu: bool) -> Vec<Piece<'a>> {
+    fn pieces<'a>(
+        &self,
+        job: Piece<'a>,
+        pyramid: Option<&Pyramid>,
+        cluster: &Cluster,
+        is_on_gpu: bool,
+    ) -> Vec<Piece<'a>> {
         /// A card needs bands this many times higher to be busy.
         const HIGHER_ON_GPU: usize = 16;
         // A card sums a whole piece, so its pieces are the same for any count of ranks.
@@ -51,8 +55,8 @@ impl Runner {
             true => job.split(self.piece_len).collect(),
             false => job.split_among(cluster, self.slab_len).collect(),
         };
-        let Some(most) = self.nested_rows else { return pieces };
-        let most = if is_on_gpu { most * HIGHER_ON_GPU } else { most };
+        let Some(pyramid) = pyramid else { return pieces };
+        let most = pyramid.band_rows as usize * if is_on_gpu { HIGHER_ON_GPU } else { 1 };
         match most.min(pieces[0].len / job.row_len()) {
             rows if rows * job.row_len() == job.len => pieces,
             // A band that straddled boxes would have them worked out twice.
@@ -64,7 +68,7 @@ impl Runner {
     /// returns their scaled summaries. `on_cpu` writes scaled values into slabs.
     pub fn run<S: AsRef<[Layer]>>(
         &mut self,
-        job: Piece,
+        (job, pyramid): (Piece, Option<&Pyramid>),
         units: &[f64],
         backend: &mut Backend<S>,
         sink: Option<Sink>,
@@ -72,7 +76,7 @@ impl Runner {
         mut on_cpu: impl FnMut(&Piece, &mut [Vec<f64>]) -> Result<()>,
     ) -> Result<Vec<MapSummary>> {
         let (cluster, slab_len) = (backend.cluster(), self.slab_len);
-        let pieces = self.pieces(job, &cluster, backend.on_gpu().is_some());
+        let pieces = self.pieces(job, pyramid, &cluster, backend.on_gpu().is_some());
         let slabs = &mut self.slabs;
         slabs.resize(units.len(), Vec::new());
         let mut compute = |piece: &Piece, sink: Option<Sink>| -> Result<Vec<Plain<Summary>>> {
@@ -174,8 +178,7 @@ pub fn collect(
 /// grid is cut. Nobody asks for the summary of points.
 fn unscale(values: &mut [f64], piece: &Piece, unit: f64) -> Plain<Summary> {
     const VALUES_A_TASK: usize = 1 << 14;
-    let row_len =
-        if let Targets::Cells(_) = piece.targets { piece.row_len() } else { VALUES_A_TASK };
+    let row_len = if piece.band().is_some() { piece.row_len() } else { VALUES_A_TASK };
     let summarize = |row: &mut [f64]| {
         let summary = row.iter().copied().fold(Summary::EMPTY, Summary::with);
         row.iter_mut().for_each(|value| *value *= unit);

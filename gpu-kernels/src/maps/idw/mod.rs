@@ -7,6 +7,7 @@
 //!   neighbourhoods, and the few targets where the quick sum gave up.
 
 pub mod careful;
+pub mod few;
 pub mod grid;
 pub mod listed;
 pub mod nested;

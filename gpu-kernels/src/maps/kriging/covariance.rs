@@ -2,7 +2,7 @@
 
 use core::f64::consts::LOG2_E;
 
-use crate::elementary::exp2;
+use crate::elementary::exp2_of_parts;
 use crate::maps::geometry::{Metric, Position};
 use crate::simt::for_each;
 use crate::simt::math::{Real, quick_root};
@@ -43,7 +43,7 @@ impl Curve {
             return all;
         }
         let mut decays = all;
-        for_each!(u in decays => exp2(u * -LOG2_E));
+        for_each!(u in decays => exp2_of_parts((u * -LOG2_E).split_modest_integer()));
         if matches!(self, Self::Matern32 | Self::Matern52) {
             let curvature = if self == Self::Matern52 { 1.0 / 3.0 } else { 0.0 };
             for (decay, &u) in decays.iter_mut().zip(&all) {

@@ -2,6 +2,7 @@
 
 use ferrowarp_kernels::maps::geometry::Sample;
 use ferrowarp_kernels::maps::idw::Rule;
+use ferrowarp_kernels::maps::idw::few::{self, FEW, idw_few};
 use ferrowarp_kernels::maps::idw::grid::{self, Pair, idw_grid};
 use ferrowarp_kernels::maps::idw::listed::{self, idw_listed};
 use ferrowarp_kernels::maps::idw::nested::{idw_heavy_level, idw_light_level};
@@ -101,7 +102,7 @@ impl Solver {
             if let Some(band) = model.tiled_band(rule, piece) {
                 let (pairs, count) = (self.pairs.as_ptr(), self.samples.len());
                 gpu.launch(
-                    &idw_grid,
+                    if has_few_samples(model, rule) { &idw_few } else { &idw_grid },
                     blocks,
                     (*rule, pairs, samples, nodes, count, band, out, parts),
                 )?;
@@ -146,10 +147,14 @@ impl Solver {
     }
 }
 
+fn has_few_samples(model: &Model, rule: &Rule) -> bool {
+    2 * model.pairs.len() <= FEW && !rule.single
+}
+
 /// It does not depend on the card, so neither does the order in which a summary is added up.
 fn blocks(model: &Model, rule: &Rule, piece: &Piece) -> usize {
     if let Some(band) = model.tiled_band(rule, piece) {
-        return grid::blocks(&band);
+        return if has_few_samples(model, rule) { few::blocks(&band) } else { grid::blocks(&band) };
     }
     let heap_bytes_per_block = listed::THREADS * model.neighbors.max(1) * size_of::<Neighbor>();
     let most = (HEAP_BYTES / heap_bytes_per_block).clamp(1, MOST_LISTED_BLOCKS);

@@ -136,9 +136,8 @@ impl Idw {
             |gpu, solver| longest.map_or(Ok(()), |it| solver.start(gpu, model, rule, pyramid, &it)),
         )?;
         let meter = Meter::new(self.listener.as_ref(), backend.cluster().share_of(job.len));
-        runner.nested_rows = pyramid.map(|it| it.band_rows as usize);
         runner.run(
-            job,
+            (job, pyramid),
             &[model.sites.value_unit],
             backend,
             sink,

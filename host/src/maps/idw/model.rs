@@ -186,9 +186,9 @@ impl Model {
         // The CPU weighs each station once for all rounds, and then only sums.
         let rounds = self.rounds.len() as f64;
         let on_cpu = instructions / rounds + if rounds > 1.0 { 3.0 * pairs } else { 0.0 };
-        let (precision, core_rate) =
-            if rule.single { (Precision::F32, 3e10) } else { (Precision::F64, 1.5e10) };
-        Work { core_seconds: on_cpu / core_rate, gpu_instructions: instructions, precision }
+        let (precision, lanes) =
+            if rule.single { (Precision::F32, 2.0) } else { (Precision::F64, 1.0) };
+        Work { gpu_instructions: instructions, precision, ..Work::of_f64(on_cpu / lanes) }
     }
 }
 

@@ -76,6 +76,21 @@ fn matches_the_oracle_over_all_samples(device: &Device) {
     }
 }
 
+fn matches_the_oracle_over_a_few_samples(device: &Device) {
+    let mut random = Random::new(8);
+    for (geometry, area) in AREAS {
+        for count in [1, 3, 4, 7, 8, 9] {
+            let (width, height) = random.pick(&[(1, 1), (131, 3), (5, 67), (129, 65)]);
+            let grid = Grid::new(width, height, area).unwrap();
+            // One lies on a cell, which takes the careful path.
+            let mut places = random.places(count - 1, area.into());
+            places.push(grid.center(width - 1, height / 2));
+            let samples = random.samples(geometry, &places);
+            check(device, &samples, IdwOptions::default(), &grid, F64_TOLERANCE);
+        }
+    }
+}
+
 fn matches_the_oracle_in_neighbourhoods(device: &Device) {
     let mut random = Random::new(2);
     for (geometry, area) in AREAS {
@@ -352,6 +367,7 @@ on_every_device!(
     bands_share_a_pyramid,
     ranks_change_nothing,
     matches_the_oracle_over_all_samples,
+    matches_the_oracle_over_a_few_samples,
     matches_the_oracle_in_neighbourhoods,
     cells_on_samples_get_their_values,
     ties_go_to_the_earlier_sample_and_the_radius_is_inclusive,

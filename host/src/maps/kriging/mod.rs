@@ -248,9 +248,8 @@ impl Kriging {
         let Self { backend, model, runner, on_cpu, listener, .. } = self;
         let meter =
             Meter::new(listener.as_ref(), backend.cluster().share_of(job.len)).spanning(done, 1.0);
-        runner.nested_rows = pyramid.as_ref().map(|it| it.band_rows as usize);
         runner.run(
-            job,
+            (job, pyramid.as_ref()),
             &model.units,
             backend,
             sink,

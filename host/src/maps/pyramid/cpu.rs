@@ -36,11 +36,8 @@ impl<const SUMS: usize> Levels<SUMS> {
         values: &mut [f64],
         meter: &Meter,
     ) -> Result<()> {
-        if self.0.is_empty() {
-            pyramid.check_host_memory()?;
-        }
         let mut parents: &[BoxSums<SUMS>] = &[];
-        for (pass, held) in pyramid.passes_with(band, &mut self.0) {
+        for (pass, held) in pyramid.passes_on_host(band, &mut self.0)? {
             if pass.level.is_last() {
                 return fill_cells(influence, &pass, parents, values, meter);
             }

@@ -129,9 +129,16 @@ impl Pyramid {
         self
     }
 
-    /// Refuses levels that the host has no room for.
-    pub fn check_host_memory(&self) -> Result<()> {
-        require_host_bytes("interpolating the far samples", self.cost.bytes)
+    /// As [`passes_with`](Self::passes_with), but it first refuses levels that the host has no room for.
+    pub fn passes_on_host<'a, Sums: Default>(
+        &self,
+        band: Band,
+        held: &'a mut Vec<Held<Sums>>,
+    ) -> Result<impl Iterator<Item = (Pass, &'a mut Held<Sums>)>> {
+        if held.is_empty() {
+            require_host_bytes("interpolating the far samples", self.cost.bytes)?;
+        }
+        Ok(self.passes_with(band, held))
     }
 
     pub fn origin(&self) -> Position {

@@ -27,13 +27,16 @@ pub struct Found {
     /// Its drift terms.
     pub terms: [f64; 3],
     /// How many neighbours it has, or 0 if it lies on one.
-    pub neighbors: u64,
+    pub neighbors: u32,
+    /// Its number.
+    pub number: u32,
     /// The value of the sample that it lies on, or NaN.
     pub exact: f64,
 }
 
 kernel!(
-    /// Finds up to `capacity` neighbours for each of the targets `first..end`. Those of the
+    /// Finds up to `capacity` neighbours for each of the targets `first..end`, or of those whose
+    /// numbers are at these places of `listed`, unless that is null. Those of the
     /// `t`th are items `t`, `t + stride` and so on of `heaps`, where `stride` is the launch's threads.
     /// It also summarises, for each block, how many they are.
     ///
@@ -51,6 +54,7 @@ kernel!(
         count: usize,
         targets: Targets,
         points: *const [f64; 2],
+        listed: *const u32,
         first: usize,
         end: usize,
         capacity: usize,
@@ -64,8 +68,10 @@ kernel!(
         unsafe {
             if first + me < end {
                 let tree = Tree::from_raw(samples, nodes, count);
+                let number =
+                    if listed.is_null() { (first + me) as u32 } else { *listed.add(first + me) };
                 let target =
-                    targets.get(first + me, rule.surface, tree.samples, |it| *points.add(it));
+                    targets.get(number as usize, rule.surface, tree.samples, |it| *points.add(it));
                 let exact = tree.value_at(target);
                 let mut neighbors = 0;
                 if exact.is_none() {
@@ -76,7 +82,8 @@ kernel!(
                 found.add(me).write(Found {
                     position: target.position,
                     terms: rule.drift.at_target(target, from_raw_parts(terms, count)),
-                    neighbors: neighbors as u64,
+                    neighbors: neighbors as u32,
+                    number,
                     exact: exact.unwrap_or(f64::NAN),
                 });
                 summary = summary.with(neighbors as f64);

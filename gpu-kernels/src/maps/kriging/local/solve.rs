@@ -276,7 +276,7 @@ macro_rules! solving_kernel {
             ///
             /// # Safety
             /// `found` and `heaps` are as `find_neighbors` left them, for these `samples` and `terms`
-            /// and with `stride` threads. `predictions` holds `count` items, and `variances` too unless
+            /// and with `stride` threads. `predictions` has room for their numbers, and `variances` too unless
             /// it is null.
             #[launch(module = "kriging", threads = WARP_SIZE, shared_bytes = $shared_bytes)]
             pub unsafe fn $name(
@@ -308,9 +308,9 @@ macro_rules! solving_kernel {
                             _ => solve(&rule, workspace, &target, neighbor),
                         };
                         if lane_id() == 0 {
-                            predictions.add(index).write(prediction);
+                            predictions.add(target.number as usize).write(prediction);
                             if !variances.is_null() {
-                                variances.add(index).write(variance);
+                                variances.add(target.number as usize).write(variance);
                             }
                         }
                     }

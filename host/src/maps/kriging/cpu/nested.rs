@@ -58,12 +58,9 @@ impl Levels {
         [predictions, variances]: &mut [Vec<f64>; 2],
         meter: &Meter,
     ) -> Result<()> {
-        if self.0.is_empty() {
-            pyramid.check_host_memory()?;
-        }
         let samples = &solved.model.sites.samples;
         let mut above = &Sums { lists: Lists::of_all(samples.len()), ..Sums::default() };
-        for (pass, held) in pyramid.passes_with(band, &mut self.0) {
+        for (pass, held) in pyramid.passes_on_host(band, &mut self.0)? {
             if held.is_renewed(&pass) {
                 let lists = above.lists.next(&pass, samples);
                 let step = Step { solved, pass: &pass, members: &lists.members, above };
@@ -176,10 +173,14 @@ impl Step<'_> {
     }
 
     #[inline(always)]
-    fn correlations(&self, member: &Member, [x, y, z]: &Lanes<LANES>) -> [f64; LANES] {
+    fn correlations(&self, member: &Member, points: &[Lanes<LANES>; RUNS]) -> [[f64; LANES]; RUNS] {
         let position = self.solved.solution.sources[member.sample as usize].position;
         let position = measured_from(self.pass.origin, position);
-        self.solved.rule.covariance.correlations(|it| [[x[it], y[it], z[it]], position])
+        let (covariance, mut found) = (&self.solved.rule.covariance, [[0.0; LANES]; RUNS]);
+        for (found, [x, y, z]) in found.iter_mut().zip(points) {
+            *found = covariance.correlations(|it| [[x[it], y[it], z[it]], position]);
+        }
+        found
     }
 
     /// Makes the products of a batch of members.
@@ -196,9 +197,7 @@ impl Step<'_> {
         let mut found = [[[0.0; LANES]; RUNS]; DEPTH];
         for part in ring.chunks(DEPTH) {
             for (member, found) in part.iter().zip(&mut found) {
-                for (found, points) in found.iter_mut().zip(points) {
-                    *found = self.correlations(member, points);
-                }
+                *found = self.correlations(member, points);
             }
             for (member, product) in batch.iter().zip(products.iter_mut()) {
                 let mut items = [0.0; DEPTH];
@@ -225,10 +224,7 @@ impl Step<'_> {
         [a, b, c, d, form]: &mut [Field; TOTALS],
     ) {
         let weights = self.solved.solution.sources[member.sample as usize].weights;
-        let mut found = [[0.0; LANES]; RUNS];
-        for (found, points) in found.iter_mut().zip(points) {
-            *found = self.correlations(member, points);
-        }
+        let found = self.correlations(member, points);
         for (it, &correlation) in found.as_flattened().iter().enumerate() {
             let old = [a[it], b[it], c[it], d[it], form[it]];
             [a[it], b[it], c[it], d[it], form[it]] =

@@ -57,12 +57,14 @@ pub fn plan(model: &Model, magnification: Magnification, job: &Piece) -> Option<
         let pyramid = Pyramid::new(surface, grid, roughness, count, cost);
         return (pyramid.cost.instructions < direct).then(|| pyramid.measured_from_corner());
     }
+    if count > limits::NESTED_VARIANCE_SAMPLES {
+        return None;
+    }
     let (mut survey, items) = (Survey::new(&model.sites.samples), (count as f64).powi(2));
     let mut pyramid = Pyramid::new(surface, grid, roughness, count, |pass| survey.next(pass));
     let inverting = items * count as f64 / 3.0;
     let pays = pyramid.cost.instructions * DIRECT_ADVANTAGE + inverting < direct;
-    let fits = count <= limits::NESTED_VARIANCE_SAMPLES
-        && pyramid.cost.bytes <= LEVEL_BYTES + 3.0 * items * size_of::<f64>() as f64;
+    let fits = pyramid.cost.bytes <= LEVEL_BYTES + 3.0 * items * size_of::<f64>() as f64;
     pyramid.cost.instructions += inverting;
     (pays && fits).then(|| pyramid.measured_from_corner())
 }

@@ -1,4 +1,4 @@
-//! Neighbourhoods, a batch of targets at a time: a search, and then a system for each.
+//! Neighbourhoods, a batch at a time: a search, and then the systems. A grid goes by tiles first.
 
 use ferrowarp_kernels::maps::kriging::Rule;
 use ferrowarp_kernels::maps::kriging::local::search::{Found, THREADS, find_neighbors};
@@ -6,6 +6,7 @@ use ferrowarp_kernels::maps::kriging::local::solve::{FEW, solve_few, solve_many,
 use ferrowarp_kernels::maps::nearest::Neighbor;
 
 use super::Shared;
+use super::tiles::TiledCells;
 use crate::Result;
 use crate::device::{Buffer, Gpu};
 use crate::maps::kriging::model::{Model, check_size};
@@ -40,6 +41,16 @@ pub struct Neighborhoods {
     /// Only its summaries are used: those of the numbers of neighbours.
     sizes: Layer,
     workspaces: Buffer<f64>,
+    tiles: TiledCells,
+}
+
+/// Some targets of a piece.
+#[derive(Clone, Copy)]
+struct Run {
+    /// Their numbers, or null if those are their places.
+    listed: *const u32,
+    first: usize,
+    len: usize,
 }
 
 impl Neighborhoods {
@@ -47,7 +58,16 @@ impl Neighborhoods {
         let capacity = if model.rule.reach.is_finite() { most.min(2 * FEW) } else { most };
         let (heaps, found, workspaces) = Default::default();
         let (ranks, sizes) = (gpu.buffer_of(&model.sites.ranks)?, Layer::new(gpu)?);
-        Ok(Self { most, capacity, ranks, heaps, found, sizes, workspaces })
+        Ok(Self {
+            most,
+            capacity,
+            ranks,
+            heaps,
+            found,
+            sizes,
+            workspaces,
+            tiles: TiledCells::new(model, most),
+        })
     }
 
     /// The blocks that search for the next batch, when this many targets are left.
@@ -56,7 +76,13 @@ impl Neighborhoods {
         targets.div_ceil(THREADS).min(fit)
     }
 
-    pub fn reserve(&mut self, gpu: &mut Gpu, targets: usize) -> Result<()> {
+    /// Makes room for a piece, however many of its cells are left over.
+    pub fn start(&mut self, gpu: &mut Gpu, piece: &Piece) -> Result<()> {
+        self.tiles.reserve(gpu, piece)?;
+        self.reserve(gpu, piece.len)
+    }
+
+    fn reserve(&mut self, gpu: &mut Gpu, targets: usize) -> Result<()> {
         let blocks = self.blocks(targets);
         gpu.reserve(&mut self.heaps, blocks * THREADS * self.capacity)?;
         gpu.reserve(&mut self.found, blocks * THREADS)?;
@@ -82,31 +108,32 @@ impl Neighborhoods {
         rule: &Rule,
         piece: &Piece,
     ) -> Result<()> {
+        let left_over = self.tiles.run(gpu, shared, rule, piece)?;
+        let (listed, end) = left_over.unwrap_or((std::ptr::null(), piece.len));
         let mut first = 0;
-        while first < piece.len {
-            self.reserve(gpu, piece.len - first)?;
-            let len = (self.blocks(piece.len - first) * THREADS).min(piece.len - first);
-            let largest = self.search(gpu, shared, rule, piece, first, len)?;
+        while first < end {
+            self.reserve(gpu, end - first)?;
+            let len = (self.blocks(end - first) * THREADS).min(end - first);
+            let largest = self.search(gpu, shared, rule, piece, Run { listed, first, len })?;
             check_size(largest)?;
             if largest == self.capacity && self.capacity < self.most {
                 self.capacity = self.most.min(2 * self.capacity);
             } else {
-                self.solve(gpu, shared, rule, first, len, largest)?;
+                self.solve(gpu, shared, rule, len, largest)?;
                 first += len;
             }
         }
         Ok(())
     }
 
-    /// Returns the most neighbours that any of the `len` targets from `first` on has.
+    /// Returns the most neighbours that any of the targets has.
     fn search(
         &mut self,
         gpu: &mut Gpu,
         shared: &Shared,
         rule: &Rule,
         piece: &Piece,
-        first: usize,
-        len: usize,
+        Run { listed, first, len }: Run,
     ) -> Result<usize> {
         let args = (
             *rule,
@@ -117,6 +144,7 @@ impl Neighborhoods {
             shared.samples.len(),
             piece.targets,
             shared.points.as_ptr(),
+            listed,
             first,
             first + len,
             self.capacity,
@@ -134,7 +162,6 @@ impl Neighborhoods {
         gpu: &mut Gpu,
         shared: &mut Shared,
         rule: &Rule,
-        first: usize,
         len: usize,
         largest: usize,
     ) -> Result<()> {
@@ -150,8 +177,8 @@ impl Neighborhoods {
             len.next_multiple_of(THREADS),
             self.workspaces.as_mut_ptr(),
             workspace_len(largest),
-            predictions.wrapping_add(first),
-            if variances.is_null() { variances } else { variances.wrapping_add(first) },
+            predictions,
+            variances,
         );
         // SAFETY: the search has just filled `found` and `heaps`, and the layers have room for the piece.
         unsafe { gpu.launch(if largest <= FEW { &solve_few } else { &solve_many }, warps, args) }

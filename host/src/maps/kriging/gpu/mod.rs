@@ -3,6 +3,7 @@
 mod global;
 mod local;
 mod nested;
+mod tiles;
 
 use ferrowarp_kernels::maps::geometry::Sample;
 use ferrowarp_kernels::maps::kriging::system::fill_system;
@@ -91,7 +92,7 @@ impl Solver {
             }
             (Scope::Global(_), Some(nested)) => self.predictions.start(gpu, nested),
             (Scope::Global(system), None) => system.reserve(gpu, model, piece.len),
-            (Scope::Local(neighborhoods), _) => neighborhoods.reserve(gpu, piece.len),
+            (Scope::Local(neighborhoods), _) => neighborhoods.start(gpu, piece),
         }
     }
 
