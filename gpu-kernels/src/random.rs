@@ -6,6 +6,8 @@
 use rand_core::{Rng, SeedableRng};
 use rand_xorshift::XorShiftRng;
 
+use crate::simt::math::Real;
+
 /// What SplitMix64 adds to its state at each step.
 const GAMMA: u64 = 0x9E37_79B9_7F4A_7C15;
 
@@ -18,10 +20,22 @@ pub fn mix(state: u64) -> u64 {
     z ^ (z >> 31)
 }
 
-/// The number in [0, 1) that SplitMix64 gives after `index` others, from this seed.
+/// What SplitMix64 gives after `index` others, from this seed.
+#[inline(always)]
+pub fn bits_at(seed: u64, index: u64) -> u64 {
+    mix(seed.wrapping_add(index.wrapping_mul(GAMMA)))
+}
+
+/// The same, as a number in [0, 1).
 #[inline(always)]
 pub fn fraction_at(seed: u64, index: u64) -> f64 {
-    (mix(seed.wrapping_add(index.wrapping_mul(GAMMA))) >> 11) as i64 as f64 * (f64::EPSILON / 2.0)
+    (bits_at(seed, index) >> 11) as i64 as f64 * (f64::EPSILON / 2.0)
+}
+
+/// Random bits as a whole number in `0..count`. The bias is below `count / 2⁶⁴`.
+#[inline(always)]
+pub fn below(bits: u64, count: u64) -> u64 {
+    ((u128::from(bits) * u128::from(count)) >> 64) as u64
 }
 
 /// What a stream is for. These numbers are part of what a seed means.
@@ -34,14 +48,22 @@ pub enum Purpose {
     Cycle = 1,
     /// The arcs that one tile of pairs has by chance.
     Pairs = 2,
-    /// One arc's cost.
+    /// The arcs' costs.
     Cost = 3,
-    /// One arc's capacity.
+    /// Their capacities.
     Capacity = 4,
-    /// One arc's gain.
+    /// Their gains.
     Gain = 5,
     /// One generation of a calibration.
     Generation = 6,
+}
+
+impl Purpose {
+    /// A seed of its own, from the user's.
+    #[inline(always)]
+    pub fn seed(self, seed: u64) -> u64 {
+        mix(mix(seed) ^ self as u64)
+    }
 }
 
 /// One stream of random numbers.
@@ -51,44 +73,44 @@ impl Stream {
     /// The stream of this key.
     #[inline(always)]
     pub fn new(seed: u64, purpose: Purpose, number: u64) -> Self {
-        let first = mix(mix(mix(seed) ^ purpose as u64) ^ number);
+        let first = mix(purpose.seed(seed) ^ number);
         let state = [first.to_le_bytes(), mix(first).to_le_bytes()];
         Self(XorShiftRng::from_seed(bytemuck::must_cast(state)))
     }
 
-    /// A whole number in `0..count`. The bias is below `count / 2⁶⁴`.
+    /// A whole number in `0..count`.
     #[inline(always)]
     pub fn below(&mut self, count: u64) -> u64 {
-        ((u128::from(self.0.next_u64()) * u128::from(count)) >> 64) as u64
+        below(self.0.next_u64(), count)
     }
 
     /// A number strictly between 0 and 1.
     #[inline(always)]
     pub fn fraction(&mut self) -> f64 {
-        ((self.0.next_u64() >> 12) as i64 as f64 + 0.5) * f64::EPSILON
+        f64::from_bits(1_f64.to_bits() | self.0.next_u64() >> 12) - (1.0 - f64::EPSILON / 2.0)
     }
 }
 
 /// A random order of `0..count` whose every item can be worked out alone. It stands for
 /// Spridon's ASVN, whose swaps are sequential, and leave too many items in place.
 ///
-/// It is a Feistel network over the next power of two, applied again until the result is in range.
+/// It is a Feistel network over a square that holds them all, applied again until the result is in range.
 #[derive(Clone, Copy)]
 pub struct Shuffle {
     key: u64,
     count: u32,
-    bits: u32,
+    side: u32,
 }
 
 impl Shuffle {
-    /// Over fewer bits, eight rounds would favour some orders.
-    const FEWEST_BITS: u32 = 8;
+    /// Over a smaller square, eight rounds would favour some orders.
+    const LEAST_SIDE: u32 = 16;
 
-    /// Draws an order.
+    /// Draws an order, of 2³¹ items at most.
     #[inline(always)]
     pub fn new(count: u32, stream: &mut Stream) -> Self {
-        let bits = (u32::BITS - count.saturating_sub(1).leading_zeros()).max(Self::FEWEST_BITS);
-        Self { key: stream.0.next_u64(), count, bits }
+        let side = (1 + f64::from(count).root() as u32).max(Self::LEAST_SIDE);
+        Self { key: stream.0.next_u64(), count, side }
     }
 
     /// How many items it orders.
@@ -100,17 +122,15 @@ impl Shuffle {
     /// The item at a place below the count.
     #[inline(always)]
     pub fn at(self, place: u32) -> u32 {
-        let low_bits = self.bits / 2;
-        let (mut high, mut low) = (place >> low_bits, place & ((1 << low_bits) - 1));
-        let noise = |round: u64, half: u32, bits: u32| {
-            (mix(self.key ^ (round << 32 | u64::from(half))) >> (64 - bits)) as u32
-        };
+        let (side, mut halves) = (self.side, [place / self.side, place % self.side]);
         loop {
-            for pair in 0..4 {
-                high ^= noise(2 * pair, low, self.bits - low_bits);
-                low ^= noise(2 * pair + 1, high, low_bits);
+            for round in 0..8 {
+                let [half, other] = halves;
+                let noise = mix(self.key ^ (round << 32 | u64::from(half))) >> 32;
+                let sum = other + ((noise * u64::from(side)) >> 32) as u32;
+                halves = [if sum < side { sum } else { sum - side }, half];
             }
-            let item = high << low_bits | low;
+            let item = halves[0] * side + halves[1];
             if item < self.count {
                 return item;
             }

@@ -6,9 +6,11 @@
 //! 2. *Expand*: each block takes a share of the list, and spreads its arcs evenly over the threads.
 //!
 //! A road network has thousands of hops with little work in each, and would spend its time at the
-//! barriers. So a block keeps the nodes that it has brought within reach, and goes on from them for
-//! some hops by itself ("bucket fusion", Zhang and others 2020).
+//! barriers. So a block with little to do goes on by itself for some hops ("bucket fusion", Zhang and
+//! others 2020). The arcs of the nodes that it brings within reach form its *trail*. A hop then waits
+//! for only two reads of memory, one after the other, and one barrier.
 
+use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -19,14 +21,18 @@ use super::{Length, NO_NODE, THREADS};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
-use crate::simt::{block, kernel, thread, unroll, warp};
+use crate::simt::{block, kernel, thread, warp};
 
 /// The arcs that a thread has in flight at once.
 const IN_FLIGHT: usize = 4;
 /// The arcs that a block tries in one step.
 const STEP: u32 = (IN_FLIGHT * THREADS) as u32;
-/// The hops that a block makes by itself in a round. From 16 to 64 the time hardly changes.
-const MOST_HOPS: u32 = 32;
+/// The hops that a block makes by itself in a round.
+const MOST_HOPS: usize = 32;
+/// The arcs of one hop.
+const TRAIL: u32 = 4 * THREADS as u32;
+/// One thread puts a node's arcs on the trail, so a hub is left to the next round.
+const MOST_FOLLOWED_ARCS: u32 = 32;
 
 /// One search.
 #[repr(C)]
@@ -65,6 +71,7 @@ impl Tally {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Status {
     pace: Pace,
+    farthest: f64,
     /// The bits of a [`Tally`], for even and for odd rounds: one is read while the other is summed.
     tallies: [[u64; 2]; 2],
     /// The length of the list, likewise.
@@ -81,12 +88,18 @@ const SCRATCH: Shared<u32> = TALLIES.then(THREADS / WARP_SIZE);
 /// For each node of a batch: where its arcs end among the batch's, and among the network's.
 const BATCH_ENDS: Shared<u32> = SCRATCH.then(THREADS);
 const ARC_ENDS: Shared<u32> = BATCH_ENDS.then(THREADS);
-/// The nodes to go on from. Their count runs on past the room for them.
-const FOUND: Shared<u32> = ARC_ENDS.then(THREADS);
-const FOUND_COUNT: Shared<u32> = FOUND.then(1);
+/// The arcs for even hops, and then for odd ones.
+const TRAILS: Shared<u32> = ARC_ENDS.then(2 * TRAIL as usize);
+/// While one is read and one is added to, the third is cleared. They run on past the room.
+const TRAIL_LENGTHS: Shared<u32> = TRAILS.then(3);
 
 const fn batch_distances<L: Length>() -> Shared<L> {
-    FOUND_COUNT.then(THREADS)
+    TRAIL_LENGTHS.then(THREADS)
+}
+
+/// Those of the tails of the trails' arcs.
+const fn trail_distances<L: Length>() -> Shared<L> {
+    batch_distances::<L>().then(2 * TRAIL as usize)
 }
 
 /// A thread's view of a search. Its methods are sound under the conditions of the kernel.
@@ -100,6 +113,8 @@ struct Search<L> {
     list: *mut u32,
     /// This thread's part of the round's.
     tally: Tally,
+    /// The greatest bound of any round so far.
+    farthest: f64,
 }
 
 impl<L: Length> Search<L> {
@@ -112,6 +127,7 @@ impl<L: Length> Search<L> {
         // item. All threads read the same tally and distance, so they all leave the loop together.
         unsafe {
             let mut pace = (*status).pace;
+            self.farthest = (*status).farthest;
             for round in 0..2 * query.round_pairs as usize {
                 let [last, this] = [round % 2, 1 - round % 2];
                 let tallies = (&raw mut (*status).tallies).cast::<Tally>();
@@ -129,12 +145,12 @@ impl<L: Length> Search<L> {
                     return;
                 };
 
-                self.tally = Tally::EMPTY;
+                (self.tally, self.farthest) = (Tally::EMPTY, self.farthest.greater(reach.bound()));
                 self.select(query.nodes, reach, AtomicU32::from_ptr(selected.add(this)));
                 thread::sync_grid(&raw mut (*status).barrier);
                 if is_leader {
                     (*tallies.add(last), *selected.add(last)) = (Tally::EMPTY, 0);
-                    (*status).pace = pace;
+                    ((*status).pace, (*status).farthest) = (pace, self.farthest);
                     (*status).arcs += arcs;
                 }
                 self.expand(*selected.add(this), reach);
@@ -149,21 +165,19 @@ impl<L: Length> Search<L> {
     #[inline(always)]
     unsafe fn select(&mut self, nodes: u32, reach: Reach, selected: &AtomicU32) {
         let (words, lane) = (nodes.div_ceil(32), warp::lane_id() as u32);
+        let warps = (thread::thread_count() / WARP_SIZE) as u32;
+        let share = words.div_ceil(warps).min(WARP_SIZE as u32);
+        let mut first = (thread::index_1d() / WARP_SIZE) as u32 * share;
         // SAFETY: each word has one thread, each node is listed once, and whole warps loop together.
         unsafe {
-            for first in (thread::index_1d() as u32 - lane..words).step_by(thread::thread_count()) {
+            while first < words {
                 let index = first + lane;
-                let word = if index < words { *self.pending.add(index as usize) } else { 0 };
-                let mut chosen = 0_u32;
-                for bit in set_bits(word) {
-                    let node = 32 * index + bit;
-                    let distance = (*self.distances.add(node as usize)).widen();
-                    let key = distance + self.lookahead(node);
-                    match reach.selects(distance, key) {
-                        true => chosen |= 1 << bit,
-                        false => self.tally.least = self.tally.least.lesser(key),
-                    }
-                }
+                let word = if lane < share && index < words {
+                    *self.pending.add(index as usize)
+                } else {
+                    0
+                };
+                let chosen = self.choose(first, word, reach);
                 let running = warp::running_sum(chosen.count_ones());
                 let has_total = lane as usize == WARP_SIZE - 1 && running > 0;
                 let base = if has_total { selected.fetch_add(running, Relaxed) } else { 0 };
@@ -174,65 +188,76 @@ impl<L: Length> Search<L> {
                         *self.list.add(place) = 32 * index + bit;
                     }
                 }
+                first += warps * share;
             }
         }
     }
 
-    /// Expands the block's share of the list in batches of a node for each thread, and then what
-    /// it has found, while that is little.
+    /// Those bits of this lane's word that are within reach. The warp looks at each word together, so
+    /// that its distances take one read.
+    ///
+    /// # Safety
+    /// Every lane of the warp makes this same call, with the words from number `first` on.
+    #[inline(always)]
+    unsafe fn choose(&mut self, first: u32, word: u32, reach: Reach) -> u32 {
+        let (lane, mut chosen) = (warp::lane_id() as u32, 0);
+        // SAFETY: the caller's condition, and a pending node is one of the network's.
+        unsafe {
+            let mut owners = warp::ballot(word != 0);
+            while owners != 0 {
+                let mut found = [(0, L::UNREACHED, 0.0); IN_FLIGHT];
+                for (owner, distance, lookahead) in &mut found {
+                    *owner = owners.trailing_zeros();
+                    let (bits, node) =
+                        (warp::shuffle(word, *owner as usize), 32 * (first + *owner) + lane);
+                    if owners != 0 && bits >> lane & 1 == 1 {
+                        (*distance, *lookahead) =
+                            (*self.distances.add(node as usize), self.lookahead(node));
+                    }
+                    owners &= owners.wrapping_sub(1);
+                }
+                for &(owner, distance, lookahead) in &found {
+                    let (distance, key) = (distance.widen(), distance.widen() + lookahead);
+                    let is_chosen = reach.selects(distance, key);
+                    self.tally.least =
+                        if is_chosen { self.tally.least } else { self.tally.least.lesser(key) };
+                    let bits = warp::ballot(is_chosen);
+                    chosen = if owner == lane { bits } else { chosen };
+                }
+            }
+        }
+        chosen
+    }
+
+    /// Expands the block's share of the list, in batches of a node for each thread.
     ///
     /// # Safety
     /// Every thread of the block makes this same call.
     #[inline(always)]
     unsafe fn expand(&mut self, selected: u32, reach: Reach) {
-        let me = thread::thread_idx();
-        let share = selected.div_ceil(thread::grid_dim() as u32);
+        let (me, share) = (thread::thread_idx(), selected.div_ceil(thread::grid_dim() as u32));
         let mut next = thread::block_idx() as u32 * share;
         let end = selected.min(next + share);
-        if next >= end {
-            return;
-        }
-        let (mut is_first_batch, mut hops_left) = (true, MOST_HOPS);
         // SAFETY: every branch round a barrier depends only on what the whole block sees alike.
         unsafe {
-            loop {
-                let is_listed = next < end;
-                let count = if is_listed { end - next } else { FOUND_COUNT.get(0) };
-                let count = count.min(THREADS as u32);
-                if count == 0 {
-                    return;
-                }
-                let (mut node, mut distance, mut arcs) = (NO_NODE, L::UNREACHED, 0..0);
+            while next < end {
+                let count = (end - next).min(THREADS as u32);
+                let (mut distance, mut arcs) = (L::UNREACHED, 0..0);
                 if me < count as usize {
-                    node =
-                        if is_listed { *self.list.add(next as usize + me) } else { FOUND.get(me) };
-                    arcs = *self.starts.add(node as usize)..*self.starts.add(node as usize + 1);
-                    distance = self.distance(node);
+                    let node = *self.list.add(next as usize + me);
+                    (distance, arcs) = (self.distance(node), self.arcs_from(node));
                 }
-                // A node may have been found several times, so the sum of their arcs could wrap.
-                let most = if is_listed { u32::MAX } else { STEP + 1 };
                 let (running, total) =
-                    block::running_sum::<THREADS>((arcs.end - arcs.start).min(most), SCRATCH);
-                if is_listed {
-                    next += count;
-                } else if hops_left > 0 && total <= STEP {
-                    hops_left -= 1;
-                } else {
-                    if node != NO_NODE {
-                        self.defer(node, distance.widen() + self.lookahead(node));
-                    }
-                    return;
-                }
-
-                if me == 0 && (is_first_batch || !is_listed) {
-                    FOUND_COUNT.set(0, 0);
-                }
-                is_first_batch = false;
+                    block::running_sum::<THREADS>(arcs.end - arcs.start, SCRATCH);
                 BATCH_ENDS.set(me, running);
                 ARC_ENDS.set(me, arcs.end);
                 batch_distances().set(me, distance);
                 thread::sync_threads();
-                self.relax_batch(count, total, reach);
+                next += count;
+                match next == end && total <= TRAIL {
+                    true => self.go_on_from_batch(count, total, reach),
+                    false => self.relax_batch(count, total),
+                }
                 thread::sync_threads();
             }
         }
@@ -244,64 +269,127 @@ impl<L: Length> Search<L> {
     /// # Safety
     /// The batch is in shared memory, and no thread changes it meanwhile.
     #[inline(always)]
-    unsafe fn relax_batch(&mut self, count: u32, total: u32, reach: Reach) {
-        let me = thread::thread_idx() as u32;
-        self.tally.arcs += if me == 0 { total.into() } else { 0 };
+    unsafe fn relax_batch(&mut self, count: u32, total: u32) {
+        let mut first = thread::thread_idx() as u32;
+        self.tally.arcs += if first == 0 { total.into() } else { 0 };
         // SAFETY: each index below `total` is an arc of a node of the batch.
         unsafe {
-            for first in (me..total).step_by(STEP as usize) {
+            while first < total {
+                // To try the last arc again costs less than a branch.
+                let found: [_; IN_FLIGHT] =
+                    batch_arcs::<L, _>(count, |k| (first + (k * THREADS) as u32).min(total - 1));
                 let (mut heads, mut offers) = ([0; IN_FLIGHT], [L::UNREACHED; IN_FLIGHT]);
-                let mut weights = [L::zeroed(); IN_FLIGHT];
-                unroll!(k in [0, 1, 2, 3] {
-                    let index = first + (k * THREADS) as u32;
-                    if index < total {
-                        let slot = slot_of(index, count);
-                        let arc = (ARC_ENDS.get(slot) - (BATCH_ENDS.get(slot) - index)) as usize;
-                        (heads[k], weights[k]) = (*self.heads.add(arc), *self.weights.add(arc));
-                        offers[k] = batch_distances::<L>().get(slot);
+                for (k, &(arc, to_tail)) in found.iter().enumerate() {
+                    heads[k] = *self.heads.add(arc as usize);
+                    offers[k] = to_tail + *self.weights.add(arc as usize);
+                }
+                // A read first spares most atomics. One that is out of date is only too high.
+                let mut known = [L::zeroed(); IN_FLIGHT];
+                for (k, known) in known.iter_mut().enumerate() {
+                    if first + ((k * THREADS) as u32) < total {
+                        *known = thread::load_in_block(self.distances.add(heads[k] as usize));
                     }
-                });
-                // A read first spares most atomics, but a lone step would only wait longer for it.
-                let mut known = [L::UNREACHED; IN_FLIGHT];
-                unroll!(k in [0, 1, 2, 3] {
-                    offers[k] = offers[k] + weights[k];
-                    if total > STEP {
-                        known[k] = self.distance(heads[k]);
+                }
+                for (k, known) in known.iter_mut().enumerate() {
+                    *known = thread::lower_if_below(
+                        self.distances.add(heads[k] as usize),
+                        offers[k],
+                        *known,
+                    );
+                }
+                for (k, known) in known.iter().enumerate() {
+                    if offers[k] < *known {
+                        self.defer(heads[k], offers[k].widen() + self.lookahead(heads[k]), *known);
                     }
-                });
-                unroll!(k in [0, 1, 2, 3] {
-                    if offers[k] < known[k] {
-                        known[k] = offers[k].lower(L::cell(self.distances, heads[k]));
-                    }
-                });
-                unroll!(k in [0, 1, 2, 3] {
-                    if offers[k] < known[k] {
-                        self.keep(heads[k], offers[k], reach);
-                    }
-                });
+                }
+                first += STEP;
             }
         }
     }
 
-    /// Takes charge of a node that this thread has brought nearer.
+    /// Makes the arcs of a small batch the first trail, and follows it.
+    ///
+    /// # Safety
+    /// Every thread of the block makes this same call, with the batch in shared memory.
     #[inline(always)]
-    unsafe fn keep(&mut self, node: u32, distance: L, reach: Reach) {
-        // SAFETY: the counter gives each thread a slot of its own.
+    unsafe fn go_on_from_batch(&mut self, count: u32, total: u32, reach: Reach) {
+        let me = thread::thread_idx();
+        // SAFETY: a hop reads one trail and fills the other, and a barrier follows it.
         unsafe {
-            let key = distance.widen() + self.lookahead(node);
-            let slot = if reach.follows(key) { FOUND_COUNT.fetch_add(0, 1) } else { u32::MAX };
-            if slot < THREADS as u32 {
-                FOUND.set(slot as usize, node)
-            } else {
-                self.defer(node, key)
+            for place in (me..total as usize).step_by(THREADS) {
+                let [(arc, to_tail)] = batch_arcs::<L, 1>(count, |_| place as u32);
+                TRAILS.set(place, arc);
+                trail_distances().set(place, to_tail);
+            }
+            if me < 3 {
+                TRAIL_LENGTHS.set(me, if me == 0 { total } else { 0 });
+            }
+            for hop in 0..MOST_HOPS {
+                thread::sync_threads();
+                let len = TRAIL_LENGTHS.get(hop % 3).min(TRAIL);
+                if len == 0 {
+                    return;
+                }
+                if me == 0 {
+                    TRAIL_LENGTHS.set((hop + 2) % 3, 0);
+                    self.tally.arcs += u64::from(len);
+                }
+                let mut place = me;
+                while place < len as usize {
+                    let item = hop % 2 * TRAIL as usize + place;
+                    self.follow(
+                        TRAILS.get(item) as usize,
+                        trail_distances().get(item),
+                        hop + 1,
+                        reach,
+                    );
+                    place += THREADS;
+                }
             }
         }
     }
 
-    /// Leaves a node to a later round.
+    /// Tries an arc. If it brings its head nearer, that goes on the trail of a hop, or else waits.
     #[inline(always)]
-    unsafe fn defer(&mut self, node: u32, key: f64) {
+    unsafe fn follow(&mut self, arc: usize, to_tail: L, hop: usize, reach: Reach) {
+        // SAFETY: it is an arc of the network, and the counter gives each node places of its own.
+        unsafe {
+            let (head, offer) = (*self.heads.add(arc), to_tail + *self.weights.add(arc));
+            // These reads are under way together with the atomic, though they may be in vain.
+            let (arcs, lookahead) = (self.arcs_from(head), self.lookahead(head));
+            let before = offer.lower(L::cell(self.distances, head));
+            if offer >= before {
+                return;
+            }
+            let (key, count) = (offer.widen() + lookahead, arcs.end - arcs.start);
+            if hop < MOST_HOPS && reach.follows(key) && count <= MOST_FOLLOWED_ARCS {
+                let first = TRAIL_LENGTHS.fetch_add(hop % 3, count);
+                for (place, arc) in (first..TRAIL).zip(arcs) {
+                    TRAILS.set(hop % 2 * TRAIL as usize + place as usize, arc);
+                    trail_distances().set(hop % 2 * TRAIL as usize + place as usize, offer);
+                }
+                if first + count <= TRAIL {
+                    return;
+                }
+            }
+            self.defer(head, key, before);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn arcs_from(&self, node: u32) -> Range<u32> {
+        // SAFETY: there is a start for each node, and one more.
+        unsafe { *self.starts.add(node as usize)..*self.starts.add(node as usize + 1) }
+    }
+
+    /// Leaves a node to a later round, given the distance that it had before.
+    #[inline(always)]
+    unsafe fn defer(&mut self, node: u32, key: f64, before: L) {
         self.tally.least = self.tally.least.lesser(key);
+        // No round has come that far, so it is pending still.
+        if before != L::UNREACHED && before.widen() > self.farthest {
+            return;
+        }
         // SAFETY: in this phase the bitmap is used only atomically.
         let word = unsafe { AtomicU32::from_ptr(self.pending.add(node as usize / 32)) };
         word.fetch_or(1 << (node % 32), Relaxed);
@@ -339,17 +427,31 @@ impl<L: Length> Search<L> {
     }
 }
 
-/// Which of the batch's `count` nodes has its arc `index`, by bisection.
+/// The network's number of some arcs of a batch of `count` nodes, each with its tail's distance. The
+/// bisections for their tails go side by side.
 #[inline(always)]
-unsafe fn slot_of(index: u32, count: u32) -> usize {
-    let (mut slot, mut stride) = (0, count.next_power_of_two() / 2);
-    while stride > 0 {
-        // SAFETY: every thread has written its end, and those past `count` equal the total.
-        let is_beyond = unsafe { BATCH_ENDS.get((slot + stride - 1) as usize) } <= index;
-        slot += if is_beyond { stride } else { 0 };
-        stride /= 2;
+unsafe fn batch_arcs<L: Length, const N: usize>(
+    count: u32,
+    index: impl Fn(usize) -> u32,
+) -> [(u32, L); N] {
+    let (mut slots, mut stride) = ([0; N], count.next_power_of_two() as usize / 2);
+    let mut arcs = [(0, L::UNREACHED); N];
+    // SAFETY: every thread has written its end, and those past `count` equal the total.
+    unsafe {
+        while stride > 0 {
+            for (k, slot) in slots.iter_mut().enumerate() {
+                *slot += if BATCH_ENDS.get(*slot + stride - 1) <= index(k) { stride } else { 0 };
+            }
+            stride /= 2;
+        }
+        for (k, (arc, &slot)) in arcs.iter_mut().zip(&slots).enumerate() {
+            *arc = (
+                ARC_ENDS.get(slot) - (BATCH_ENDS.get(slot) - index(k)),
+                batch_distances().get(slot),
+            );
+        }
     }
-    slot as usize
+    arcs
 }
 
 macro_rules! kernels {
@@ -391,7 +493,7 @@ macro_rules! kernels {
             /// The blocks all run at once. The network is sound and has no negative weight, and no
             /// sum along a path overflows. `lookaheads` is null or, like `list`, has an item for each
             /// node. The rest is as the start of this query, or its last launch, left it.
-            #[launch(module = "paths", threads = THREADS, shared_bytes = batch_distances::<$length>().end())]
+            #[launch(module = "paths", threads = THREADS, shared_bytes = trail_distances::<$length>().end())]
             pub unsafe fn $search(
                 query: Query,
                 starts: *const u32,
@@ -405,7 +507,7 @@ macro_rules! kernels {
             ) {
                 let tally = Tally::EMPTY;
                 let search =
-                    Search { starts, heads, weights, lookaheads, distances, pending, list, tally };
+                    Search { starts, heads, weights, lookaheads, distances, pending, list, tally, farthest: 0.0 };
                 // SAFETY: the kernel's own conditions.
                 unsafe { search.run(query, status) }
             }

@@ -6,14 +6,17 @@
 //! cycles are first sorted into their tiles. A tile is run once to count its arcs, and again to
 //! write them, so arcs come out sorted by tail and head, and once each.
 
+use core::f64::consts::LN_2;
 use core::slice;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use super::Walk;
 use super::{Length, THREADS, loss};
-use crate::random::{Purpose, Stream};
+use crate::elementary::{ROUNDER, portable_log2};
+use crate::random::{Purpose, Stream, below, bits_at, fraction_at};
 use crate::simt::math::Real;
+use crate::simt::shared::Shared;
 use crate::simt::{kernel, thread};
 
 /// The arcs that a tile should expect. It is part of what a seed means.
@@ -24,7 +27,7 @@ const ARCS_PER_TILE: f64 = 32.0;
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     seed: u64,
-    /// `1 / ln(1 - p)`.
+    /// `1 / log₂(1 - p)`.
     gap_scale: f64,
     /// Two or more.
     pub nodes: u32,
@@ -42,7 +45,7 @@ impl Plan {
         let walks = paths + cycles;
         let density = probability + f64::from(walks) / (2.0 * f64::from(nodes));
         let tile_width = ((ARCS_PER_TILE / density) as u32).clamp(1, nodes);
-        let gap_scale = 1.0 / libm::log1p(-probability.abs());
+        let gap_scale = LN_2 / libm::log1p(-probability.abs());
         Self {
             seed,
             gap_scale,
@@ -88,11 +91,8 @@ impl Plan {
             (tile / self.tiles_per_node, tile % self.tiles_per_node * self.tile_width);
         let end = self.nodes.min(first + self.tile_width);
         let mut stream = Stream::new(self.seed, Purpose::Pairs, tile.into());
-        let mut draw_from = |head: u32| {
-            head + (libm::log(stream.fraction()) * self.gap_scale).lesser((end - head).into())
-                as u32
-        };
-        let (mut drawn, mut walked) = (draw_from(first), steps.next().unwrap_or(end));
+        let (mut drawn, mut walked) =
+            (self.draw(&mut stream, first, end), steps.next().unwrap_or(end));
         while drawn.min(walked) < end {
             let head = drawn.min(walked);
             if head != tail {
@@ -102,9 +102,18 @@ impl Plan {
                 walked = steps.next().unwrap_or(end);
             }
             if drawn == head {
-                drawn = draw_from(head + 1);
+                drawn = self.draw(&mut stream, head + 1, end);
             }
         }
+    }
+
+    /// The next head that comes by chance, from `first` on, or else the end.
+    #[inline(always)]
+    fn draw(&self, stream: &mut Stream, first: u32, end: u32) -> u32 {
+        // This rounds down in far fewer instructions than a cast, which has to allow for any number.
+        let gap = portable_log2(stream.fraction()).fma(self.gap_scale, -0.5);
+        let whole = (gap.lesser(f64::from(end) + 1.0) + ROUNDER).to_bits() as u32;
+        first + whole.min(end - first)
     }
 }
 
@@ -126,12 +135,11 @@ impl Column {
     /// The number of an arc.
     #[inline(always)]
     pub fn at(&self, arc: usize) -> f64 {
-        let ([low, high], mut stream) =
-            (self.ends, Stream::new(self.seed, self.purpose, arc as u64));
+        let ([low, high], seed) = (self.ends, self.purpose.seed(self.seed));
         let Purpose::Gain = self.purpose else {
-            return low + stream.below((high - low) as u64 + 1) as i64 as f64;
+            return low + below(bits_at(seed, arc as u64), (high - low) as u64 + 1) as i64 as f64;
         };
-        let gain = (low + (high - low) * stream.fraction()).lesser(high);
+        let gain = (low + (high - low) * fraction_at(seed, arc as u64)).lesser(high);
         if self.as_loss { loss(gain) } else { gain }
     }
 }
@@ -224,13 +232,17 @@ kernel!(
     }
 );
 
+/// A block's heads wait here, so that adjacent threads write adjacent ones. It seldom has more.
+const STAGE: Shared<u32> = Shared::first(STAGED);
+const STAGED: usize = 36 * THREADS;
+
 kernel!(
     /// Writes the arcs, and where each node's start. A thread takes a tile.
     ///
     /// # Safety
     /// The steps are as [`count_arcs`] left them, `tile_starts` holds the running sums of its counts,
     /// and `heads` has room for the last. `starts` has an item for each node, and one more.
-    #[launch(module = "generate", threads = THREADS, shared_bytes = 0)]
+    #[launch(module = "generate", threads = THREADS, shared_bytes = STAGE.end())]
     pub unsafe fn write_arcs(
         plan: Plan,
         step_starts: *const u32,
@@ -239,27 +251,33 @@ kernel!(
         starts: *mut u32,
         heads: *mut u32,
     ) {
-        let tile = thread::index_1d();
-        if tile >= plan.tiles() {
-            return;
-        }
-        // SAFETY: the tile writes as many arcs as it counted, and each start has one thread.
+        let (tile, first_tile) = (thread::index_1d(), thread::block_idx() * THREADS);
+        // SAFETY: a tile writes as many arcs as it counted, and each start has one thread.
         unsafe {
-            let mut arc = *tile_starts.add(tile) as usize;
-            plan.for_each_head(
-                tile as u32,
-                steps_of(tile, step_starts, steps).iter().copied(),
-                |head| {
-                    *heads.add(arc) = head;
-                    arc += 1;
-                },
-            );
-            let tiles_done = tile as u32 + 1;
-            if tiles_done.is_multiple_of(plan.tiles_per_node) {
-                *starts.add((tiles_done / plan.tiles_per_node) as usize) = arc as u32;
+            let first = *tile_starts.add(first_tile);
+            let count = *tile_starts.add(plan.tiles().min(first_tile + THREADS)) - first;
+            let heads = heads.add(first as usize);
+            if tile < plan.tiles() {
+                let mut place = *tile_starts.add(tile) - first;
+                let steps = steps_of(tile, step_starts, steps).iter().copied();
+                plan.for_each_head(tile as u32, steps, |head| {
+                    match place as usize {
+                        place @ ..STAGED => STAGE.set(place, head),
+                        place => *heads.add(place) = head,
+                    }
+                    place += 1;
+                });
+                let tiles_done = tile as u32 + 1;
+                if tiles_done.is_multiple_of(plan.tiles_per_node) {
+                    *starts.add((tiles_done / plan.tiles_per_node) as usize) = first + place;
+                }
             }
             if tile == 0 {
                 *starts = 0;
+            }
+            thread::sync_threads();
+            for place in (thread::thread_idx()..STAGED.min(count as usize)).step_by(THREADS) {
+                *heads.add(place) = STAGE.get(place);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Generating on the CPU: the walks' steps are sorted once, and runs of tiles then go in parallel.
 
+use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::networks::Length;
 use ferrowarp_kernels::networks::generate::{Column, Plan};
 use rayon::prelude::*;
@@ -12,7 +13,7 @@ const TILES_PER_PIECE: usize = 1024;
 
 /// The arcs, with no weights yet.
 pub fn arcs<W>(plan: &Plan, listener: Option<&Listener>) -> Result<Graph<W>> {
-    let (steps, tiles) = (sorted_steps(plan), plan.tiles());
+    let (steps, tiles, level) = (sorted_steps(plan), plan.tiles(), Level::new());
     let meter = Meter::new(listener, tiles as u64);
     // The heads, and how many of them come before each tail that starts in the piece.
     let piece = |first: usize| {
@@ -25,7 +26,8 @@ pub fn arcs<W>(plan: &Plan, listener: Option<&Listener>) -> Result<Graph<W>> {
             }
             let (own, rest) =
                 steps.split_at(steps.iter().take_while(|step| step.0 == tile).count());
-            plan.for_each_head(tile, own.iter().map(|step| step.1), |head| heads.push(head));
+            let walked = own.iter().map(|step| step.1);
+            dispatch!(level, _ => plan.for_each_head(tile, walked, |head| heads.push(head)));
             steps = rest;
         }
         meter.advance(own.len()).map(|()| (heads, starts))

@@ -85,7 +85,7 @@ fn a_seed_keeps_its_meaning() {
         Role::VALUES.into_iter().flat_map(|it| network.values(it).unwrap()).map(|it| it.to_bits());
     let digest =
         ends.chain(values).fold(0_u64, |digest, it| digest.rotate_left(7).wrapping_mul(31) ^ it);
-    assert_eq!((network.arc_count(), digest), (12_136, 4_492_611_137_084_398_735));
+    assert_eq!((network.arc_count(), digest), (12_146, 5_845_847_248_165_513_071));
 }
 
 #[test]

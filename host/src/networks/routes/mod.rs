@@ -22,9 +22,7 @@ use rayon::prelude::*;
 
 use self::engine::{Engine, Engines};
 pub use self::matrix::MatrixAlgorithm;
-use self::piece::{
-    Demand, Found, Grouped, ITEMS_PER_TASK, MOST_COSTS, most_jobs, most_routes, query_of,
-};
+use self::piece::{Demand, Found, Grouped, ITEMS_PER_TASK, MOST_COSTS, most_jobs, most_routes};
 pub use self::results::Routes;
 use self::roads::Roads;
 use super::Network;
@@ -90,9 +88,9 @@ impl Router {
     /// The cost of each query.
     pub fn costs(&mut self, queries: &[[u32; 2]]) -> Result<Vec<f64>> {
         let costs: Vec<AtomicU64> = queries.iter().map(|_| 0.into()).collect();
-        self.answer(queries, false, |keys, found| {
-            let answers = keys.par_iter().zip(&found.costs).with_min_len(ITEMS_PER_TASK);
-            answers.for_each(|(&key, cost)| costs[query_of(key)].store(cost.to_bits(), Relaxed));
+        self.answer(queries, false, |indices, found| {
+            let answers = indices.par_iter().zip(&found.costs).with_min_len(ITEMS_PER_TASK);
+            answers.for_each(|(&index, cost)| costs[index as usize].store(cost.to_bits(), Relaxed));
             Ok(())
         })?;
         Ok(costs.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect())
@@ -102,9 +100,9 @@ impl Router {
     pub fn routes(&mut self, queries: &[[u32; 2]]) -> Result<Routes> {
         let (costs, spans) = (vec![0.0; queries.len()], vec![0..0; queries.len()]);
         let mut routes = Routes { costs, spans, arcs: Vec::new() };
-        self.answer(queries, true, |keys, found| {
+        self.answer(queries, true, |indices, found| {
             require_host_bytes("a batch of routes", size_of_val(&found.steps[..]) as f64)?;
-            for (query, cost, arcs) in found.each(keys) {
+            for (query, cost, arcs) in found.each(indices) {
                 let start = routes.arcs.len();
                 routes.arcs.extend(arcs);
                 (routes.costs[query], routes.spans[query]) = (cost, start..routes.arcs.len());
@@ -121,18 +119,18 @@ impl Router {
         queries: &[[u32; 2]],
         mut visit: impl FnMut(usize, f64, &[u32]),
     ) -> Result<()> {
-        self.answer(queries, true, |keys, found| {
-            found.each(keys).for_each(|(query, cost, arcs)| visit(query, cost, arcs));
+        self.answer(queries, true, |indices, found| {
+            found.each(indices).for_each(|(query, cost, arcs)| visit(query, cost, arcs));
             Ok(())
         })
     }
 
-    /// Gives `take` the keys of some queries, and what was found for them, until it has had all.
+    /// Gives `take` the indices of some queries, and what was found for them, until it has had all.
     fn answer(
         &mut self,
         queries: &[[u32; 2]],
         has_routes: bool,
-        mut take: impl FnMut(&[u64], Found) -> Result<()>,
+        mut take: impl FnMut(&[u32], Found) -> Result<()>,
     ) -> Result<()> {
         let (nodes, count) = (self.engines.forward.roads.nodes(), queries.len());
         require!(
@@ -140,14 +138,15 @@ impl Router {
             "{count} queries are over the limit of {}",
             limits::QUERIES
         );
-        let (sources, targets) = rayon::join(
-            || count_distinct(queries.iter().map(|query| &query[0]), nodes),
-            || count_distinct(queries.iter().map(|query| &query[1]), nodes),
-        );
-        let distinct = [sources?, targets?];
+        let (sources, targets) =
+            rayon::join(|| count_ends(queries, 0, nodes), || count_ends(queries, 1, nodes));
+        let (sources, targets) = (sources?, targets?);
+        let distinct =
+            [&sources, &targets].map(|counts| counts.iter().filter(|&&it| it > 0).count());
         let is_backward = Engines::gain_backward(distinct);
+        let counts = if is_backward { targets } else { sources };
         let (engine, grouped) =
-            (self.engines.take(is_backward)?, Grouped::new(queries, is_backward));
+            (self.engines.take(is_backward)?, Grouped::new(queries, is_backward.into(), counts));
         let most_answers = if has_routes { most_routes(&engine.roads) } else { MOST_COSTS };
         let cluster = engine.backend.cluster();
         let jobs = cluster.piece_len(distinct[usize::from(is_backward)], most_jobs(&engine.roads));
@@ -164,22 +163,24 @@ impl Router {
             }
             Ok(found)
         };
-        let mut keys = &grouped.keys[..];
+        let mut indices = &grouped.indices[..];
         cluster.gather(pieces.len(), work, |_, found: Found| {
-            take(keys.split_off(..found.costs.len()).expect("each answer has its query"), found)
+            take(indices.split_off(..found.costs.len()).expect("each answer has its query"), found)
         })?;
         cluster.dismiss_helpers()
     }
 }
 
-/// How many different nodes these are. Each has to be one of the network's.
-fn count_distinct<'a>(given: impl Iterator<Item = &'a u32>, nodes: usize) -> Result<usize> {
-    let mut is_seen = vec![false; nodes];
-    for node in given {
-        check_nodes([node], nodes)?;
-        is_seen[*node as usize] = true;
+/// For each node, how many queries have it at one end. Each end has to be a node of the network.
+fn count_ends(queries: &[[u32; 2]], end: usize, nodes: usize) -> Result<Vec<u32>> {
+    let mut counts = vec![0; nodes];
+    for query in queries {
+        match counts.get_mut(query[end] as usize) {
+            Some(count) => *count += 1,
+            None => check_nodes([&query[end]], nodes)?,
+        }
     }
-    Ok(is_seen.into_iter().filter(|&it| it).count())
+    Ok(counts)
 }
 
 impl Timed for Router {

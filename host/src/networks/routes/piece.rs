@@ -26,12 +26,12 @@ pub struct Found {
 }
 
 impl Found {
-    /// The index, the cost and the route of each query, given their keys.
-    pub fn each(&self, keys: &[u64]) -> impl Iterator<Item = (usize, f64, &[u32])> {
-        keys.iter().zip(&self.costs).zip(&self.routes).map(|((&key, &cost), route)| {
+    /// The index, the cost and the route of each query, given their indices.
+    pub fn each(&self, indices: &[u32]) -> impl Iterator<Item = (usize, f64, &[u32])> {
+        indices.iter().zip(&self.costs).zip(&self.routes).map(|((&index, &cost), route)| {
             // A way round a negative cycle is not the cheapest.
             let end = if cost.is_finite() { route.end } else { route.start };
-            (query_of(key), cost, &self.steps[route.start as usize..end as usize])
+            (index as usize, cost, &self.steps[route.start as usize..end as usize])
         })
     }
 }
@@ -63,33 +63,50 @@ pub const ITEMS_PER_TASK: usize = 1 << 14;
 
 /// Queries in the order of their sources.
 pub struct Grouped {
-    /// Each has its source in the upper half, and its own index in the lower.
-    pub keys: Vec<u64>,
+    /// Each one's own index.
+    pub indices: Vec<u32>,
     targets: Vec<u32>,
-}
-
-/// The index of the query that has a key.
-pub fn query_of(key: u64) -> usize {
-    key as u32 as usize
+    /// Each source that has any, and how many.
+    sources: Vec<(u32, usize)>,
 }
 
 impl Grouped {
-    /// Backwards, sources and targets change places.
-    pub fn new(queries: &[[u32; 2]], is_backward: bool) -> Self {
-        let [from, to] = if is_backward { [1, 0] } else { [0, 1] };
-        let key = |(index, query): (usize, &[u32; 2])| u64::from(query[from]) << 32 | index as u64;
-        let mut keys: Vec<u64> =
-            queries.par_iter().with_min_len(ITEMS_PER_TASK).enumerate().map(key).collect();
-        keys.par_sort_unstable();
-        let targets = keys
-            .par_iter()
-            .with_min_len(ITEMS_PER_TASK)
-            .map(|&key| queries[query_of(key)][to])
-            .collect();
-        Self { keys, targets }
+    /// `from` is the end of a query that is its source, and `counts` has each node's queries.
+    pub fn new(queries: &[[u32; 2]], from: usize, mut counts: Vec<u32>) -> Self {
+        let asked = (0..).zip(&counts).filter(|it| *it.1 > 0);
+        let sources: Vec<_> = asked.map(|(node, &count)| (node, count as usize)).collect();
+        let (mut indices, mut targets) = (vec![0; queries.len()], vec![0; queries.len()]);
+
+        // A counting sort. Each task reads all the queries, and places those of its own sources.
+        let tasks = (queries.len() / (4 * ITEMS_PER_TASK)).clamp(1, rayon::current_num_threads());
+        let nodes_a_task = counts.len().div_ceil(tasks).max(1);
+        let (mut indices_left, mut targets_left) = (&mut indices[..], &mut targets[..]);
+        let share = |(task, places): (usize, &'_ mut [u32])| {
+            let mut total = 0;
+            places.iter_mut().for_each(|it| total += std::mem::replace(it, total));
+            let (indices, targets) = (
+                indices_left.split_off_mut(..total as usize),
+                targets_left.split_off_mut(..total as usize),
+            );
+            (task * nodes_a_task, indices.zip(targets).expect("each query is counted once"))
+        };
+        let shares: Vec<_> = counts.chunks_mut(nodes_a_task).enumerate().map(share).collect();
+        counts.par_chunks_mut(nodes_a_task).zip(shares).for_each(
+            |(places, (first, (indices, targets)))| {
+                for (index, query) in (0..).zip(queries) {
+                    if let Some(place) = places.get_mut((query[from] as usize).wrapping_sub(first))
+                    {
+                        (indices[*place as usize], targets[*place as usize]) =
+                            (index, query[1 - from]);
+                        *place += 1;
+                    }
+                }
+            },
+        );
+        Self { indices, targets, sources }
     }
 
-    /// Pieces whose answers are in the order of the keys.
+    /// Pieces whose answers are in the order of the indices.
     pub fn pieces(&self, most_jobs: usize, most_answers: usize) -> Vec<Piece<'_>> {
         let (mut pieces, mut jobs, mut rest) = (Vec::new(), Vec::new(), &self.targets[..]);
         let mut close = |jobs, answers| {
@@ -99,16 +116,15 @@ impl Grouped {
             });
         };
         let mut answers = 0;
-        for keys in
-            self.keys.chunk_by(|a, b| a >> 32 == b >> 32).flat_map(|it| it.chunks(most_answers))
-        {
-            if jobs.len() == most_jobs || answers + keys.len() > most_answers {
-                close(std::mem::take(&mut jobs), std::mem::take(&mut answers));
+        for &(source, mut left) in &self.sources {
+            while let count @ 1.. = left.min(most_answers) {
+                if jobs.len() == most_jobs || answers + count > most_answers {
+                    close(std::mem::take(&mut jobs), std::mem::take(&mut answers));
+                }
+                let (first, targets) = (answers as u32, count as u32);
+                jobs.push(Job { source, first_target: first, targets, first_answer: first });
+                (answers, left) = (answers + count, left - count);
             }
-            let (source, first, targets) =
-                ((keys[0] >> 32) as u32, answers as u32, keys.len() as u32);
-            jobs.push(Job { source, first_target: first, targets, first_answer: first });
-            answers += keys.len();
         }
         if answers > 0 {
             close(jobs, answers);

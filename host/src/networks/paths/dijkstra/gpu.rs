@@ -21,7 +21,7 @@ const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 /// A round should try this many arcs on each multiprocessor, or this share of all if that is more.
 /// The time of a search is not sensitive to either.
 const ARCS_PER_MULTIPROCESSOR: f64 = 4096.0;
-const SHARE_OF_ARCS: f64 = 1.0 / 32.0;
+const SHARE_OF_ARCS: f64 = 1.0 / 16.0;
 /// A launch ends after this many pairs of rounds, so that a search can be cancelled, and a desktop's
 /// watchdog stays quiet. Tests cross that line often.
 const ROUND_PAIRS: u32 = if cfg!(test) { 3 } else { 256 };
