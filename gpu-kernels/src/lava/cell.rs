@@ -53,6 +53,23 @@ pub struct Cell<R> {
     pub warmth: R,
 }
 
+impl<R: Real> Cell<R> {
+    /// How far its lava reaches above some ground.
+    #[inline(always)]
+    pub(super) fn top_from(self, ground: R) -> R {
+        (self.ground - ground) + self.thickness
+    }
+
+    /// Those of its neighbours, from its own ground.
+    #[inline(always)]
+    pub(super) fn tops(self, grounds: Around<R>, lavas: Around<R>) -> Around<R> {
+        let top = |side: usize| {
+            Self { ground: grounds[side], thickness: lavas[side], ..self }.top_from(self.ground)
+        };
+        [top(0), top(1), top(2), top(3)]
+    }
+}
+
 /// What has happened to a cell. A step seldom touches it, so it is wide at any precision.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -150,14 +167,23 @@ impl<R: Real> Rule<R> {
         grounds: Around<R>,
         lavas: Around<R>,
     ) -> (R, Around<R>) {
-        let top = |side: usize| (grounds[side] - cell.ground) + lavas[side];
-        let tops = [top(0), top(1), top(2), top(3)];
-        let level = common_level(cell.thickness, adherence, tops);
+        let tops = cell.tops(grounds, lavas);
         // With no mobile lava the level lies below every top, so nothing flows.
-        let half = self.relaxation * R::of(0.5);
-        let flow = |side: usize| half * twice_if_positive(level - tops[side]);
+        self.outflows_at(cell, common_level(cell.thickness, adherence, tops), tops)
+    }
+
+    /// The same, given the cell's [level](common_level) and its neighbours' tops.
+    #[inline(always)]
+    pub(super) fn outflows_at(&self, cell: Cell<R>, level: R, tops: Around<R>) -> (R, Around<R>) {
+        let flow = |side: usize| self.flow(level, tops[side]);
         let flows = [flow(0), flow(1), flow(2), flow(3)];
         (cell.thickness - sum(flows), flows)
+    }
+
+    /// What a cell of this level sends to a neighbour of this top.
+    #[inline(always)]
+    pub(super) fn flow(&self, level: R, top: R) -> R {
+        self.relaxation * R::of(0.5) * twice_if_positive(level - top)
     }
 
     /// A cell that has taken in its neighbours' flows, at their warmths. With it comes the *growth*:
@@ -218,7 +244,11 @@ pub(super) fn twice_if_positive<R: Real>(x: R) -> R {
 /// It is the least, over `c`, of the mean level of the `c` lowest with all the mobile lava added.
 /// Only their sums matter, and those take fewer comparisons than a sort.
 #[inline(always)]
-fn common_level<R: Real>(thickness: R, adherence: R, [north, west, east, south]: Around<R>) -> R {
+pub(super) fn common_level<R: Real>(
+    thickness: R,
+    adherence: R,
+    [north, west, east, south]: Around<R>,
+) -> R {
     let (low, other_low, pair, other_pair) =
         (north.least(south), west.least(east), north + south, west + east);
     let one = low.least(other_low);

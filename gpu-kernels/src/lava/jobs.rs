@@ -3,13 +3,16 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::pool::{Header, PAGE_NUMBERS, Pool};
-use super::stage::{Seat, Stage, THREADS};
+use super::stage::Seat;
 use super::step::Step;
 use super::tile::{LINKS, OWN_LINK};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
-use crate::simt::warp::WARP_SIZE;
-use crate::simt::{block, thread, unroll};
+use crate::simt::warp::{WARP_SIZE, ballot};
+use crate::simt::{thread, unroll};
+
+/// The pages that a block looks at in one round. More would take room in shared memory from other blocks.
+const LISTED: usize = WARP_SIZE;
 
 /// A page that is awake.
 #[repr(C)]
@@ -38,55 +41,83 @@ impl Link {
     }
 }
 
-/// What a block found in one round of looking through its pages.
+/// What a block found in one round of looking through its pages. Each has a bit for each page.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Listing {
-    pub jobs: usize,
-    pub has_new_page: bool,
-    pub has_more: bool,
+    awake: u32,
+    new: u32,
+    in_use: u32,
+    padding: u32,
 }
 
-impl<R: Real, const FV2: bool> Step<R, FV2> {
-    pub(super) const JOBS: Shared<Job> = Stage::<R, FV2>::SOUTHWARD.then(THREADS);
-    pub(super) const LINKS: Shared<Link> = Self::JOBS.then(THREADS * LINKS);
-    pub(super) const SCRATCH: Shared<u32> = Self::LINKS.then(THREADS / WARP_SIZE);
+pub const JOBS: Shared<Job> = Shared::first(LISTED);
+/// Those of each job.
+pub const JOB_LINKS: Shared<Link> = JOBS.then(LISTED * LINKS);
+pub const LISTING: Shared<Listing> = JOB_LINKS.then(1);
 
-    /// Each thread looks at one page, so that the block waits only once for many headers and links.
+impl<R: Real, const FV2: bool> Step<R, FV2> {
+    /// Has `work` do each round's jobs, given their count.
     #[inline(always)]
-    pub(super) unsafe fn list_jobs(&self, round: usize) -> Listing {
+    pub(super) unsafe fn for_each_round(&self, work: impl Fn(u32)) {
+        for round in 0.. {
+            // SAFETY: the first barrier ends the use of the last round's jobs.
+            let Listing { awake, new, in_use, .. } = unsafe {
+                if round > 0 {
+                    thread::sync_threads();
+                }
+                if thread::thread_idx() < LISTED {
+                    self.list_jobs(round);
+                }
+                thread::sync_threads();
+                LISTING.get(0)
+            };
+            if new != 0 {
+                // SAFETY: so many slots have jobs.
+                unsafe { self.lay_new_pages(awake.count_ones() as usize) };
+            }
+            work(awake.count_ones());
+            if in_use != u32::MAX {
+                break;
+            }
+        }
+    }
+
+    /// Each lane of a warp looks at one page, so that the block waits only once for many headers and links.
+    #[inline(always)]
+    unsafe fn list_jobs(&self, round: usize) {
         let (pool, seat) = (&self.pool, Seat::mine().0 as usize);
-        let page = (round * THREADS + seat) * thread::grid_dim() + thread::block_idx();
+        let page = (round * LISTED + seat) * thread::grid_dim() + thread::block_idx();
         let last_page = pool.shape.capacity as usize - 1;
         // SAFETY: the header is in bounds. One that is being claimed reads as asleep, whichever of
         // its fields have been written. Each job has a slot of its own.
         unsafe {
             let (header, count) = (*pool.headers.add(page.min(last_page)), *self.page_count);
             let is_awake = (page <= last_page) & header.is_awake(self.number);
-            let is_new = is_awake & (header.laid_by > self.number);
-            let has_more = (seat == THREADS - 1) & (page < count as usize);
-            // One sum counts all three, in a byte each.
-            let tally = u32::from_le_bytes([is_awake.into(), is_new.into(), has_more.into(), 0]);
-            let (running, total) = block::running_sum::<THREADS>(tally, Self::SCRATCH);
+            let (awake, new) =
+                (ballot(is_awake), ballot(is_awake & (header.laid_by > self.number)));
+            let in_use = ballot(page < count as usize);
+            if seat == 0 {
+                LISTING.set(0, Listing { awake, new, in_use, padding: 0 });
+            }
             if is_awake {
                 // Every other step goes backwards, and so starts with pages that the cache still has.
-                let slot = if self.number.is_multiple_of(2) {
-                    running as u8 - 1
-                } else {
-                    total as u8 - running as u8
+                let others = match self.number % 2 {
+                    0 => awake & ((1 << seat) - 1),
+                    _ => awake >> seat >> 1,
                 };
-                let (slot, Header { run, tile, inlets, .. }) = (usize::from(slot), header);
-                Self::JOBS.set(slot, Job { page: page as u32, run, tile, inlets });
+                let (slot, Header { run, tile, inlets, .. }) =
+                    (others.count_ones() as usize, header);
+                JOBS.set(slot, Job { page: page as u32, run, tile, inlets });
                 let (mut pages, tile_at) =
                     ([0; LINKS], |link| pool.shape.layout.linked(tile, link));
                 unroll!(link in [0, 1, 2, 3, 4, 5, 6, 7, 8] {
                     pages[link] = pool.page_of(run, tile_at(link), self.number);
                 });
                 unroll!(link in [0, 1, 2, 3, 4, 5, 6, 7, 8] {
-                    Self::LINKS.set(slot * LINKS + link, self.link(tile_at(link), pages[link]));
+                    JOB_LINKS.set(slot * LINKS + link, self.link(tile_at(link), pages[link]));
                 });
             }
-            thread::sync_threads();
-            let [jobs, new_pages, more, _] = total.to_le_bytes();
-            Listing { jobs: jobs.into(), has_new_page: new_pages > 0, has_more: more > 0 }
         }
     }
 
@@ -98,16 +129,16 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
 
     /// Other blocks go on reading the terrain for these pages until the next step.
     #[inline(always)]
-    pub(super) unsafe fn lay_new_pages(&self, jobs: usize) {
+    unsafe fn lay_new_pages(&self, jobs: usize) {
         // SAFETY: the slots have jobs, and a barrier lies between the reads of a link and its write.
         unsafe {
             for slot in 0..jobs {
-                if !Self::LINKS.get(slot * LINKS + OWN_LINK).has_page() {
-                    let job = Self::JOBS.get(slot);
+                if !JOB_LINKS.get(slot * LINKS + OWN_LINK).has_page() {
+                    let job = JOBS.get(slot);
                     self.pool.lay(job.page, job.run, job.tile);
                     thread::sync_threads();
                     if thread::thread_idx() == 0 {
-                        Self::LINKS.set(slot * LINKS + OWN_LINK, self.link(job.tile, job.page));
+                        JOB_LINKS.set(slot * LINKS + OWN_LINK, self.link(job.tile, job.page));
                     }
                 }
             }
@@ -120,11 +151,11 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
         let (pool, step) = (&self.pool, self.number);
         // SAFETY: lava lies only on cells that have all their neighbours, so that tile has data.
         unsafe {
-            let found = Self::LINKS.get(slot * LINKS + link);
+            let found = JOB_LINKS.get(slot * LINKS + link);
             if found.has_page() {
                 pool.wake((found.lava - pool.page_start(step, 0)) / PAGE_NUMBERS as u32, step);
             } else {
-                let Job { run, tile, .. } = Self::JOBS.get(slot);
+                let Job { run, tile, .. } = JOBS.get(slot);
                 pool.claim(run, pool.shape.layout.linked(tile, link), step, self.page_count);
             }
         }

@@ -4,6 +4,7 @@ use bytemuck::Zeroable;
 
 use super::cell::{self, Cell, Rule};
 use super::fv2::Ring;
+use super::jobs::LISTING;
 use super::tile::{HEIGHT, STAGE_CELLS, STAGE_HEIGHT, STAGE_WIDTH};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
@@ -71,24 +72,24 @@ pub struct Load<R> {
 pub struct Stage<R, const FV2: bool>(R);
 
 #[inline(always)]
-fn place_of([row, column]: [u32; 2]) -> usize {
+pub fn place_of([row, column]: [u32; 2]) -> usize {
     (row * STAGE_WIDTH as u32 + column) as usize
 }
 
 impl<R: Real, const FV2: bool> Stage<R, FV2> {
     pub const RULE_LENGTH: u32 = (size_of::<Rule<R>>() / size_of::<R>()) as u32;
-    const RULE: Shared<Rule<R>> = Shared::first(1);
+    pub const RULE: Shared<Rule<R>> = LISTING.then(1);
     /// The same memory, for a thread to copy each number.
-    const RULE_NUMBERS: Shared<R> = Shared::first(Self::RULE_LENGTH as usize);
-    const GROUND: Shared<R> = Self::RULE.then(STAGE_CELLS);
-    const THICKNESS: Shared<R> = Self::GROUND.then(STAGE_CELLS);
-    const WARMTH: Shared<R> = Self::THICKNESS.then(STAGE_CELLS);
+    pub const RULE_NUMBERS: Shared<R> = Self::RULE.cast();
+    pub const GROUND: Shared<R> = Self::RULE.then(STAGE_CELLS);
+    pub const THICKNESS: Shared<R> = Self::GROUND.then(STAGE_CELLS);
+    pub const WARMTH: Shared<R> = Self::THICKNESS.then(STAGE_CELLS);
     /// The flows out of each thread's first row and its last: straight, and for fv2 to the west and east.
     const NORTHWARD: Shared<R> = Self::WARMTH.then(if FV2 { 3 * THREADS } else { THREADS });
     pub const SOUTHWARD: Shared<R> = Self::NORTHWARD.then(if FV2 { 3 * THREADS } else { THREADS });
 
     #[inline(always)]
-    unsafe fn get(place: usize) -> Cell<R> {
+    pub unsafe fn get(place: usize) -> Cell<R> {
         // SAFETY: the caller's condition.
         unsafe {
             let (ground, thickness) = (Self::GROUND.get(place), Self::THICKNESS.get(place));
@@ -97,7 +98,7 @@ impl<R: Real, const FV2: bool> Stage<R, FV2> {
     }
 
     #[inline(always)]
-    unsafe fn set(place: usize, cell: Cell<R>) {
+    pub unsafe fn set(place: usize, cell: Cell<R>) {
         // SAFETY: the caller's condition.
         unsafe {
             Self::GROUND.set(place, cell.ground);
@@ -107,7 +108,7 @@ impl<R: Real, const FV2: bool> Stage<R, FV2> {
     }
 
     #[inline(always)]
-    unsafe fn around(array: Shared<R>, place: usize) -> cell::Around<R> {
+    pub unsafe fn around(array: Shared<R>, place: usize) -> cell::Around<R> {
         let (north, south) = (place - STAGE_WIDTH, place + STAGE_WIDTH);
         // SAFETY: the caller's condition.
         unsafe { [array.get(north), array.get(place - 1), array.get(place + 1), array.get(south)] }

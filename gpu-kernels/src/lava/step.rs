@@ -10,8 +10,9 @@
 use bytemuck::Zeroable;
 
 use super::cell::{self, Cell, Record, Rule};
-use super::jobs::{Job, Listing};
+use super::jobs::{JOB_LINKS, JOBS, Job};
 use super::pool::{Header, PAGE_NUMBERS, Pool, Shape};
+use super::sparse::{self, Masks};
 use super::stage::{Load, ROWS, Seat, Stage, THREADS, for_rows};
 use super::tile::{
     self, BORDER, CELLS, CORNER_LINKS, HEIGHT, Inlet, LINKS, OWN_LINK, SIDE_LINKS, WIDTH,
@@ -39,8 +40,10 @@ pub struct Stretch {
 pub(super) struct Step<R, const FV2: bool> {
     pub pool: Pool<R>,
     pub number: u32,
-    inlets: *const Inlet,
-    depths: *const R,
+    pub inlets: *const Inlet,
+    pub depths: *const R,
+    /// For each copy of each page, if the pool [has them](super::sparse).
+    pub masks: *mut Masks,
     pub page_count: *mut u32,
 }
 
@@ -49,23 +52,32 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
     unsafe fn run(&self) {
         // SAFETY: the kernel's condition. Barriers lie between these phases.
         unsafe {
-            for round in 0.. {
-                let Listing { jobs, has_new_page, has_more } = self.list_jobs(round);
-                if has_new_page {
-                    self.lay_new_pages(jobs);
-                }
-                for slot in 0..jobs as u32 {
-                    let thin_rows = self.stage(slot as usize);
-                    if slot + 1 < jobs as u32 {
-                        self.prefetch(slot as usize + 1);
+            self.for_each_round(
+                #[inline(always)]
+                |jobs| {
+                    for slot in 0..jobs {
+                        let thin_rows = self.stage(slot as usize);
+                        if slot + 1 < jobs {
+                            self.prefetch(slot as usize + 1);
+                        }
+                        let (cells, is_stirred) = Stage::<R, FV2>::advance(Seat::mine());
+                        self.store(slot, cells, thin_rows, is_stirred);
                     }
-                    let (cells, is_stirred) = Stage::<R, FV2>::advance(Seat::mine());
-                    self.store(slot, cells, thin_rows, is_stirred);
-                }
-                if !has_more {
-                    break;
-                }
-            }
+                },
+            );
+        }
+    }
+
+    /// A cell of a job's stage, from global memory.
+    #[inline(always)]
+    pub(super) unsafe fn read(&self, slot: usize, cell: [u32; 2]) -> Cell<R> {
+        let (link, cell) = tile::source_of(cell);
+        // SAFETY: the slot's links are laid pages or page 0, as they were after the step before.
+        unsafe {
+            let link = JOB_LINKS.get(slot * LINKS + link);
+            let ([ground, ..], [_, thickness, warmth]) =
+                (self.pool.addresses(link.ground, cell), self.pool.addresses(link.lava, cell));
+            Cell { ground: *ground, thickness: *thickness, warmth: *warmth }
         }
     }
 
@@ -74,18 +86,11 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
     #[inline(always)]
     unsafe fn stage(&self, slot: usize) -> u32 {
         let (pool, seat) = (&self.pool, Seat::mine());
-        // SAFETY: the slot's links are laid pages or page 0, as they were after the step before. The
-        // first barrier ends the last job's use of the stage.
+        // SAFETY: the slot has a job, and the first barrier ends the last job's use of the stage.
         unsafe {
-            let read = |cell| {
-                let (link, cell) = tile::source_of(cell);
-                let link = Self::LINKS.get(slot * LINKS + link);
-                let ([ground, ..], [_, thickness, warmth]) =
-                    (pool.addresses(link.ground, cell), pool.addresses(link.lava, cell));
-                Cell { ground: *ground, thickness: *thickness, warmth: *warmth }
-            };
+            let read = |cell| self.read(slot, cell);
             // All these reads are under way before the first is waited for.
-            let (job, mut load) = (Self::JOBS.get(slot), Load::<R>::zeroed());
+            let (job, mut load) = (JOBS.get(slot), Load::<R>::zeroed());
             let index = job.inlets[0] + seat.0;
             let inlet = if index < job.inlets[1] {
                 *self.inlets.add(index as usize)
@@ -120,7 +125,7 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
         let first = Seat::mine().0 * (LINE_BYTES / size_of::<R>()) as u32;
         if first < PAGE_NUMBERS as u32 {
             // SAFETY: the slot has a job.
-            let start = unsafe { Self::LINKS.get(slot * LINKS + OWN_LINK).lava };
+            let start = unsafe { JOB_LINKS.get(slot * LINKS + OWN_LINK).lava };
             thread::prefetch(self.pool.addresses(start, first as usize)[0]);
         }
     }
@@ -170,7 +175,7 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
         });
         // SAFETY: nothing writes the stage meanwhile, and these cells of the page are this thread's alone.
         unsafe {
-            let page = Self::JOBS.get(slot as usize).page;
+            let page = JOBS.get(slot as usize).page;
             if is_any_unsettled {
                 let second = pool.records.add(page as usize * CELLS + index as usize);
                 let mut records = [Record::BLANK; ROWS];
@@ -227,7 +232,7 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
 }
 
 macro_rules! advance_pages {
-    ($name:ident, $real:ty, $module:literal, $is_fv2:literal) => {
+    ($name:ident, $real:ty, $module:literal, $is_fv2:literal, $run:ident, $shared_bytes:expr $(, $prepare:ident)?) => {
         kernel!(
             /// Runs a stretch of steps.
             ///
@@ -235,8 +240,8 @@ macro_rules! advance_pages {
             /// All blocks run at once. The arrays are those of a pool whose first pages have been
             /// opened, and which has done the steps before. `inlets` has those that the headers
             /// name, and `depths` a row of feeds for each step. `counters` holds the count of pages,
-            /// and then a grid barrier's counter.
-            #[launch(module = $module, threads = THREADS, shared_bytes = Step::<$real, $is_fv2>::SCRATCH.end())]
+            /// and then a grid barrier's counter. Only a sparse kernel uses `masks`, and it alone has stepped the pool.
+            #[launch(module = $module, threads = THREADS, shared_bytes = $shared_bytes)]
             pub unsafe fn $name(
                 shape: Shape,
                 rules: *const Rule<$real>,
@@ -248,13 +253,16 @@ macro_rules! advance_pages {
                 inlets: *const Inlet,
                 depths: *const $real,
                 counters: *mut u32,
+                masks: *mut Masks,
             ) {
                 let pool = Pool { shape, rules, tables, headers, cells, records };
+                // SAFETY: the whole block is here.
+                $(unsafe { Step::<$real, $is_fv2>::$prepare() };)?
                 for number in stretch.first..stretch.end {
                     let depths = depths.wrapping_add(((number - stretch.first) * stretch.feeds) as usize);
                     // SAFETY: the kernel's condition.
                     unsafe {
-                        Step::<_, $is_fv2> { pool, number, inlets, depths, page_count: counters }.run();
+                        Step::<_, $is_fv2> { pool, number, inlets, depths, masks, page_count: counters }.$run();
                         thread::sync_grid(counters.add(BARRIER_COUNTER));
                     }
                 }
@@ -262,7 +270,25 @@ macro_rules! advance_pages {
         );
     };
 }
-advance_pages!(advance_pages_f32, f32, "lava", false);
-advance_pages!(advance_pages_f64, f64, "lava", false);
-advance_pages!(advance_fv2_f32, f32, "lava_fv2", true);
-advance_pages!(advance_fv2_f64, f64, "lava_fv2", true);
+advance_pages!(advance_pages_f32, f32, "lava", false, run, Stage::<f32, false>::SOUTHWARD.end());
+advance_pages!(advance_pages_f64, f64, "lava", false, run, Stage::<f64, false>::SOUTHWARD.end());
+advance_pages!(
+    advance_sparse_f32,
+    f32,
+    "lava",
+    false,
+    run_sparse,
+    sparse::shared_bytes::<f32>(),
+    prepare_sparse
+);
+advance_pages!(
+    advance_sparse_f64,
+    f64,
+    "lava",
+    false,
+    run_sparse,
+    sparse::shared_bytes::<f64>(),
+    prepare_sparse
+);
+advance_pages!(advance_fv2_f32, f32, "lava_fv2", true, run, Stage::<f32, true>::SOUTHWARD.end());
+advance_pages!(advance_fv2_f64, f64, "lava_fv2", true, run, Stage::<f64, true>::SOUTHWARD.end());

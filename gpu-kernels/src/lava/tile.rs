@@ -21,6 +21,9 @@ pub const STAGE_HEIGHT: usize = HEIGHT + 2 * BORDER;
 /// The cells on a stage.
 pub const STAGE_CELLS: usize = STAGE_WIDTH * STAGE_HEIGHT;
 
+/// A mask of a row has a bit for each cell but those of the outer ring. These are the tile's own.
+pub const OWN_COLUMNS: u32 = ((1 << WIDTH) - 1) << 1;
+
 /// A stage draws on three rows of three tiles, its *links*.
 pub const LINKS: usize = 9;
 /// The link to the tile itself.

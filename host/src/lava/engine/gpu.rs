@@ -2,8 +2,9 @@
 
 use ferrowarp_kernels::lava::cell::{Cell, Record, Rule};
 use ferrowarp_kernels::lava::pool::{Header, Shape};
+use ferrowarp_kernels::lava::sparse::Masks;
 use ferrowarp_kernels::lava::step::{BARRIER_COUNTER, Stretch};
-use ferrowarp_kernels::lava::tile::{CELLS, Inlet, Layout};
+use ferrowarp_kernels::lava::tile::{CELLS, HEIGHT, Inlet, Layout, OWN_COLUMNS};
 use ferrowarp_kernels::scan::clear_counts;
 use rayon::prelude::*;
 
@@ -21,6 +22,9 @@ const PAGE_STEPS_A_LAUNCH: usize = 10_000_000;
 const MOST_STEPS_A_LAUNCH: usize = if cfg!(test) { 16 } else { 1024 };
 const MOST_DEPTHS_A_LAUNCH: usize = 1 << 20;
 const PAGES_A_DOWNLOAD: usize = if cfg!(test) { 5 } else { 1024 };
+
+/// Fewer runs leave a card waiting at each step, and the sparse kernel's steps are the longer.
+const FEWEST_SPARSE_RUNS: usize = if cfg!(test) { 3 } else { 12 };
 
 /// Ground, thickness and warmth.
 const PLANES: usize = 3;
@@ -46,15 +50,18 @@ struct Room<R> {
     /// The terrain, and then both copies of the pages.
     cells: Buffer<[R; CELLS]>,
     records: Buffer<[Record; CELLS]>,
+    /// For both copies of the pages.
+    masks: Buffer<Masks>,
 }
 
 impl<R: Number> Room<R> {
-    const PAGE_BYTES: usize =
-        size_of::<Header>() + CELLS * (2 * PLANES * size_of::<R>() + size_of::<Record>());
+    const PAGE_BYTES: usize = size_of::<Header>()
+        + 2 * size_of::<Masks>()
+        + CELLS * (2 * PLANES * size_of::<R>() + size_of::<Record>());
 
     fn none() -> Self {
-        let (tables, headers, cells, records) = Default::default();
-        Self { asked_runs: 0, tables, headers, cells, records }
+        let (tables, headers, cells, records, masks) = Default::default();
+        Self { asked_runs: 0, tables, headers, cells, records, masks }
     }
 
     /// Room for every tile of this many runs, or as much as the card can spare.
@@ -69,7 +76,8 @@ impl<R: Number> Room<R> {
         let mut cells = gpu.buffer(tiles + 2 * PLANES * pages)?;
         gpu.upload(terrain, &mut cells)?;
         let (tables, headers) = (gpu.buffer(batch * tiles)?, gpu.buffer(pages)?);
-        Ok(Self { asked_runs: runs, tables, headers, cells, records: gpu.buffer(pages)? })
+        let (records, masks) = (gpu.buffer(pages)?, gpu.buffer(2 * pages)?);
+        Ok(Self { asked_runs: runs, tables, headers, cells, records, masks })
     }
 }
 
@@ -159,6 +167,7 @@ impl<'a, R: Number> Batch<'a, R> {
 
         clear(gpu, &mut pool.room.tables)?;
         clear(gpu, &mut pool.room.headers)?;
+        clear(gpu, &mut pool.room.masks)?;
         gpu.upload(&headers, &mut pool.room.headers)?;
         gpu.upload(&inlets, &mut pool.inlets)?;
         gpu.upload(&runs.iter().map(Run::rule).collect::<Vec<_>>(), &mut pool.rules)?;
@@ -169,6 +178,12 @@ impl<'a, R: Number> Batch<'a, R> {
         unsafe { gpu.launch(R::OPEN, headers.len(), pool.arguments(&runs[0]))? };
         let mut batch = Self { gpu, pool, runs, headers, steps: runs[0].first_step };
         batch.restore().map(|()| batch)
+    }
+
+    /// Whether its pages are many and mostly dry, as those of vents' flows are.
+    fn is_sparse(&self) -> bool {
+        let suits = |run: &Run| !run.is_fv2() && run.eruption.initial_thickness == 0.0;
+        self.runs.len() >= FEWEST_SPARSE_RUNS && self.runs.iter().all(suits)
     }
 
     /// Puts what a snapshot has into both copies of its pages.
@@ -182,6 +197,7 @@ impl<'a, R: Number> Batch<'a, R> {
             let planes = [plane(|it| it.ground), plane(|it| it.thickness), plane(|it| it.warmth)];
             for copy in [page, room.headers.len() + page] {
                 self.gpu.upload_at(&planes, &mut room.cells, layout.tiles() + PLANES * copy)?;
+                self.gpu.upload_at(&[[OWN_COLUMNS; HEIGHT]], &mut room.masks, copy)?;
             }
             self.gpu.upload_at(&[records], &mut room.records, page)?;
         }
@@ -223,6 +239,10 @@ fn clear<T>(gpu: &mut Gpu, buffer: &mut Buffer<T>) -> Result<()> {
 
 impl<R: Number> Automaton for Batch<'_, R> {
     fn advance(&mut self, first: u32, limit: u32) -> Result<u32> {
+        let kernel = match self.is_sparse() {
+            true => R::ADVANCE_SPARSE,
+            false => R::ADVANCE[usize::from(self.runs[0].is_fv2())],
+        };
         let Self { gpu, pool, runs, .. } = self;
         let awake = self.headers.iter().filter(|header| header.is_awake(first)).count().max(1);
         let feeds = runs.iter().map(Run::feeds).sum::<usize>().max(1);
@@ -242,15 +262,16 @@ impl<R: Number> Automaton for Batch<'_, R> {
         gpu.upload(&depths, &mut pool.depths)?;
 
         // Each block makes the barrier slower, so a small flow gets few. They leave it room to grow.
-        let kernel = R::ADVANCE[usize::from(runs[0].is_fv2())];
         let resident = gpu.resident_blocks(kernel)?;
         let blocks = (awake + awake / 4).next_multiple_of(gpu.multiprocessors()).min(resident);
         let stretch = Stretch { first, end, feeds: feeds as u32 };
         let (shape, rules, tables, headers, cells, records) = pool.arguments(&runs[0]);
         let (inlets, depths, counters) =
             (pool.inlets.as_ptr(), pool.depths.as_ptr(), pool.counters.as_mut_ptr());
-        let arguments =
-            (shape, rules, tables, headers, cells, records, stretch, inlets, depths, counters);
+        let masks = pool.room.masks.as_mut_ptr();
+        let arguments = (
+            shape, rules, tables, headers, cells, records, stretch, inlets, depths, counters, masks,
+        );
         // SAFETY: `start` opened the pool, it has done `first` steps, and the blocks fit at once.
         unsafe { gpu.launch_together(kernel, blocks, arguments)? };
 

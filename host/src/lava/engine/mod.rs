@@ -99,7 +99,12 @@ impl<R: Number> Engine<R> {
     fn start<'a>(&'a mut self, run: &'a Run) -> Result<Box<dyn Automaton + 'a>> {
         Ok(match self.backend.on_gpu() {
             Some((gpu, pool)) => Box::new(Batch::start(gpu, pool, std::slice::from_ref(run))?),
-            None => Box::new(cpu::Field::new(self.terrain.layout(), &self.tiles, run, true)?),
+            None => Box::new(cpu::Field::new(
+                self.terrain.layout(),
+                &self.tiles,
+                run,
+                rayon::current_num_threads(),
+            )?),
         })
     }
 
@@ -107,7 +112,7 @@ impl<R: Number> Engine<R> {
     fn work(&self, samples: &[Run], count: usize, rounds: usize) -> Work {
         const CORE_SECONDS_A_CELL: f64 = 25e-9;
         /// A core that helps with one run needs this many molten cells, to be worth its waiting.
-        const CELLS_A_CORE: f64 = 1500.0;
+        const CELLS_A_CORE: f64 = 1000.0;
         const INSTRUCTIONS_A_CELL: f64 = 2000.0;
         /// However little lava there is, a step waits for memory and for a grid barrier.
         const INSTRUCTIONS_A_STEP: f64 = 1.8e8;
@@ -188,10 +193,10 @@ impl<R: Number> AnyEngine for Engine<R> {
         };
         let Some((gpu, pool)) = self.backend.on_gpu() else {
             let (layout, tiles) = (self.terrain.layout(), &self.tiles);
-            let shares_cores = count < rayon::current_num_threads();
+            let threads = (rayon::current_num_threads() / count.max(1)).max(1);
             return (0..count).into_par_iter().with_max_len(1).try_for_each(|number| {
                 let runs = [source(number)?];
-                let mut field = cpu::Field::new(layout, tiles, &runs[0], shares_cores)?;
+                let mut field = cpu::Field::new(layout, tiles, &runs[0], threads)?;
                 let ends = Clock::new(&runs, &meter).run_to(&mut field, u32::MAX)?;
                 hand_over(&mut field, number, ends)
             });

@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8};
 use ferrowarp_kernels::lava::cell::{Record, Rule};
 use ferrowarp_kernels::lava::pool::{self, Header, Shape};
+use ferrowarp_kernels::lava::sparse::Masks;
 use ferrowarp_kernels::lava::step::{self, Stretch};
 use ferrowarp_kernels::lava::tile::Inlet;
 use ferrowarp_kernels::simt::Kernel;
@@ -21,12 +22,14 @@ type AdvanceArgs<R> = (
     *const Inlet,
     *const R,
     *mut u32,
+    *mut Masks,
 );
 
 pub trait Number: Real + Send + Sync {
     const OPEN: &Kernel<OpenArgs<Self>>;
     /// For the basic model, and for fv2.
     const ADVANCE: [&Kernel<AdvanceArgs<Self>>; 2];
+    const ADVANCE_SPARSE: &Kernel<AdvanceArgs<Self>>;
     const SUM: &Kernel<(*const Self, *const Record, *mut f64)>;
     /// How many fill a cache line.
     const RUN: usize = 64 / size_of::<Self>();
@@ -36,10 +39,11 @@ pub trait Number: Real + Send + Sync {
 }
 
 macro_rules! impl_number {
-    ($real:ty, $lanes:ident, $open:ident, $advance:ident, $fv2:ident, $sum:ident) => {
+    ($real:ty, $lanes:ident, $open:ident, $advance:ident, $fv2:ident, $sparse:ident, $sum:ident) => {
         impl Number for $real {
             const OPEN: &Kernel<OpenArgs<Self>> = &pool::$open;
             const ADVANCE: [&Kernel<AdvanceArgs<Self>>; 2] = [&step::$advance, &step::$fv2];
+            const ADVANCE_SPARSE: &Kernel<AdvanceArgs<Self>> = &step::$sparse;
             const SUM: &Kernel<(*const Self, *const Record, *mut f64)> = &pool::$sum;
 
             #[inline(always)]
@@ -49,5 +53,21 @@ macro_rules! impl_number {
         }
     };
 }
-impl_number!(f32, f32x16, open_pages_f32, advance_pages_f32, advance_fv2_f32, sum_pages_f32);
-impl_number!(f64, f64x8, open_pages_f64, advance_pages_f64, advance_fv2_f64, sum_pages_f64);
+impl_number!(
+    f32,
+    f32x16,
+    open_pages_f32,
+    advance_pages_f32,
+    advance_fv2_f32,
+    advance_sparse_f32,
+    sum_pages_f32
+);
+impl_number!(
+    f64,
+    f64x8,
+    open_pages_f64,
+    advance_pages_f64,
+    advance_fv2_f64,
+    advance_sparse_f64,
+    sum_pages_f64
+);

@@ -1,6 +1,7 @@
 mod ensembles;
 mod oracle;
 mod resuming;
+mod sparse;
 
 use std::ops::ControlFlow;
 

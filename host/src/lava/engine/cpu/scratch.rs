@@ -10,12 +10,10 @@ use fearless_simd::Simd;
 use ferrowarp_kernels::lava::cell::{self, Cell, Record, Rule};
 use ferrowarp_kernels::lava::fv2::Ring;
 use ferrowarp_kernels::lava::tile::{
-    BORDER, CELLS, HEIGHT, Inlet, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
+    BORDER, CELLS, HEIGHT, Inlet, OWN_COLUMNS, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
 };
 
-use super::sheet::{
-    Masks, OWN_COLUMNS, PLACES, Plane, SENDERS, STRIDE, Sheet, around, bits, place_of, ring,
-};
+use super::sheet::{Masks, PLACES, Plane, SENDERS, STRIDE, Sheet, around, bits, place_of, ring};
 use crate::lava::engine::number::Number;
 
 const SENDING_ROWS: Range<usize> = 1..STAGE_HEIGHT - 1;

@@ -1,9 +1,11 @@
 //! A tile with a copy of its border, in rows that suit SIMD.
 
+use std::ops::Range;
+
 use ferrowarp_kernels::lava::cell::{self, Around, Cell};
 use ferrowarp_kernels::lava::fv2::Ring;
 use ferrowarp_kernels::lava::tile::{
-    self, BORDER, CELLS, HEIGHT, LINKS, OWN_LINK, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
+    self, BORDER, CELLS, HEIGHT, OWN_COLUMNS, OWN_LINK, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
 };
 use ferrowarp_kernels::simt::math::Real;
 
@@ -17,11 +19,9 @@ pub const PLACES: usize = STRIDE * STAGE_HEIGHT + 2 * PADDING;
 pub type Plane<R> = [R; PLACES];
 /// For each row, a bit for each sender.
 pub type Masks = [u32; STAGE_HEIGHT];
-/// The bits of the tile's own columns.
-pub const OWN_COLUMNS: u32 = ((1 << WIDTH) - 1) << 1;
 
-/// For each link, the cells that have changed in that tile's border, each with its place there.
-pub type Mail<R> = [Vec<(usize, Cell<R>)>; LINKS];
+/// Cells that have changed in a tile's border, each with its place there.
+pub type Letters<R> = Vec<(usize, Cell<R>)>;
 
 #[repr(C, align(64))]
 pub struct Sheet<R> {
@@ -107,21 +107,26 @@ impl<R: Real> Sheet<R> {
             (cell.ground, cell.thickness, cell.warmth);
     }
 
-    /// Lists those of some cells of its own that lie in other tiles' borders.
+    /// Lists those of some cells of its own that lie in the border of the tile at a link.
     #[inline(always)]
-    pub fn post(&self, changed: &Masks, mail: &mut Mail<R>) {
-        const EDGE: u32 = (1 << BORDER) - 1;
-        const ROWS: [(usize, usize); 3] = [(BORDER, BORDER), (BORDER, HEIGHT), (HEIGHT, BORDER)];
-        const COLUMNS: [u32; 3] = [EDGE << 1, OWN_COLUMNS, EDGE << (1 + WIDTH - BORDER)];
-        for (link, letters) in mail.iter_mut().enumerate().filter(|(link, _)| *link != OWN_LINK) {
-            let ((first, count), columns) = (ROWS[link / 3], COLUMNS[link % 3]);
-            let shift = link / 3 * HEIGHT * STRIDE + link % 3 * WIDTH;
-            letters.clear();
-            for (row, mask) in changed.iter().enumerate().skip(first).take(count) {
-                for place in bits(mask & columns).map(|bit| place_of(row, 1 + bit)) {
-                    letters.push((place + HEIGHT * STRIDE + WIDTH - shift, self.get(place)));
-                }
+    pub fn post(&self, link: usize, changed: &Masks, letters: &mut Letters<R>) {
+        let ((rows, columns), shift) =
+            (border_of(link), link / 3 * HEIGHT * STRIDE + link % 3 * WIDTH);
+        letters.clear();
+        for row in rows {
+            for place in bits(changed[row] & columns).map(|bit| place_of(row, 1 + bit)) {
+                letters.push((place + HEIGHT * STRIDE + WIDTH - shift, self.get(place)));
             }
         }
     }
+}
+
+/// The rows of a tile's own cells that lie in the border of the tile at a link, and their columns' bits.
+#[inline(always)]
+pub fn border_of(link: usize) -> (Range<usize>, u32) {
+    const EDGE: u32 = (1 << BORDER) - 1;
+    const ROWS: [[usize; 2]; 3] = [[BORDER, BORDER], [BORDER, HEIGHT], [HEIGHT, BORDER]];
+    const COLUMNS: [u32; 3] = [EDGE << 1, OWN_COLUMNS, EDGE << (1 + WIDTH - BORDER)];
+    let [first, count] = ROWS[link / 3];
+    (first..first + count, COLUMNS[link % 3])
 }
