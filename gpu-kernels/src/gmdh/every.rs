@@ -2,13 +2,13 @@
 //!
 //! Every subtree of one depth costs the same, so the terms are simply dealt out from the last down:
 //!
-//! 1. The bits of a block's number decide all but about 16.
+//! 1. The bits of a block's number decide all but about 17.
 //! 2. The block goes through 8 or 16 *rounds*, whose bits decide three or four more.
 //! 3. In shared memory it doubles one matrix five times, into 32 *nodes*.
 //! 4. The threads of a node decide a term or two by their own bits, and each walks a leaf.
 //!
-//! Cost: about 27 `f64` instructions a subset for regularity, 18 of them in the leaf. A block reads
-//! 6 kB for 65,536 subsets, so the `f64` units and shared memory set the limit.
+//! Cost: about 24 `f64` instructions a subset for regularity, 20 of them in the leaf. A block reads
+//! 6 kB for 131,072 subsets, so the `f64` units and the registers set the limit.
 
 use super::leaf::{self, Visitor};
 use super::recurrence::{Entry, Pivot, entries, place};
@@ -34,7 +34,7 @@ const fn round_terms(width: usize) -> usize {
 /// As many as fit a thread's registers.
 const fn leaf_terms(width: usize) -> usize {
     match width {
-        1 | 2 => 5,
+        1 | 2 => 6,
         4 => 4,
         _ => 3,
     }
@@ -105,63 +105,71 @@ impl<const N: usize> Shape<N> {
             if me == 0 {
                 Self::IS_GIVEN_UP.set(0, part.is_given_up().into());
             }
-            let copy = |at| Self::MATRICES.set(at, part.entry(at));
-            Self::for_each_place(Self::THREADS, entries(terms), copy);
+            (me..entries(terms))
+                .step_by(Self::THREADS)
+                .for_each(|at| Self::MATRICES.set(at, part.entry(at)));
             thread::sync_threads();
         }
     }
 
-    /// Shares some places among each team of so many threads.
-    #[inline(always)]
-    fn for_each_place(team: usize, count: usize, visit: impl Fn(usize)) {
-        let first = thread::fresh_thread_idx() % team as u32;
-        // A count of steps that is the same for all threads lets the compiler unroll the doublings.
-        for step in 0..count.div_ceil(team) as u32 {
-            let at = first + step * team as u32;
-            if at < count as u32 {
-                visit(at as usize);
-            }
-        }
-    }
-
-    /// Each team makes a matrix from another, or from itself, by taking its last term.
+    /// Each team makes a matrix from another, or from itself, by taking its last term. A thread reads
+    /// for so many entries before it waits for any.
     ///
     /// # Safety
     /// The whole block is here. No other team writes either matrix, and no thread still reads the new one.
     #[inline(always)]
-    unsafe fn take(team: usize, (from, to): (usize, usize), term: usize, slack: f64) {
+    unsafe fn take(team: u32, (from, to): (u32, u32), term: usize, in_flight: usize, slack: f64) {
+        let (mut first, count) = (thread::fresh_thread_idx() % team, entries(term - 1) as u32);
+        let (old, new) = (Self::MATRICES.from(from), Self::MATRICES.from(to));
+        let row = old.from(count);
         // SAFETY: each entry has one writer, and the term's own row is only read.
         unsafe {
-            let in_row = |index: usize| Self::MATRICES.get(from + place(term, index));
-            let pivot = Pivot::new(in_row(term));
-            Self::for_each_place(team, entries(term - 1), |at| {
-                let (indices, old) =
-                    (Self::INDICES.get(at) as usize, Self::MATRICES.get(from + at));
-                let new = pivot.reduce(old, in_row(indices >> 16), in_row(indices & 0xffff));
-                let new = if at == 0 { pivot.with_slack(new, slack) } else { new };
-                Self::MATRICES.set(to + at, new);
-            });
+            let pivot = Pivot::new(row.get(term));
+            // A count of steps that is the same for all threads lets the compiler unroll the doublings.
+            for _ in 0..count.div_ceil(team * in_flight as u32) {
+                let (at, mut found) = (|step: usize| first + step as u32 * team, [[0.0; N]; 5]);
+                unroll!(step in [0, 1, 2, 3, 4] {
+                    if step < in_flight {
+                        // A place past the end reads the term's row, since a branch would wait.
+                        let at = at(step).min(count) as usize;
+                        let indices = Self::INDICES.get(at);
+                        let (i, j) = (row.get((indices >> 16) as usize), row.get(indices as u16 as usize));
+                        found[step] = pivot.reduce(old.get(at), i, j);
+                    }
+                });
+                found[0] = pivot.with_slack(found[0], if first == 0 { slack } else { 0.0 });
+                unroll!(step in [0, 1, 2, 3, 4] {
+                    if step < in_flight && at(step) < count {
+                        new.set(at(step) as usize, found[step]);
+                    }
+                });
+                first += team * in_flight as u32;
+            }
             thread::sync_threads();
         }
     }
 
-    /// Where a node of a round starts.
+    /// Where a node starts, given where its round does.
     #[inline(always)]
-    unsafe fn start_in(round: u32, node: u32) -> usize {
+    unsafe fn start_in(round_start: u32, node: u32) -> u32 {
         // SAFETY: the caller has the table written.
         let start = unsafe { Self::STARTS.get(node as usize) };
-        if node == 0 { Self::start_of_round(round) } else { start as usize }
+        if node == 0 { round_start } else { start }
     }
 
     /// Makes all the nodes of a round from its own matrix.
     #[inline(always)]
-    unsafe fn double(round: u32, slack: f64) {
+    unsafe fn double(round_start: u32, slack: f64) {
         unroll!(doubling in [0, 1, 2, 3, 4] {
             let (term, team) = (Self::ROUND - doubling, Self::THREADS >> doubling);
-            let node = thread::fresh_thread_idx() / team as u32;
-            let to = Self::start_of(1 << doubling) + node as usize * (entries(term - 1) | 1);
+            let node = if doubling == 0 { 0 } else { thread::fresh_thread_idx() / team as u32 };
+            let to = Self::start_of(1 << doubling) as u32 + node * (entries(term - 1) as u32 | 1);
+            let in_flight = entries(term - 1).div_ceil(team).min(10 / N).clamp(1, 5);
             // SAFETY: the whole block is here, and a team reads an old node and writes a new one.
-            unsafe { Self::take(team, (Self::start_in(round, node), to), term, slack) };
+            unsafe {
+                let from = if doubling == 0 { round_start } else { Self::start_in(round_start, node) };
+                Self::take(team as u32, (from, to), term, in_flight, slack);
+            }
         });
     }
 
@@ -172,29 +180,29 @@ impl<const N: usize> Shape<N> {
         let (node, own) = (me >> thread_terms(N), me % (1 << thread_terms(N)));
         let of_round = part.worker << Self::BLOCK | round << Self::ROUND;
         let taken = of_round | node.reverse_bits() >> (32 - Self::ROUND) | own << Self::LEAF;
-        let mut matrix = [[0.0; N]; entries(7)];
+        let mut matrix = [[0.0; N]; entries(8)];
         let mut within = Within { limits: [0.0; _], subsets: 0 };
         // SAFETY: the nodes and the limits are written, and only read until the next barrier.
         unsafe {
-            let start = Self::start_in(round, node);
-            unroll!(i in [7, 6, 5, 4, 3, 2, 1, 0] {
-                unroll!(j in [7, 6, 5, 4, 3, 2, 1, 0] {
+            let own = Self::MATRICES.from(Self::start_in(Self::start_of_round(round) as u32, node));
+            unroll!(i in [8, 7, 6, 5, 4, 3, 2, 1, 0] {
+                unroll!(j in [8, 7, 6, 5, 4, 3, 2, 1, 0] {
                     if i <= Self::NODE && j <= i {
-                        matrix[place(i, j)] = Self::MATRICES.get(start + place(i, j));
+                        matrix[place(i, j)] = own.get(place(i, j));
                     }
                 });
             });
-            unroll!(size in [0, 1, 2, 3, 4, 5] {
+            unroll!(size in [0, 1, 2, 3, 4, 5, 6] {
                 if size <= Self::LEAF {
                     within.limits[size] = Self::LIMITS.get(taken.count_ones() as usize + size);
                 }
             });
         }
         match Self::LEAF {
-            5 => {
+            6 => {
+                let matrix = decide::<N, 8, { entries(7) }>(&matrix, taken, slack);
                 let matrix = decide::<N, 7, { entries(6) }>(&matrix, taken, slack);
-                let matrix = decide::<N, 6, { entries(5) }>(&matrix, taken, slack);
-                leaf::walk_5(&matrix, 0, slack, &mut within);
+                leaf::walk_6(&matrix, 0, slack, &mut within);
             }
             4 => {
                 let matrix = decide::<N, 5, { entries(4) }>(&matrix, taken, slack);
@@ -228,8 +236,8 @@ fn decide<const N: usize, const TERM: usize, const ENTRIES: usize>(
 
 /// Marks the subsets of a leaf that are within their limits.
 struct Within {
-    limits: [f64; 6],
-    subsets: u32,
+    limits: [f64; 7],
+    subsets: u64,
 }
 
 impl Visitor<f64> for Within {
@@ -243,7 +251,7 @@ impl Visitor<f64> for Within {
 
 #[inline(always)]
 unsafe fn screen<const N: usize>(part: Part) {
-    let (all, slack) = (Shape::<N>::THREADS, part.slack());
+    let (all, slack) = (Shape::<N>::THREADS as u32, part.slack());
     // SAFETY: the whole block takes one path. A round's place is never that of the round before,
     // whose leaves may still be walked.
     unsafe {
@@ -253,17 +261,23 @@ unsafe fn screen<const N: usize>(part: Part) {
         }
         let mut bits = part.worker;
         while bits != 0 {
-            Shape::<N>::take(all, (0, 0), Shape::<N>::BLOCK + 1 + bits.ilog2() as usize, slack);
+            Shape::<N>::take(all, (0, 0), Shape::<N>::BLOCK + 1 + bits.ilog2() as usize, 1, slack);
             bits ^= 1 << bits.ilog2();
         }
-        for round in 0..Shape::<N>::ROUNDS {
-            if round > 0 {
-                let [from, to] = [round & (round - 1), round].map(Shape::<N>::start_of_round);
-                let term = Shape::<N>::ROUND + 1 + round.trailing_zeros() as usize;
-                Shape::<N>::take(all, (from, to), term, slack);
+        let start_of = |round: u32| Shape::<N>::start_of_round(round) as u32;
+        for next in 1..=Shape::<N>::ROUNDS {
+            Shape::<N>::double(start_of(next - 1), slack);
+            Shape::<N>::finish(&part, next - 1, slack);
+            if next < Shape::<N>::ROUNDS {
+                let term = Shape::<N>::ROUND + 1 + next.trailing_zeros() as usize;
+                Shape::<N>::take(
+                    all,
+                    (start_of(next & (next - 1)), start_of(next)),
+                    term,
+                    1,
+                    slack,
+                );
             }
-            Shape::<N>::double(round, slack);
-            Shape::<N>::finish(&part, round, slack);
         }
     }
 }

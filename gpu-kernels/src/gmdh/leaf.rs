@@ -22,12 +22,12 @@ pub fn take<L: Lanes, const N: usize, const TERM: usize, const ENTRIES: usize>(
     pivot: Pivot<L, N>,
     slack: L,
 ) -> [Entry<L, N>; ENTRIES] {
-    const { assert!(TERM <= 7 && ENTRIES == entries(TERM - 1)) };
+    const { assert!(TERM <= 8 && ENTRIES == entries(TERM - 1)) };
     let row = place(TERM, 0);
     let mut child = *matrix.first_chunk().expect("the matrix has the term");
     child[0] = pivot.reduce_target(matrix[0], matrix[row], slack);
-    unroll!(i in [1, 2, 3, 4, 5, 6] {
-        unroll!(j in [0, 1, 2, 3, 4, 5, 6] {
+    unroll!(i in [1, 2, 3, 4, 5, 6, 7] {
+        unroll!(j in [0, 1, 2, 3, 4, 5, 6, 7] {
             if const { i < TERM && j <= i } {
                 let at = place(i, j);
                 child[at] = pivot.reduce(matrix[at], matrix[row + i], matrix[row + j]);
@@ -71,5 +71,6 @@ levels!(
     walk_2(2, walk_1),
     walk_3(3, walk_2),
     walk_4(4, walk_3),
-    walk_5(5, walk_4)
+    walk_5(5, walk_4),
+    walk_6(6, walk_5)
 );
