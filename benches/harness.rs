@@ -10,13 +10,15 @@ use ferrowarp::{Device, Result};
 pub type Group<'a> = BenchmarkGroup<'a, WallTime>;
 pub type Suite = fn(&mut Group, &Device) -> Result<()>;
 
-/// Runs each suite on the GPU, if there is one, and on the CPU.
+/// Runs each suite on the GPU, if there is one, and on the CPU. `FERROWARP_BENCH_DEVICE` picks one of
+/// the two, since a filter by name still builds and checks the inputs of what it leaves out.
 pub fn run(suites: &[(&str, Suite)]) -> Result<()> {
     let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300));
     let mut criterion = criterion.measurement_time(Duration::from_secs(2)).configure_from_args();
     let gpu = Device::gpu(0).inspect_err(|reason| println!("Leaving out the GPU: {reason}"));
     for (kind, device) in [("gpu", gpu.ok()), ("cpu", Some(Device::cpu()))] {
-        let Some(device) = device else { continue };
+        let is_wanted = std::env::var("FERROWARP_BENCH_DEVICE").ok().is_none_or(|it| it == kind);
+        let Some(device) = device.filter(|_| is_wanted) else { continue };
         for (name, run) in suites {
             let mut group = criterion.benchmark_group(format!("{name}/{kind}"));
             run(group.sampling_mode(SamplingMode::Flat), &device)?;

@@ -8,10 +8,10 @@ use ferrowarp::unstable::{LavaVariants, workloads};
 use ferrowarp::{Device, Precision, Result};
 use harness::{Group, measure};
 
-const KERNELS: &[&str] = &["advance_pages"];
+const KERNELS: &[&str] = &["advance_"];
 
 fn main() -> Result<()> {
-    harness::run(&[("lava-dense", dense), ("lava-flows", flows)])
+    harness::run(&[("sciara-dense", dense), ("sciara-flows", flows)])
 }
 
 /// The rate is that of the bytes that a step must move: three reads and two writes for each cell.

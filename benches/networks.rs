@@ -14,8 +14,13 @@ use harness::{Group, measure};
 
 fn main() -> Result<()> {
     harness::run(&[
-        ("generate", generate),
-        ("paths", paths),
+        ("agrfn", generate),
+        ("dijkstra-frontier", |group, device| {
+            paths(group, device, Algorithm::Dijkstra, "search_frontiers")
+        }),
+        ("bellman-ford", |group, device| {
+            paths(group, device, Algorithm::BellmanFord, "pull_round")
+        }),
         ("routes", routes),
         ("all_pairs", all_pairs),
         ("flow", flow),
@@ -41,27 +46,20 @@ fn generate(group: &mut Group, device: &Device) -> Result<()> {
 }
 
 /// The rate is the network's arcs over the time, however often each is tried.
-fn paths(group: &mut Group, device: &Device) -> Result<()> {
+fn paths(group: &mut Group, device: &Device, algorithm: Algorithm, kernel: &str) -> Result<()> {
     for workload in PATHS {
-        let (network, name) = ((workload.network)()?, workload.name.trim_start_matches("sssp-"));
-        group.throughput(Throughput::Elements(network.arc_count() as u64));
-        for (algorithm, kernel) in
-            [(Algorithm::Dijkstra, "search_frontiers"), (Algorithm::BellmanFord, "pull_round")]
+        let name = workload.name.trim_start_matches("sssp-");
+        // On a CPU, ten runs of these would take minutes.
+        if algorithm == Algorithm::BellmanFord && device.gpu_name().is_none() && name != "dense10k"
         {
-            let mut finder =
-                PathFinder::new(device, &network, PathOptions::default().algorithm(algorithm))?;
-            // On a CPU, ten runs of these would take minutes.
-            if algorithm == Algorithm::BellmanFord
-                && finder.device().gpu_name().is_none()
-                && name != "dense10k"
-            {
-                continue;
-            }
-            assert_eq!(finder.total_distance(0)?, workload.checksum, "{name} is wrong");
-            measure(group, &format!("{algorithm}/{name}"), &mut finder, &[kernel], |it| {
-                it.total_distance(0).map(drop)
-            })?;
+            continue;
         }
+        let network = (workload.network)()?;
+        let mut finder =
+            PathFinder::new(device, &network, PathOptions::default().algorithm(algorithm))?;
+        assert_eq!(finder.total_distance(0)?, workload.checksum, "{name} is wrong");
+        group.throughput(Throughput::Elements(network.arc_count() as u64));
+        measure(group, name, &mut finder, &[kernel], |it| it.total_distance(0).map(drop))?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use ferrowarp::{Device, Result};
 use harness::{Group, measure};
 
 fn main() -> Result<()> {
-    harness::run(&[("power-matrices", matrices), ("power-batches", batches)])
+    harness::run(&[("ybus-jacobian", matrices), ("power-batches", batches)])
 }
 
 /// The rate is that of the Y-bus's entries.
@@ -46,7 +46,7 @@ fn batches(group: &mut Group, device: &Device) -> Result<()> {
         }
         group.throughput(Throughput::Elements(batch.len() as u64));
         let job = |it: &mut Solver| it.solve_batch(&base, &batch, options).map(drop);
-        measure(group, name, &mut solver, &["solve_members"], job)?;
+        measure(group, name, &mut solver, &["solve_"], job)?;
     }
     Ok(())
 }

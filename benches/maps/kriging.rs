@@ -87,7 +87,13 @@ pub fn run(group: &mut Group, device: &Device) -> Result<()> {
     let (mut kriging, grid) = prepare(KRIGE_BIG100K_32, device, 8)?;
     group.throughput(Throughput::Elements(grid.cells()));
     if is_on_gpu(&kriging) {
-        measure(group, "big100k-32-search", &mut kriging, &["find_neighbors"], summarize(grid))?;
+        measure(
+            group,
+            "big100k-32-search",
+            &mut kriging,
+            &["find_", "choose_neighbors"],
+            summarize(grid),
+        )?;
     }
     measure(group, "big100k-32-solve", &mut kriging, &["solve_"], summarize(grid))
 }
