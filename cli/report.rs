@@ -156,7 +156,10 @@ impl Report {
     }
 
     /// The same for numbers. One that is not finite becomes `null`.
-    pub fn add_numbers(&mut self, key: impl Into<String>, numbers: Vec<f64>) {
+    pub fn add_numbers<T>(&mut self, key: impl Into<String>, numbers: Vec<T>)
+    where
+        T: Copy + Into<Value> + 'static,
+    {
         self.add_objects(key, numbers.len(), move |index| numbers[index].into());
     }
 

@@ -213,7 +213,8 @@ pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Findings> 
                 row.push(matrix.kernel_seconds(gpu, &grid, threads)?);
             }
             let batches = [Members::Loads(loads), Members::Outages].into_iter().zip(&mut checksums);
-            for (members, checksum) in batches {
+            // A convoy's registers allow no larger block.
+            for (members, checksum) in batches.filter(|_| threads <= 512) {
                 let grid = grid.clone();
                 let prepare = Box::new(move |setup: Setup| {
                     prepare_batch(&grid, members, Some(threads), setup)

@@ -34,7 +34,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let mut report = Report::new();
     report.set_device(open_device()?.gpu_name().as_deref());
     report.set("target", model.target.as_str());
-    report.set("predictions", values);
+    report.add_numbers("predictions", values.to_vec());
     report.say(summary::equation(&model));
     report.say(match missing {
         0 => count(values.len(), "row"),

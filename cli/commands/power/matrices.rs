@@ -7,7 +7,6 @@ use anyhow::Result;
 use clap::Args;
 use ferrowarp::io::OutputFile;
 use ferrowarp::power::{Assembler, Start};
-use serde_json::Value;
 
 use super::{CaseFlags, solution};
 use crate::commands::input::OpenDevice;
@@ -32,10 +31,10 @@ pub fn ybus(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (device, case, mut report) = flags.input.open(open_device)?;
     let ((output, plot), mut assembler) = (flags.start_outputs()?, Assembler::new(&device, &case)?);
     let ybus = assembler.ybus()?;
-    report.set("bus", &ybus.buses[..]);
+    report.add_numbers("bus", ybus.buses.clone());
     flags.describe("Y-bus", ybus.buses.len(), &ybus.entries, plot, &mut report)?;
     for (part, key) in ["g", "b"].into_iter().enumerate() {
-        report.set(key, ybus.entries.iter().map(|it| it.2[part]).collect::<Value>());
+        report.add_numbers(key, ybus.entries.iter().map(|it| it.2[part]).collect());
     }
     output.map(|file| ybus.write(file)).transpose()?;
     Ok(report.signed(&assembler.device(), start))
@@ -48,10 +47,10 @@ pub fn jacobian(flags: &Flags, at: Start, open_device: impl OpenDevice) -> Resul
     match assembler.jacobian(at)? {
         Err(failure) => solution::describe_failure(&failure, &mut report),
         Ok(jacobian) => {
-            report.set("angle_bus", &jacobian.angle_buses[..]);
-            report.set("magnitude_bus", &jacobian.magnitude_buses[..]);
+            report.add_numbers("angle_bus", jacobian.angle_buses.clone());
+            report.add_numbers("magnitude_bus", jacobian.magnitude_buses.clone());
             flags.describe("Jacobian", jacobian.size(), &jacobian.entries, plot, &mut report)?;
-            report.set("value", jacobian.entries.iter().map(|it| it.2).collect::<Value>());
+            report.add_numbers("value", jacobian.entries.iter().map(|it| it.2).collect());
             output.map(|file| jacobian.write(file)).transpose()?;
         }
     }
@@ -75,8 +74,8 @@ impl Flags {
     ) -> Result<()> {
         let places: Vec<[u32; 2]> = entries.iter().map(|it| [it.0 + 1, it.1 + 1]).collect();
         report.set("size", size);
-        report.set("row", places.iter().map(|it| it[0]).collect::<Value>());
-        report.set("col", places.iter().map(|it| it[1]).collect::<Value>());
+        report.add_numbers("row", places.iter().map(|it| it[0]).collect());
+        report.add_numbers("col", places.iter().map(|it| it[1]).collect());
         let (count, area) = (places.len(), (size as f64).powi(2).max(1.0));
         let share = rounded(100.0 * count as f64 / area, 3);
         report.say(format!(

@@ -56,7 +56,7 @@ fn switched(case: &Case, solution: &Solution) -> Vec<u32> {
     switched.map(|(index, _)| case.buses()[index].number).collect()
 }
 
-fn list<T, V: Into<Value>>(items: &[T], value: impl Fn(&T) -> V) -> Value {
+fn list<T, V>(items: &[T], value: impl Fn(&T) -> V) -> Vec<V> {
     items.iter().map(value).collect()
 }
 
@@ -65,22 +65,22 @@ pub fn add_lists(case: &Case, solution: &Solution, report: &mut Report) {
     let (Solution { buses, generators, branches, .. }, slacks) = (solution, slacks(case, solution));
     report.set("iterations", solution.iterations);
     summary_keys(Some(&solution.summary)).into_iter().for_each(|(key, it)| report.set(&key, it));
-    report.set("bus", list(case.buses(), |it| it.number));
-    report.set("vm_pu", list(buses, |it| it.map(|it| it.voltage.vm)));
-    report.set("va_deg", list(buses, |it| it.map(|it| it.voltage.va)));
-    report.set("gen_bus", list(case.generators(), |it| it.bus));
-    report.set("gen_p_mw", list(generators, |it| it.p));
-    report.set("gen_q_mvar", list(generators, |it| it.q));
-    report.set("from_bus", list(case.branches(), |it| it.from));
-    report.set("to_bus", list(case.branches(), |it| it.to));
-    report.set("p_from_mw", list(branches, |it| it.from.p));
-    report.set("q_from_mvar", list(branches, |it| it.from.q));
-    report.set("p_to_mw", list(branches, |it| it.to.p));
-    report.set("q_to_mvar", list(branches, |it| it.to.q));
-    report.set("loading_pct", list(branches, |it| it.loading));
-    report.set("slack_bus", list(&slacks, |it| it.0));
-    report.set("slack_p_mw", list(&slacks, |it| it.1.p));
-    report.set("slack_q_mvar", list(&slacks, |it| it.1.q));
+    report.add_numbers("bus", list(case.buses(), |it| it.number));
+    report.add_numbers("vm_pu", list(buses, |it| it.map(|it| it.voltage.vm)));
+    report.add_numbers("va_deg", list(buses, |it| it.map(|it| it.voltage.va)));
+    report.add_numbers("gen_bus", list(case.generators(), |it| it.bus));
+    report.add_numbers("gen_p_mw", list(generators, |it| it.p));
+    report.add_numbers("gen_q_mvar", list(generators, |it| it.q));
+    report.add_numbers("from_bus", list(case.branches(), |it| it.from));
+    report.add_numbers("to_bus", list(case.branches(), |it| it.to));
+    report.add_numbers("p_from_mw", list(branches, |it| it.from.p));
+    report.add_numbers("q_from_mvar", list(branches, |it| it.from.q));
+    report.add_numbers("p_to_mw", list(branches, |it| it.to.p));
+    report.add_numbers("q_to_mvar", list(branches, |it| it.to.q));
+    report.add_numbers("loading_pct", list(branches, |it| it.loading));
+    report.add_numbers("slack_bus", list(&slacks, |it| it.0));
+    report.add_numbers("slack_p_mw", list(&slacks, |it| it.1.p));
+    report.add_numbers("slack_q_mvar", list(&slacks, |it| it.1.q));
     report.set("pv_to_pq", switched(case, solution));
 }
 

@@ -18,7 +18,7 @@ pub struct Member {
     pub edits: [u32; 2],
     /// How many of them are outages of links. Those are the first.
     pub outages: u32,
-    /// How many are outages or roles, and so make the case's own factors useless.
+    /// How many are outages or roles, and so change the case's own Jacobian.
     pub rewirings: u32,
     /// Its place in the whole batch.
     pub number: u64,

@@ -102,8 +102,8 @@ kernel!(
     /// `edits`, `members` and `breaches` have the batch's lengths, and `outcomes` an item for each
     /// member. `counters` has a tally for each bus and link, and then two 0s; the last counts the
     /// breaches, even past their room. `voltages` is null, or has room for every member's.
-    /// `workspaces` has one for each block, and `shared` so many `slots`: the factors at the start,
-    /// if any member reads them. No two overlap.
+    /// `workspaces` has one for each block, and `shared` has `slots` items: the factors at the
+    /// start, if any member reads them. No two overlap.
     #[launch(module = "power", threads = Column::NARROW, shared_bytes = Column::scratch(0).end())]
     pub unsafe fn solve_members(
         batch: Batch,

@@ -38,8 +38,8 @@ impl<T: Team> System<'_, T> {
     /// generators that can make that up.
     #[inline(always)]
     pub(super) fn shortfall(&self, counts: impl Fn(Kind) -> bool) -> [f64; 2] {
-        let (own, mut sums) = (&self.own, [0.0; 2]);
-        for bus in self.buses() {
+        let (own, team, mut sums) = (&self.own, self.team.narrowed(), [0.0; 2]);
+        for bus in team.share(0..self.tables.nodes.len()) {
             if counts(own.kinds[bus].get()) {
                 sums[0] += own.powers[bus].get().re - own.injections[bus].get().re;
             }
@@ -47,7 +47,7 @@ impl<T: Team> System<'_, T> {
                 sums[1] += self.participation(unit);
             }
         }
-        self.team.merge(sums, |a, b| [a[0] + b[0], a[1] + b[1]])
+        team.merge(sums, |a, b| [a[0] + b[0], a[1] + b[1]])
     }
 
     #[inline(always)]

@@ -1,6 +1,5 @@
 //! The Y-bus and the Jacobian, as sparse matrices of their own.
 
-use std::fmt::Display;
 use std::io::Write;
 
 use fearless_simd::{Level, dispatch};
@@ -62,18 +61,25 @@ impl Jacobian {
     }
 }
 
-fn write<T, S: Display>(
+fn write<T: Sync>(
     mut file: OutputFile,
     field: &str,
     size: usize,
     entries: &[(u32, u32, T)],
-    spell: impl Fn(&T) -> S,
+    spell: impl Fn(&T) -> String + Sync,
 ) -> Result<()> {
+    /// The entries that are held as text at a time, and those that one task spells.
+    const BATCH: usize = 1 << 18;
+    const TASK: usize = 1 << 12;
+    let line = |it: &(u32, u32, T)| format!("{} {} {}\n", it.0 + 1, it.1 + 1, spell(&it.2));
     let mut write_all = || {
         writeln!(file, "%%MatrixMarket matrix coordinate {field} general")?;
         writeln!(file, "{size} {size} {}", entries.len())?;
-        (entries.iter())
-            .try_for_each(|it| writeln!(file, "{} {} {}", it.0 + 1, it.1 + 1, spell(&it.2)))
+        entries.chunks(BATCH).try_for_each(|batch| {
+            let texts: Vec<String> =
+                batch.par_chunks(TASK).map(|it| it.iter().map(line).collect()).collect();
+            texts.iter().try_for_each(|text| file.write_all(text.as_bytes()))
+        })
     };
     write_all().map_err(|cause| file.error(cause))?;
     file.commit()

@@ -158,9 +158,10 @@ impl<R: Real> Step<R, false> {
         [word(west), word(west + 1), word(west + 2)]
     }
 
-    /// Those in this lane's row, with the vents. It also starts the page's next mask as its present one, and wakes the page if that has a bit.
+    /// Starts the page's next mask as its present one, and wakes the page if that has a bit. It returns
+    /// the senders in this lane's row, with the vents.
     #[inline(always)]
-    pub(super) unsafe fn senders_of(&self, slot: usize, [west, middle, east]: [u32; 3]) -> u32 {
+    pub(super) unsafe fn open_row(&self, slot: usize, [west, middle, east]: [u32; 3]) -> u32 {
         let row = Seat::mine().0 % WARP_SIZE as u32;
         let mut senders = (west >> WIDTH) & 1 | middle | (east << WIDTH) & (2 << WIDTH);
         // SAFETY: the slot has a job, and only this block uses the next mask.

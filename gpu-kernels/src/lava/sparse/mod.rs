@@ -60,7 +60,7 @@ impl<R: Real> Step<R, false> {
                 |jobs| {
                     let mut masks = if jobs > 0 { self.fetch_masks(0) } else { [0; 3] };
                     for slot in 0..jobs as usize {
-                        let senders = self.senders_of(slot, masks);
+                        let senders = self.open_row(slot, masks);
                         if slot + 1 < jobs as usize {
                             masks = self.fetch_masks(slot + 1);
                         }

@@ -27,38 +27,7 @@ const ODD_TALLIES: Shared<Tally> = EVEN_TALLIES.then(WARPS);
 /// The nodes that have ever been put on a near pile. It wraps round, and is never reset.
 const EVER_NEAR: Shared<u32> = ODD_TALLIES.then(1);
 /// The length of each far pile.
-const FAR_LENGTHS: Shared<u32> = EVER_NEAR.then(2);
-
-/// The first nodes of each pile, which are often all. More would take room from the L1 cache.
-pub const HEADS: Shared<u32> = FAR_LENGTHS.then(PILES * HEAD as usize);
-const HEAD: u32 = 256;
-
-/// Its methods need the conditions of [`Shared`] to hold.
-#[derive(Clone, Copy)]
-struct Pile {
-    head: Shared<u32>,
-    rest: *mut u32,
-}
-
-impl Pile {
-    #[inline(always)]
-    unsafe fn get(self, place: usize) -> u32 {
-        // SAFETY: the caller's condition.
-        unsafe { if place < HEAD as usize { self.head.get(place) } else { *self.rest.add(place) } }
-    }
-
-    #[inline(always)]
-    unsafe fn set(self, place: u32, node: u32) {
-        // SAFETY: the caller's condition.
-        unsafe {
-            if place < HEAD {
-                self.head.set(place as usize, node)
-            } else {
-                *self.rest.add(place as usize) = node
-            }
-        }
-    }
-}
+pub const FAR_LENGTHS: Shared<u32> = EVER_NEAR.then(2);
 
 /// A thread's view of its block's piles. A round reads one near pile and fills the other, and a split
 /// does the same with the far piles. Every thread of the block has to make the same calls, but for pushes.
@@ -91,9 +60,8 @@ impl Piles {
     }
 
     #[inline(always)]
-    fn pile(&self, which: u32) -> Pile {
-        let rest = self.items.wrapping_add(which as usize * self.nodes as usize);
-        Pile { head: HEADS.from(which * HEAD), rest }
+    fn pile(&self, which: u32) -> *mut u32 {
+        self.items.wrapping_add(which as usize * self.nodes as usize)
     }
 
     /// Makes one node near, and none far. What the block wrote before is visible to all of it after.
@@ -116,14 +84,20 @@ impl Piles {
     pub unsafe fn push_near(&mut self, node: u32) {
         self.pushed += 1;
         // SAFETY: the counter gives each node a place of its own, and a pile has room for all.
-        unsafe { self.pile(self.near).set(EVER_NEAR.fetch_add(0, 1).wrapping_sub(self.base), node) }
+        unsafe {
+            *self.pile(self.near).add(EVER_NEAR.fetch_add(0, 1).wrapping_sub(self.base) as usize) =
+                node
+        }
     }
 
     /// Likewise.
     #[inline(always)]
     pub unsafe fn push_far(&mut self, node: u32) {
         // SAFETY: as above.
-        unsafe { self.pile(2 + self.far).set(FAR_LENGTHS.fetch_add(self.far as usize, 1), node) }
+        unsafe {
+            *self.pile(2 + self.far).add(FAR_LENGTHS.fetch_add(self.far as usize, 1) as usize) =
+                node
+        }
     }
 
     /// A near node for this thread, or none, for as long as its warp has any.
@@ -131,7 +105,7 @@ impl Piles {
     pub unsafe fn near_nodes(&self) -> impl Iterator<Item = Option<u32>> + use<> {
         let (pile, len) = (self.pile(1 - self.near), self.near_len);
         // SAFETY: the pile holds `len` nodes, and no thread changes it in this round.
-        let node = move |place| (place < len as usize).then(|| unsafe { pile.get(place) });
+        let node = move |place| (place < len as usize).then(|| unsafe { *pile.add(place) });
         own_share(len.next_multiple_of(WARP_SIZE as u32)).map(node)
     }
 
@@ -152,10 +126,10 @@ impl Piles {
                 (self.pile(1 - self.near), self.pile(2 + self.far), self.far_len());
             self.far = 1 - self.far;
             for place in own_share(far_len) {
-                sort(self, far.get(place), true);
+                sort(self, *far.add(place), true);
             }
             for place in own_share(self.near_len) {
-                sort(self, near.get(place), false);
+                sort(self, *near.add(place), false);
             }
             self.turn(0.0, 0);
             if thread::thread_idx() == 0 {

@@ -3,14 +3,14 @@
 use core::ops::Range;
 
 use super::arcs::{IN_FLIGHT, arcs_from, for_some_arcs};
-use super::piles::{HEADS, Piles};
+use super::piles::{FAR_LENGTHS, Piles};
 use super::{Course, Job, Link, THREADS, own_share, piles_to_join};
 use crate::networks::{Cost, Mark};
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
 use crate::simt::{block, thread, unroll};
 
-const FARTHEST: Shared<f64> = HEADS.then(THREADS / WARP_SIZE);
+const FARTHEST: Shared<f64> = FAR_LENGTHS.then(THREADS / WARP_SIZE);
 const SHARED_NUMBER: Shared<u32> = FARTHEST.then(1);
 pub const SHARED_BYTES: usize = SHARED_NUMBER.end();
 

@@ -18,7 +18,8 @@ pub struct Pack<R, const N: usize> {
     pub(super) im: [R; N],
 }
 
-// SAFETY: an even number of pairs fills whole multiples of 16 bytes, so it has no padding.
+// SAFETY: an even number of pairs fills whole multiples of 16 bytes, so it has no padding. Code
+// for an odd number does not compile, since all of it calls `of`.
 unsafe impl<R: Real, const N: usize> Pod for Pack<R, N> {}
 
 impl<R: Real, const N: usize> Pack<R, N> {

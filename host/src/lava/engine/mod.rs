@@ -193,7 +193,7 @@ impl<R: Number> AnyEngine for Engine<R> {
         };
         let Some((gpu, pool)) = self.backend.on_gpu() else {
             let (layout, tiles) = (self.terrain.layout(), &self.tiles);
-            let threads = (rayon::current_num_threads() / count.max(1)).max(1);
+            let threads = rayon::current_num_threads().div_ceil(count.max(1));
             return (0..count).into_par_iter().with_max_len(1).try_for_each(|number| {
                 let runs = [source(number)?];
                 let mut field = cpu::Field::new(layout, tiles, &runs[0], threads)?;

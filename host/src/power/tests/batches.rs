@@ -9,10 +9,12 @@ use crate::cluster::testing::assert_same_on_ranks;
 use crate::power::*;
 use crate::testing::on_every_device;
 use crate::unstable::BlockSize;
+use crate::unstable::workloads::lattice_grid;
 use crate::{Device, Error};
 
 on_every_device!(
     ranks_change_nothing,
+    a_shared_slack_has_the_same_bits_in_larger_blocks,
     outages_match_edited_cases,
     scenarios_match_edited_cases,
     random_members_follow_splitmix
@@ -128,6 +130,19 @@ fn ranks_change_nothing(device: &Device) {
             Ok((solved, all))
         });
     }
+}
+
+/// The size of a block follows the count of members in a piece.
+fn a_shared_slack_has_the_same_bits_in_larger_blocks(device: &Device) {
+    let (case, options) = (lattice_grid(300).unwrap(), Options::default().distribute_slack(true));
+    let mut solver = Solver::new(device, &case).unwrap();
+    let base = solver.solve(options).unwrap().unwrap();
+    let [narrow, wide] = [128, 256].map(|threads| {
+        solver.set_block_size(threads);
+        solver.solve_batch(&base, &Batch::monte_carlo(MonteCarlo::new(3)), options).unwrap()
+    });
+    assert!(narrow.members.iter().all(|it| it.summary().is_some()));
+    assert_eq!(narrow, wide);
 }
 
 fn scenarios_match_edited_cases(device: &Device) {

@@ -255,11 +255,11 @@ impl<R: Number> Scratch<R> {
             }
             let (row, bit) =
                 ((run.start - place_of(0, 1)) / STRIDE, (run.start - place_of(0, 1)) % STRIDE);
-            let above =
-                |plane: &Plane<R>, limit: f64| R::above(simd, &plane[run.clone()], R::of(limit));
-            let (lava, warm) = (above(&sheet.thickness, 0.0), above(&sheet.warmth, 0.0));
+            let lava = R::above(simd, &sheet.thickness[run.clone()], R::of(0.0));
+            let warm = R::above(simd, &sheet.warmth[run.clone()], R::of(0.0));
+            let steep = R::above(simd, &self.growth[run], R::of(cell::SLIGHT_GROWTH));
             molten[row] |= lava << bit;
-            rare[row] |= (lava & !warm | above(&self.growth, cell::SLIGHT_GROWTH)) << bit;
+            rare[row] |= (lava & !warm | steep) << bit;
         }
         (molten, rare)
     }

@@ -2,7 +2,11 @@
 
 use super::*;
 
-on_every_device!(fine_grids_match_the_oracle, a_tile_has_the_same_bits_wherever_it_is_cut);
+on_every_device!(
+    fine_grids_match_the_oracle,
+    a_drift_along_a_transect_ignores_the_next,
+    a_tile_has_the_same_bits_wherever_it_is_cut
+);
 
 impl Problem {
     #[track_caller]
@@ -46,6 +50,21 @@ fn fine_grids_match_the_oracle(device: &Device) {
         options: KrigingOptions::default().neighbors(14),
     };
     problem.check_grid(device, &Grid::new(10, 9, [2.9375, 2.9375, 4.1875, 4.0625]).unwrap());
+}
+
+fn a_drift_along_a_transect_ignores_the_next(device: &Device) {
+    // Each is nearly straight, and the tile between them has cells whose neighbours all lie on one.
+    let place =
+        |it: u32| [f64::from(it / 4) + 1e-8 * f64::from(it * it % 3), 0.01 * f64::from(it % 4)];
+    let samples = Random::new(18).samples(Geometry::Planar, &Vec::from_iter((0..8).map(place)));
+    let model = VariogramModel::new(Shape::Exponential, 1.0, 9.0, 3.0);
+    let options = KrigingOptions::default().drift(Drift::Linear).neighbors(4);
+    let grid = Grid::new(4, 4, [0.4, 0.0, 0.6, 0.03]).unwrap();
+    let [got, want] = [device, &Device::cpu()]
+        .map(|it| Kriging::new(it, &samples, model, options).unwrap().map(&grid).unwrap());
+    for (got, want) in got.predictions.values.iter().zip(want.predictions.values) {
+        assert!((got - want).abs() <= 1e-5 * want.abs(), "{got} is not {want}");
+    }
 }
 
 fn a_tile_has_the_same_bits_wherever_it_is_cut(device: &Device) {

@@ -50,9 +50,11 @@ unsafe fn choose(
                     if size(nearest) > neighbors { high = bound } else { low = bound }
                 }
             }
-            let is_odd = |key: u32| (key == bound) | (key == 0);
-            let is_even = warp::ballot(is_odd(keys[0]) | is_odd(keys[1])) == 0;
-            let is_clear = is_even & ((size(nearest) == neighbors) | (bound > key(greatest) + 1));
+            let is_tied_or_on_sample = |key: u32| (key == bound) | (key == 0);
+            let has_no_tie =
+                warp::ballot(is_tied_or_on_sample(keys[0]) | is_tied_or_on_sample(keys[1])) == 0;
+            let is_clear =
+                has_no_tie & ((size(nearest) == neighbors) | (bound > key(greatest) + 1));
             if cell == lane_id() % CELLS
                 && is_clear
                 && size(nearest) <= neighbors.min(MOST_NEIGHBORS as u32)

@@ -77,11 +77,12 @@ struct Group {
 
 impl Group {
     /// The first cells of some that fit a stack together, given the neighbours of this lane's cell.
+    /// They have `least_core` in common, which is 0 or 1.
     ///
     /// # Safety
     /// Every lane of the warp makes this same call, and each of the cells fits by itself.
     #[inline(always)]
-    unsafe fn first_among(mut cells: u32, neighbors: u64) -> Self {
+    unsafe fn first_among(mut cells: u32, neighbors: u64, least_core: u32) -> Self {
         let mut run = CELLS as u32;
         loop {
             let is_in = cells >> (lane_id() % CELLS) & 1 == 1;
@@ -96,7 +97,8 @@ impl Group {
                 }
             });
             let most_own = most - all.count_ones();
-            if most_own <= MOST_OWN as u32 && any.count_ones() <= MOST_NEIGHBORS as u32 {
+            let fits = most_own <= MOST_OWN as u32 && any.count_ones() <= MOST_NEIGHBORS as u32;
+            if fits && all.count_ones() >= least_core {
                 return Self { cells, core: all, fringe: any & !all, most_own };
             }
             run /= 2;
@@ -158,11 +160,14 @@ impl Launch<'_> {
                 |candidate: u32| (*found).samples[candidate as usize % MOST_CANDIDATES] as usize;
             let mut waiting = warp::ballot(chosen != 0 && lane_id() < CELLS);
             while waiting != 0 {
-                let group = Group::first_among(waiting, chosen);
+                let group = Group::first_among(waiting, chosen, u32::from(TERMS > 2));
                 let (stack, used) = (group.stack(), group.core | group.fringe);
-                // About a far origin, the drift terms of near neighbours would be nearly the same.
-                let origin =
-                    if TERMS > 2 { *terms.add(sample(used.trailing_zeros())) } else { [0.0; 4] };
+                // About an origin that is no neighbour, a cell's drift terms could be nearly the same.
+                let origin = if TERMS > 2 {
+                    *terms.add(sample(group.core.trailing_zeros()))
+                } else {
+                    [0.0; 4]
+                };
                 let mut candidate = lane_id() as u32;
                 while candidate < u64::BITS - used.leading_zeros() {
                     if used >> candidate & 1 == 1 {
