@@ -75,6 +75,32 @@ impl Runs {
     }
 }
 
+/// New values for a run, in each of `N` planes.
+///
+/// They wait here until all are known. The compiler will not vectorise so short a loop if it has to
+/// check that the planes that it writes are not those that it reads.
+struct Fresh<R, const N: usize>([[R; 16]; N]);
+
+impl<R: Number, const N: usize> Fresh<R, N> {
+    #[inline(always)]
+    fn of(run: &Range<usize>, values_at: impl Fn(usize) -> [R; N]) -> Self {
+        let mut planes = [[R::of(0.0); _]; N];
+        for lane in 0..R::RUN {
+            for (plane, value) in planes.iter_mut().zip(&values_at(run.start + lane)) {
+                plane[lane] = *value;
+            }
+        }
+        Self(planes)
+    }
+
+    #[inline(always)]
+    fn store(&self, run: &Range<usize>, mut planes: [&mut Plane<R>; N]) {
+        for (plane, values) in planes.iter_mut().zip(&self.0) {
+            plane[run.clone()].copy_from_slice(&values[..R::RUN]);
+        }
+    }
+}
+
 /// The senders whose value is above a limit.
 #[inline(always)]
 fn above<R: Number>(simd: impl Simd, plane: &Plane<R>, limit: R) -> Masks {
@@ -122,16 +148,19 @@ impl<R: Number> Scratch<R> {
         });
         // The adherence waits where what is kept will go.
         for run in senders.iter::<R>() {
-            for place in run {
-                self.kept[place] = rule.adherence(sheet.warmth[place]);
-            }
+            Fresh::of(
+                &run,
+                #[inline(always)]
+                |place| [rule.adherence(sheet.warmth[place])],
+            )
+            .store(&run, [&mut self.kept]);
         }
         if step.is_fv2 {
             self.fv2_send(rule, &senders, sheet);
-            self.fv2_mix(rule, &receivers, sheet);
+            self.mix::<true>(rule, &receivers, sheet);
         } else {
             self.send(rule, &senders, sheet);
-            self.mix(rule, &receivers, sheet);
+            self.mix::<false>(rule, &receivers, sheet);
         }
         let (mut molten, rare) = self.cool(simd, rule, &receivers, sheet);
         for run in senders.iter::<R>() {
@@ -166,30 +195,41 @@ impl<R: Number> Scratch<R> {
 
     #[inline(always)]
     fn send(&mut self, rule: Rule<R>, runs: &Runs, sheet: &Sheet<R>) {
-        let [to_north, to_west, to_east, to_south] = &mut self.outflows[0];
         for run in runs.iter::<R>() {
-            for place in run {
-                let (grounds, lavas) =
-                    (around(&sheet.ground, place), around(&sheet.thickness, place));
-                let (kept, [north, west, east, south]) =
-                    rule.outflows(sheet.get(place), self.kept[place], grounds, lavas);
-                self.kept[place] = kept;
-                (to_north[place], to_west[place], to_east[place], to_south[place]) =
-                    (north, west, east, south);
-            }
+            let fresh = Fresh::of(
+                &run,
+                #[inline(always)]
+                |place| {
+                    let (grounds, lavas) =
+                        (around(&sheet.ground, place), around(&sheet.thickness, place));
+                    let (kept, [north, west, east, south]) =
+                        rule.outflows(sheet.get(place), self.kept[place], grounds, lavas);
+                    [kept, north, west, east, south]
+                },
+            );
+            let [north, west, east, south] = &mut self.outflows[0];
+            fresh.store(&run, [&mut self.kept, north, west, east, south]);
         }
     }
 
     #[inline(always)]
-    fn mix(&mut self, rule: Rule<R>, runs: &Runs, sheet: &mut Sheet<R>) {
+    fn mix<const FV2: bool>(&mut self, rule: Rule<R>, runs: &Runs, sheet: &mut Sheet<R>) {
         for run in runs.iter::<R>() {
-            for place in run {
-                let kept = Cell { thickness: self.kept[place], ..sheet.get(place) };
-                let (mixed, growth) =
-                    rule.mix(kept, self.inflows(place)[0], around(&sheet.warmth, place));
-                (sheet.thickness[place], self.mixed_warmth[place], self.growth[place]) =
-                    (mixed.thickness, mixed.warmth, growth);
-            }
+            let fresh = Fresh::of(
+                &run,
+                #[inline(always)]
+                |place| {
+                    let kept = Cell { thickness: self.kept[place], ..sheet.get(place) };
+                    let (mixed, growth) = match FV2 {
+                        true => rule.fv2_mix(kept, self.inflows(place), ring(&sheet.warmth, place)),
+                        false => {
+                            rule.mix(kept, self.inflows(place)[0], around(&sheet.warmth, place))
+                        }
+                    };
+                    [mixed.thickness, mixed.warmth, growth]
+                },
+            );
+            fresh.store(&run, [&mut sheet.thickness, &mut self.mixed_warmth, &mut self.growth]);
         }
     }
 
@@ -210,30 +250,19 @@ impl<R: Number> Scratch<R> {
     #[inline(always)]
     fn fv2_send(&mut self, rule: Rule<R>, runs: &Runs, sheet: &Sheet<R>) {
         for run in runs.iter::<R>() {
-            for place in run {
-                let (grounds, lavas) = (ring(&sheet.ground, place), ring(&sheet.thickness, place));
-                let (kept, flows) =
-                    rule.fv2_outflows(sheet.get(place), self.kept[place], grounds, lavas);
-                self.kept[place] = kept;
-                for (plane, flow) in
-                    self.outflows.as_flattened_mut().iter_mut().zip(flows.as_flattened())
-                {
-                    plane[place] = *flow;
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn fv2_mix(&mut self, rule: Rule<R>, runs: &Runs, sheet: &mut Sheet<R>) {
-        for run in runs.iter::<R>() {
-            for place in run {
-                let kept = Cell { thickness: self.kept[place], ..sheet.get(place) };
-                let (mixed, growth) =
-                    rule.fv2_mix(kept, self.inflows(place), ring(&sheet.warmth, place));
-                (sheet.thickness[place], self.mixed_warmth[place], self.growth[place]) =
-                    (mixed.thickness, mixed.warmth, growth);
-            }
+            let fresh = Fresh::of(
+                &run,
+                #[inline(always)]
+                |place| {
+                    let (grounds, lavas) =
+                        (ring(&sheet.ground, place), ring(&sheet.thickness, place));
+                    let (kept, [[n, w, e, s], [nw, ne, sw, se]]) =
+                        rule.fv2_outflows(sheet.get(place), self.kept[place], grounds, lavas);
+                    [kept, n, w, e, s, nw, ne, sw, se]
+                },
+            );
+            let [[n, w, e, s], [nw, ne, sw, se]] = &mut self.outflows;
+            fresh.store(&run, [&mut self.kept, n, w, e, s, nw, ne, sw, se]);
         }
     }
 
@@ -249,10 +278,15 @@ impl<R: Number> Scratch<R> {
     ) -> (Masks, Masks) {
         let (mut molten, mut rare) = ([0; STAGE_HEIGHT], [0; STAGE_HEIGHT]);
         for run in runs.iter::<R>() {
-            for place in run.clone() {
-                let mixed = Cell { warmth: self.mixed_warmth[place], ..sheet.get(place) };
-                sheet.warmth[place] = rule.cool_slightly(mixed, self.growth[place]).warmth;
-            }
+            let fresh = Fresh::of(
+                &run,
+                #[inline(always)]
+                |place| {
+                    let mixed = Cell { warmth: self.mixed_warmth[place], ..sheet.get(place) };
+                    [rule.cool_slightly(mixed, self.growth[place]).warmth]
+                },
+            );
+            fresh.store(&run, [&mut sheet.warmth]);
             let (row, bit) =
                 ((run.start - place_of(0, 1)) / STRIDE, (run.start - place_of(0, 1)) % STRIDE);
             let lava = R::above(simd, &sheet.thickness[run.clone()], R::of(0.0));
