@@ -81,12 +81,10 @@ impl Shape {
         let bytes = |log2| OnChip::array(Arrays::<LANES>::step_rows(tables), log2).end();
         let fitting = (0..=MOST_COLUMNS_LOG2).rfind(|&it| bytes(it) <= gpu.most_shared_bytes());
         let columns_log2 = fitting.unwrap_or(MOST_COLUMNS_LOG2);
-        // Two blocks on a multiprocessor fill each other's waits.
-        let blocks = if 2 * bytes(columns_log2) < gpu.most_shared_bytes() { 2 } else { 1 };
         let useful = ((tables.nodes.len() << columns_log2) / BUSES_A_THREAD).next_power_of_two();
         let threads = match chosen_threads {
             Some(threads) => MOST_CONVOY_THREADS.min(threads as usize),
-            None => useful.clamp(WARP_SIZE, MOST_CONVOY_THREADS / blocks),
+            None => useful.clamp(WARP_SIZE, MOST_CONVOY_THREADS),
         };
         Self { columns_log2, threads, shared_bytes: fitting.map(bytes) }
     }
