@@ -72,7 +72,8 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         return series::run(flags, column, aggregate, files, open_device);
     }
     let outputs = Outputs::start(&mut files, target)?;
-    let is_heavy = input.is_large() && target.at.is_none() && flags.neighborhood.takes_all();
+    // A grid interpolates its far samples, so only cross-validation is sure to take all pairs.
+    let is_heavy = input.is_large() && target.cross_validate && flags.neighborhood.takes_all();
     let (device, samples) = &open_and_read(open_device, is_heavy, || input.read(false))?;
     let place = target.resolve(input, samples, 1)?.expect("only a series goes without a target");
     flags.check_range(&place, samples)?;

@@ -120,7 +120,9 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let mut files = Files::reading(target.files().chain(input.files()))?;
     let mut outputs = Outputs::start(&mut files, target)?;
     outputs.variances = files.optional(&flags.variance_output, target.output_extensions())?;
-    let is_heavy = input.is_large() && (target.at.is_none() || flags.model.psill.is_none());
+    // A fit takes all pairs, as does one system of all samples.
+    let is_heavy =
+        input.is_large() && (flags.model.psill.is_none() || flags.neighborhood.takes_all());
     let (device, samples) =
         &open_and_read(open_device, is_heavy, || input.read(flags.variogram.is_log()))?;
     let place = target.resolve(input, samples, 1)?.expect("a target is required");

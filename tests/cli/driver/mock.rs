@@ -47,6 +47,7 @@ export! {
     cuStreamDestroy_v2() => 0;
     cuModuleLoadDataEx(module: &mut usize) => if has("new ptx") { 222 } else { give(module, 1) };
     cuModuleGetFunction(function: &mut usize) => give(function, 1);
+    cuFuncSetAttribute() => 0;
     cuMemGetInfo_v2(free: &mut usize) => give(free, if has("full") || has("brimful") { 0 } else { 15 << 30 });
     cuMemAlloc_v2(address: &mut u64) => give(address, 1 << 20) + code_if("full", 2);
     cuMemAllocHost_v2(address: &mut *mut u8, bytes: usize) => give(address, vec![0; bytes].leak().as_mut_ptr());

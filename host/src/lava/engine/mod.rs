@@ -112,7 +112,7 @@ impl<R: Number> Engine<R> {
     fn work(&self, samples: &[Run], count: usize, rounds: usize) -> Work {
         const CORE_SECONDS_A_CELL: f64 = 25e-9;
         /// A core that helps with one run needs this many molten cells, to be worth its waiting.
-        const CELLS_A_CORE: f64 = 1000.0;
+        const CELLS_A_CORE: f64 = 750.0;
         const INSTRUCTIONS_A_CELL: f64 = 2000.0;
         /// However little lava there is, a step waits for memory and for a grid barrier.
         const INSTRUCTIONS_A_STEP: f64 = 1.8e8;
