@@ -7,7 +7,7 @@ use ferrowarp::io::TableFormat;
 use ferrowarp::power::{
     Assembler, Batch, Case as Grid, MonteCarlo, NoSolution, Options, Solver, Start,
 };
-use ferrowarp::unstable::{AssemblerVariants, BlockSize, Timed, workloads};
+use ferrowarp::unstable::{AssemblerVariants, BlockSize, MOST_CONVOY_THREADS, Timed, workloads};
 use ferrowarp::{Device, Error};
 
 use super::study::{Case, Study};
@@ -213,8 +213,7 @@ pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Findings> 
                 row.push(matrix.kernel_seconds(gpu, &grid, threads)?);
             }
             let batches = [Members::Loads(loads), Members::Outages].into_iter().zip(&mut checksums);
-            // A convoy's registers allow no larger block.
-            for (members, checksum) in batches.filter(|_| threads <= 512) {
+            for (members, checksum) in batches.filter(|_| threads as usize <= MOST_CONVOY_THREADS) {
                 let grid = grid.clone();
                 let prepare = Box::new(move |setup: Setup| {
                     prepare_batch(&grid, members, Some(threads), setup)

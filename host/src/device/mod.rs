@@ -73,6 +73,10 @@ const GPU_START_SECONDS: f64 = 0.33;
 /// Allocations, transfers and launches of a small job on a card that is running.
 const GPU_JOB_SECONDS: f64 = 1e-3;
 
+/// A card's `f32` instructions a second, and how many times slower it is in `f64`.
+type Speed = (f64, u32);
+const H100: Speed = (3.3e13, 2);
+
 impl Work {
     /// No work yet: only a device that was asked for by name is chosen for it.
     pub const NONE: Self =
@@ -86,13 +90,19 @@ impl Work {
         Self { core_seconds, gpu_instructions: instructions, precision: Precision::F64 }
     }
 
+    /// The same job, if it can keep only so many threads busy: the others' idle time counts as work.
+    pub fn on_at_most(self, busy_threads: f64) -> Self {
+        let threads = rayon::current_num_threads() as f64;
+        Self { core_seconds: self.core_seconds * threads / busy_threads.min(threads), ..self }
+    }
+
     fn cpu_seconds(&self) -> f64 {
         self.core_seconds / rayon::current_num_threads() as f64
     }
 
-    fn gpu_seconds(&self, card: &GpuInfo) -> f64 {
-        let slowdown = if self.precision == Precision::F64 { card.f64_slowdown } else { 1 };
-        self.gpu_instructions * f64::from(slowdown) / card.f32_instructions_per_second
+    fn gpu_seconds(&self, (f32_rate, f64_slowdown): Speed) -> f64 {
+        let slowdown = if self.precision == Precision::F64 { f64_slowdown } else { 1 };
+        self.gpu_instructions * f64::from(slowdown) / f32_rate
     }
 }
 
@@ -189,14 +199,16 @@ impl Device {
     }
 }
 
-/// Asks about the card only if the job is large, since merely asking starts the driver.
+/// Asks about the card only if a fast one would win, since merely asking starts the driver.
 fn gpu_is_quicker(
     work: Work,
     started: bool,
     card: impl FnOnce() -> Result<GpuInfo>,
 ) -> Result<bool> {
     let to_spare = work.cpu_seconds() - if started { GPU_JOB_SECONDS } else { GPU_START_SECONDS };
-    Ok(to_spare > 0.0 && work.gpu_seconds(&card()?) < to_spare)
+    let wins = |speed| work.gpu_seconds(speed) < to_spare;
+    let may_win = if started { to_spare > 0.0 } else { wins(H100) };
+    Ok(may_win && wins(card().map(|it| (it.f32_instructions_per_second, it.f64_slowdown))?))
 }
 
 /// A GPU in this machine.

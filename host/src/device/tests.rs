@@ -35,6 +35,12 @@ fn a_small_job_leaves_the_driver_alone_unless_it_is_running() {
 }
 
 #[test]
+fn a_job_that_no_card_would_gain_on_leaves_the_driver_alone() {
+    let even = Work { gpu_instructions: 1e13, ..work(0.5, Precision::F64) };
+    assert!(!gpu_is_quicker(even, false, || panic!("the driver was started")).unwrap());
+}
+
+#[test]
 fn a_card_that_is_slow_in_f64_gets_only_f32_work() {
     assert!(gpu_is_quicker(work(60.0, Precision::F32), false, small_card).unwrap());
     assert!(!gpu_is_quicker(work(60.0, Precision::F64), false, small_card).unwrap());

@@ -79,26 +79,37 @@ pub fn solve_each(
     })
 }
 
-/// What a task's convoys run.
-pub fn programs(model: &Model, task: Task) -> [Vec<Word>; 2] {
-    let (tables, team) = (&model.tables(), TeamSize::ALONE);
-    [programs::of_admittances(tables, team), programs::of_factors(tables, task.shared, team)]
+/// What all of a task's convoys read.
+pub struct Convoys {
+    start: Vec<Complex>,
+    admittances: Vec<Word>,
+    factors: Vec<Word>,
+}
+
+impl Convoys {
+    pub fn new(model: &Model, task: Task) -> Self {
+        let (tables, team) = (&model.tables(), TeamSize::ALONE);
+        Self {
+            start: task.start_by_parts(),
+            admittances: programs::of_admittances(tables, team),
+            factors: programs::of_factors(tables, task.shared, team),
+        }
+    }
 }
 
 /// The members all suit a convoy.
 pub fn solve_convoys(
     model: &Model,
-    (task, [admittances, factors]): (Task, &[Vec<Word>; 2]),
+    (task, Convoys { start, admittances, factors }): (Task, &Convoys),
     members: &[Member],
     wanted: Wanted,
     meter: &Meter,
 ) -> Result<Part> {
-    let (start, words): (Vec<Complex>, _) =
-        (task.start_by_parts(), Arrays::<LANES>::words(&model.tables()));
+    let words = Arrays::<LANES>::words(&model.tables());
     in_groups((model, task, wanted), members, (LANES, words), |&job, words, group| {
         let own = Arrays::<LANES>::new(&job.tables, words, Seat::ONLY);
         let convoy =
-            Convoy { team: Alone, job, start: &start, admittances, factors, own, steps: own.steps };
+            Convoy { team: Alone, job, start, admittances, factors, own, steps: own.steps };
         let end = |lane: usize, outcome| group.outcomes[lane] = outcome;
         dispatch!(Level::new(), _ => convoy.solve(group.members, 0, group.see, end));
         for (lane, voltages) in group.voltages.chunks_mut(start.len()).enumerate() {

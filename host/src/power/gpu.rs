@@ -19,9 +19,10 @@ use super::programs::{self, TeamSize};
 use crate::Result;
 use crate::device::{Buffer, Gpu};
 
-/// The kernels are held to the registers that allow blocks of these sizes.
+/// The kernel for single members is held to the registers that allow a block of this size.
 const MOST_THREADS: usize = 1024;
-const MOST_CONVOY_THREADS: usize = 512;
+/// The largest block that a convoy's registers allow.
+pub const MOST_CONVOY_THREADS: usize = 512;
 
 /// The arguments that both kinds of kernel start with.
 type Common = (
@@ -36,6 +37,14 @@ type Common = (
     *mut Polar,
     *mut Breach,
 );
+
+/// The [`Common`] arguments, and then a kernel's own. Each pointer has to be an argument by itself.
+macro_rules! followed_by {
+    ($common:expr, $($own:expr),+) => {{
+        let it: Common = $common;
+        (it.0, it.1, it.2, it.3, it.4, it.5, it.6, it.7, it.8, it.9, $($own),+)
+    }};
+}
 
 #[derive(Default)]
 pub struct OnGpu {
@@ -170,12 +179,10 @@ impl OnGpu {
         if members.iter().any(|it| it.rewirings == 0 && !task.rules.suit_a_convoy(it)) {
             gpu.upload(task.shared, &mut self.shared)?;
         }
-        let shared = (self.shared.as_ptr(), self.shared.len());
-        self.solve(gpu, (model, task, wanted), members, |gpu, (a, b, c, d, e, f, g, h, i, j)| {
+        let (shared, length) = (self.shared.as_ptr(), self.shared.len());
+        self.solve(gpu, (model, task, wanted), members, |gpu, common| {
             // SAFETY: `solve` gives sound arguments, and those members that read the factors have them.
-            unsafe {
-                gpu.launch(&kernel, blocks, (a, b, c, d, e, f, g, h, i, j, shared.0, shared.1))
-            }
+            unsafe { gpu.launch(&kernel, blocks, followed_by!(common, shared, length)) }
         })
     }
 
@@ -203,8 +210,8 @@ impl OnGpu {
         let Convoys { parts, admittances, factors, lengths } = &self.convoys;
         let (formation, parts) = (Formation { columns_log2, lengths: *lengths }, parts.as_ptr());
         let (admittances, factors) = (admittances.as_ptr(), factors.as_ptr());
-        self.solve(gpu, (model, task, wanted), members, |gpu, (a, b, c, d, e, f, g, h, i, j)| {
-            let args = (a, b, c, d, e, f, g, h, i, j, formation, parts, admittances, factors);
+        self.solve(gpu, (model, task, wanted), members, |gpu, common| {
+            let args = followed_by!(common, formation, parts, admittances, factors);
             // SAFETY: `solve` gives sound arguments, and the programs were made for this shape.
             unsafe { gpu.launch(&kernel, blocks, args) }
         })

@@ -25,7 +25,7 @@
 mod batch;
 mod case;
 mod cpu;
-mod gpu;
+pub(crate) mod gpu;
 mod islands;
 mod layout;
 mod matrices;

@@ -1,5 +1,6 @@
 //! Solving a batch, a piece at a time, on either back end.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use ferrowarp_kernels::power::edit::Member;
@@ -70,7 +71,7 @@ pub fn solve(
             if has_convoys { it.start_convoys(gpu, model, task) } else { Ok(()) }
         },
     )?;
-    let on_cpu = (has_convoys && backend.on_gpu().is_none()).then(|| cpu::programs(model, task));
+    let on_cpu = LazyCell::new(|| cpu::Convoys::new(model, task));
 
     let meter = Meter::new(listener.as_ref(), cluster.share_of(count));
     let numbers_of = |index: usize| index * piece..count.min((index + 1) * piece);
@@ -80,27 +81,21 @@ pub fn solve(
         let mut part = Part::unsettled(members.len(), wanted, model.tally_count());
         let (suits, is_unsettled) =
             (|it: &_, _| rules.suit_a_convoy(it), |_: &_, it| it == Status::UNSETTLED);
-        if let Some((gpu, it)) = backend.on_gpu() {
-            part.pass_on(&members, suits, |some| it.solve_convoys(gpu, model, task, some, wanted))?;
-            part.pass_on(&members, is_unsettled, |some| {
-                it.solve_each(gpu, model, task, some, wanted)
-            })?;
+        part.pass_on(&members, suits, |some| match backend.on_gpu() {
+            Some((gpu, it)) => it.solve_convoys(gpu, model, task, some, wanted),
+            None => cpu::solve_convoys(model, (task, &on_cpu), some, wanted, &meter),
+        })?;
+        part.pass_on(&members, is_unsettled, |some| match backend.on_gpu() {
+            Some((gpu, it)) => it.solve_each(gpu, model, task, some, wanted),
+            None => cpu::solve_each(model, task, some, wanted, &meter),
+        })?;
+        if backend.on_gpu().is_some() {
             meter.advance(members.len())?;
             let (task, silent) =
                 (Task { rules: Rules { is_thrifty: false, ..rules }, ..task }, Meter::new(None, 0));
             let needs_pivoting = |_: &_, it| it == Status::NEEDS_PIVOTING;
             part.pass_on(&members, needs_pivoting, |some| {
                 cpu::solve_each(model, task, some, wanted, &silent)
-            })?;
-        } else {
-            if let Some(programs) = &on_cpu {
-                let task = (task, programs);
-                part.pass_on(&members, suits, |some| {
-                    cpu::solve_convoys(model, task, some, wanted, &meter)
-                })?;
-            }
-            part.pass_on(&members, is_unsettled, |some| {
-                cpu::solve_each(model, task, some, wanted, &meter)
             })?;
         }
         Ok((members.iter().map(|it| it.number as usize).collect(), part))

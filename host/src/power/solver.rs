@@ -10,7 +10,7 @@ use super::{Batch, BatchSolution, Case, NoSolution, Options, Solution, Voltage, 
 use crate::device::{Backend, Span, Work};
 use crate::progress::Listener;
 use crate::unstable::{BlockSize, Timed};
-use crate::{Device, DeviceUsed, Result};
+use crate::{Device, DeviceUsed, Precision, Result};
 
 /// Solves one case, and variants of it.
 ///
@@ -45,7 +45,7 @@ impl Solver {
     /// Solves the case by Newton's method.
     pub fn solve(&mut self, options: Options) -> Result<Result<Solution, NoSolution>> {
         let (model, rules) = (&self.model, options.rules(&self.model)?);
-        self.backend.choose(Work::NONE, |gpu| OnGpu::new(gpu, model), |_, _| Ok(()))?;
+        self.backend.choose(work_of_one(model), |gpu| OnGpu::new(gpu, model), |_, _| Ok(()))?;
         if let Err(islanded) = model.topology.check_connected() {
             return Ok(Err(islanded));
         }
@@ -79,6 +79,23 @@ impl Solver {
     ) -> Result<BatchSolution> {
         pieces::solve(self, base, batch, options, Some(&mut take))
     }
+}
+
+/// One solve has one core or one block, so only a densely meshed grid gains from a card.
+fn work_of_one(model: &Model) -> Work {
+    /// For each product of a factorisation, over all of Newton's steps.
+    const CORE_SECONDS_A_PRODUCT: f64 = 20e-9;
+    const GPU_INSTRUCTIONS_A_PRODUCT: f64 = 1.2e5;
+    /// The block waits at the end of each.
+    const GPU_INSTRUCTIONS_A_LEVEL: f64 = 1.2e9;
+    let (products, levels) =
+        (model.tables().products.len() as f64, model.tables().levels.len() as f64);
+    Work {
+        core_seconds: products * CORE_SECONDS_A_PRODUCT,
+        gpu_instructions: products * GPU_INSTRUCTIONS_A_PRODUCT + levels * GPU_INSTRUCTIONS_A_LEVEL,
+        precision: Precision::F64,
+    }
+    .on_at_most(1.0)
 }
 
 impl BlockSize for Solver {

@@ -14,6 +14,7 @@ pub use crate::io::text::is_standard_input;
 pub use crate::lava::plain::PlainLava;
 pub use crate::maps::results::Tally as MapTally;
 pub use crate::networks::routes::shared::SharedRouter;
+pub use crate::power::gpu::MOST_CONVOY_THREADS;
 
 use crate::Result;
 use crate::lava::Eruption;

@@ -40,7 +40,7 @@ fn convoys_settle_loads_and_outages_as_newton_does(device: &Device) {
             }
             None => cpu::solve_convoys(
                 model,
-                (task, &cpu::programs(model, task)),
+                (task, &cpu::Convoys::new(model, task)),
                 &members,
                 wanted,
                 meter,
