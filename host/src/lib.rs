@@ -7,6 +7,7 @@
 //! time, so the same program still runs where there is none.
 
 mod cluster;
+mod crew;
 mod device;
 mod error;
 pub mod gmdh;

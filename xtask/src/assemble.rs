@@ -18,6 +18,7 @@ const MAY_USE_STACK: &[(&str, &str)] = &[
     ("search_sources_u32", MORE_BLOCKS),
     ("advance_sparse_f32", MORE_BLOCKS),
     ("advance_sparse_f64", MORE_BLOCKS),
+    ("advance_leaps_f64", "its block of 576 threads has only 96 registers for each"),
     (
         "solve_sloping_tiles",
         "a cell's system with a trend needs a few more registers than there are",

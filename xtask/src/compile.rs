@@ -16,6 +16,8 @@ const RUSTFLAGS: &str = "-Ctarget-feature=+ptx78 -Zunstable-options -Cpanic=imme
 /// can use, and fewer let more threads share a multiprocessor. It also unrolls loops, which can make
 /// code too long for the instruction cache.
 const DIRECTIVES: &[(&str, &str)] = &[
+    ("advance_leaps_f32", ".maxnreg 96"),
+    ("advance_leaps_f64", ".maxnreg 96"),
     ("advance_pages_f32", ".maxnreg 96"),
     ("advance_pages_f64", ".maxnreg 128"),
     ("advance_sparse_f32", ".maxnreg 64"),

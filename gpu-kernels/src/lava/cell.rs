@@ -60,6 +60,12 @@ impl<R: Real> Cell<R> {
         (self.ground - ground) + self.thickness
     }
 
+    /// The same from each of its neighbours' grounds.
+    #[inline(always)]
+    pub(super) fn top_from_each(self, [north, west, east, south]: Around<R>) -> Around<R> {
+        [self.top_from(north), self.top_from(west), self.top_from(east), self.top_from(south)]
+    }
+
     /// Those of its neighbours, from its own ground.
     #[inline(always)]
     pub(super) fn tops(self, grounds: Around<R>, lavas: Around<R>) -> Around<R> {
@@ -91,6 +97,9 @@ pub type Around<T> = [T; 4];
 
 /// Stands for the ground where the terrain has no data. NaN would spread through the arithmetic.
 pub const NO_GROUND: f64 = 1e30;
+
+/// The [level](common_level) of a cell that sends nothing: below any top.
+pub(super) const NO_LEVEL: f64 = -4.0 * NO_GROUND;
 
 /// The ground of a cell whose height is this, or NaN.
 #[inline(always)]
@@ -126,6 +135,9 @@ pub(super) fn modest_exp2<R: Real>(log: R) -> R {
 }
 
 impl<R: Real> Rule<R> {
+    /// The numbers in it.
+    pub(super) const LENGTH: u32 = (size_of::<Self>() / size_of::<R>()) as u32;
+
     /// A cell before the first step.
     #[inline(always)]
     pub fn start(&self, ground: R, is_rim: bool, threshold: f64) -> (Cell<R>, Record) {
@@ -178,6 +190,13 @@ impl<R: Real> Rule<R> {
         let flow = |side: usize| self.flow(level, tops[side]);
         let flows = [flow(0), flow(1), flow(2), flow(3)];
         (cell.thickness - sum(flows), flows)
+    }
+
+    /// What a cell gets from neighbours of these levels, given [its top from each](Cell::top_from_each).
+    #[inline(always)]
+    pub(super) fn inflows(&self, levels: Around<R>, tops: Around<R>) -> Around<R> {
+        let inflow = |side: usize| self.flow(levels[side], tops[side]);
+        [inflow(0), inflow(1), inflow(2), inflow(3)]
     }
 
     /// What a cell of this level sends to a neighbour of this top.

@@ -146,17 +146,25 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
         }
     }
 
+    /// The page at one of a job's links, which may be page 0.
+    #[inline(always)]
+    pub(super) unsafe fn page_at(&self, slot: usize, link: usize) -> u32 {
+        // SAFETY: the slot has a job.
+        let start = unsafe { JOB_LINKS.get(slot * LINKS + link).lava };
+        (start - self.pool.page_start(self.number, 0)) / PAGE_NUMBERS as u32
+    }
+
+    /// The tile there must not be of the ring. None beside lava is, since lava never stays on the rim.
     #[inline(always)]
     pub(super) unsafe fn wake_link(&self, slot: usize, link: usize) {
-        let (pool, step) = (&self.pool, self.number);
-        // SAFETY: lava lies only on cells that have all their neighbours, so that tile has data.
+        let (pool, next) = (&self.pool, self.next);
+        // SAFETY: the slot has a job, and the caller's condition.
         unsafe {
-            let found = JOB_LINKS.get(slot * LINKS + link);
-            if found.has_page() {
-                pool.wake((found.lava - pool.page_start(step, 0)) / PAGE_NUMBERS as u32, step);
+            if JOB_LINKS.get(slot * LINKS + link).has_page() {
+                pool.wake(self.page_at(slot, link), next);
             } else {
                 let Job { run, tile, .. } = JOBS.get(slot);
-                pool.claim(run, pool.shape.layout.linked(tile, link), step, self.page_count);
+                pool.claim(run, pool.shape.layout.linked(tile, link), next, self.page_count);
             }
         }
     }

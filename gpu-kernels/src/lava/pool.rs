@@ -122,20 +122,20 @@ impl<R: Real> Pool<R> {
         if entry.laid_by <= step { entry.page } else { 0 }
     }
 
-    /// Gives a page work in the step after this one.
+    /// Gives a page work in the step after the coming grid barrier.
     #[inline(always)]
-    pub unsafe fn wake(&self, page: u32, step: u32) {
+    pub unsafe fn wake(&self, page: u32, next: u32) {
         // SAFETY: the page exists. This step reads only the other alarm, and all write the same value.
         unsafe {
             let alarms = (&raw mut (*self.headers.add(page as usize)).alarms).cast::<u32>();
-            *alarms.add((step as usize + 1) % 2) = step + 2;
+            *alarms.add(next as usize % 2) = next + 1;
         }
     }
 
     /// Wakes a tile that had no page to read in this step. The first to ask finds it one, which the
     /// next step lays. If the pool is full, `count` passes its capacity and the runs are void.
     #[inline(always)]
-    pub unsafe fn claim(&self, run: u32, tile: u32, step: u32, count: *mut u32) {
+    pub unsafe fn claim(&self, run: u32, tile: u32, next: u32, count: *mut u32) {
         let bits = |page, laid_by| bytemuck::must_cast(Entry { page, laid_by });
         // SAFETY: the run has that tile, and a new page has no other writer until it is entered.
         unsafe {
@@ -146,14 +146,14 @@ impl<R: Real> Pool<R> {
                     page if page >= self.shape.capacity => 0,
                     page => {
                         let header = self.headers.add(page as usize);
-                        ((*header).run, (*header).tile, (*header).laid_by) = (run, tile, step + 2);
-                        entry.store(bits(page, step + 2), Relaxed);
+                        ((*header).run, (*header).tile, (*header).laid_by) = (run, tile, next + 1);
+                        entry.store(bits(page, next + 1), Relaxed);
                         page
                     }
                 },
             };
             if page != 0 {
-                self.wake(page, step);
+                self.wake(page, next);
             }
         }
     }

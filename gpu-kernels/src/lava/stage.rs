@@ -77,7 +77,6 @@ pub fn place_of([row, column]: [u32; 2]) -> usize {
 }
 
 impl<R: Real, const FV2: bool> Stage<R, FV2> {
-    pub const RULE_LENGTH: u32 = (size_of::<Rule<R>>() / size_of::<R>()) as u32;
     pub const RULE: Shared<Rule<R>> = LISTING.then(1);
     /// The same memory, for a thread to copy each number.
     pub const RULE_NUMBERS: Shared<R> = Self::RULE.cast();
@@ -137,7 +136,7 @@ impl<R: Real, const FV2: bool> Stage<R, FV2> {
             if seat.has_outer_cell() {
                 Self::set(place_of(seat.outer_cell()), load.outer);
             }
-            if seat.0 < Self::RULE_LENGTH {
+            if seat.0 < Rule::<R>::LENGTH {
                 Self::RULE_NUMBERS.set(seat.0 as usize, load.rule_number);
             }
         }

@@ -1,8 +1,8 @@
-//! The kernel that advances every run of a pool by some steps, with a grid barrier after each.
+//! One step of every run of a pool, a whole tile at a time.
 //!
-//! In a step, each block looks through its share of the pages. It stages those that are awake in
-//! shared memory one after another. All the processes
-//! are fused, so flows never reach global memory: a molten cell costs three reads and two writes.
+//! Each block looks through its share of the pages, and stages those that are awake in shared memory
+//! one after another. All the processes are fused, so flows never reach global memory: a molten cell
+//! costs three reads and two writes.
 //! Threads gather, and never scatter, so no result depends on their order.
 //!
 //! A page wakes itself while its cells change, and a neighbour while lava lies on their common edge.
@@ -11,37 +11,26 @@ use bytemuck::Zeroable;
 
 use super::cell::{self, Cell, Record, Rule};
 use super::jobs::{JOB_LINKS, JOBS, Job};
-use super::pool::{Header, PAGE_NUMBERS, Pool, Shape};
-use super::sparse::{self, Masks};
+use super::pool::{PAGE_NUMBERS, Pool};
+use super::sparse::Masks;
 use super::stage::{Load, ROWS, Seat, Stage, THREADS, for_rows};
 use super::tile::{
     self, BORDER, CELLS, CORNER_LINKS, HEIGHT, Inlet, LINKS, OWN_LINK, SIDE_LINKS, WIDTH,
 };
 use crate::simt::math::Real;
-use crate::simt::{kernel, thread};
-
-/// The place of the barrier's counter, on a cache line apart from the count of pages.
-pub const BARRIER_COUNTER: usize = 32;
-
-/// One launch's steps.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Stretch {
-    /// The number of its first step.
-    pub first: u32,
-    /// That of the step after its last.
-    pub end: u32,
-    /// The depths that each step has.
-    pub feeds: u32,
-}
+use crate::simt::thread;
 
 /// One step of the whole pool. Every thread of a block makes the same calls, unless one says otherwise.
 #[derive(Clone, Copy)]
 pub(super) struct Step<R, const FV2: bool> {
     pub pool: Pool<R>,
     pub number: u32,
+    /// The number after it, or after the [leap](super::leap) that it starts.
+    pub next: u32,
     pub inlets: *const Inlet,
+    /// Its row of them, which those of later steps follow.
     pub depths: *const R,
+    pub feeds: u32,
     /// For each copy of each page, if the pool [has them](super::sparse).
     pub masks: *mut Masks,
     pub page_count: *mut u32,
@@ -49,7 +38,7 @@ pub(super) struct Step<R, const FV2: bool> {
 
 impl<R: Real, const FV2: bool> Step<R, FV2> {
     #[inline(always)]
-    unsafe fn run(&self) {
+    pub(super) unsafe fn run(&self) {
         // SAFETY: the kernel's condition. Barriers lie between these phases.
         unsafe {
             self.for_each_round(
@@ -71,7 +60,13 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
     /// A cell of a job's stage, from global memory.
     #[inline(always)]
     pub(super) unsafe fn read(&self, slot: usize, cell: [u32; 2]) -> Cell<R> {
-        let (link, cell) = tile::source_of(cell);
+        // SAFETY: the caller's condition.
+        unsafe { self.read_source(slot, tile::source_of(cell)) }
+    }
+
+    /// A cell of the tile at one of a job's links.
+    #[inline(always)]
+    pub(super) unsafe fn read_source(&self, slot: usize, (link, cell): (usize, usize)) -> Cell<R> {
         // SAFETY: the slot's links are laid pages or page 0, as they were after the step before.
         unsafe {
             let link = JOB_LINKS.get(slot * LINKS + link);
@@ -79,6 +74,14 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
                 (self.pool.addresses(link.ground, cell), self.pool.addresses(link.lava, cell));
             Cell { ground: *ground, thickness: *thickness, warmth: *warmth }
         }
+    }
+
+    /// The number of a run's rule that a thread copies. Those past its end read the last.
+    #[inline(always)]
+    pub(super) unsafe fn rule_number(&self, run: u32, thread: u32) -> R {
+        let index = thread.min(Rule::<R>::LENGTH - 1) as usize;
+        // SAFETY: the pool has that run.
+        unsafe { *self.pool.rules.add(run as usize).cast::<R>().add(index) }
     }
 
     /// Fills the stage for a job, and lets the vents pour. It returns a bit for each of this thread's
@@ -100,8 +103,7 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
             for_rows!(k { load.own[k] = read(seat.cell(k)) });
             // Nothing flows from the outer ring, so its warmth is not worth a read.
             load.outer = Cell { warmth: R::of(0.0), ..read(seat.outer_cell()) };
-            let number = seat.0.min(Stage::<R, FV2>::RULE_LENGTH - 1);
-            load.rule_number = *pool.rules.add(job.run as usize).cast::<R>().add(number as usize);
+            load.rule_number = self.rule_number(job.run, seat.0);
 
             thread::sync_threads();
             let depth = *self.depths.add(inlet.feed as usize);
@@ -188,7 +190,7 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
                     }
                 });
             }
-            let start = pool.page_start(self.number + 1, page);
+            let start = pool.page_start(self.next, page);
             let ([ground, thickness, warmth], mut is_molten) =
                 (pool.addresses(start, index as usize), false);
             for_rows!(k {
@@ -203,7 +205,7 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
                 is_molten |= is_own(k) & (cells[k].thickness > zero);
             });
             if is_stirred {
-                pool.wake(page, self.number);
+                pool.wake(page, self.next);
             }
             if is_molten {
                 (*pool.headers.add(page as usize)).molten_until = self.number + 1;
@@ -230,65 +232,3 @@ impl<R: Real, const FV2: bool> Step<R, FV2> {
         }
     }
 }
-
-macro_rules! advance_pages {
-    ($name:ident, $real:ty, $module:literal, $is_fv2:literal, $run:ident, $shared_bytes:expr $(, $prepare:ident)?) => {
-        kernel!(
-            /// Runs a stretch of steps.
-            ///
-            /// # Safety
-            /// All blocks run at once. The arrays are those of a pool whose first pages have been
-            /// opened, and which has done the steps before. `inlets` has those that the headers
-            /// name, and `depths` a row of feeds for each step. `counters` holds the count of pages,
-            /// and then a grid barrier's counter. Only a sparse kernel uses `masks`, and it alone has stepped the pool.
-            #[launch(module = $module, threads = THREADS, shared_bytes = $shared_bytes)]
-            pub unsafe fn $name(
-                shape: Shape,
-                rules: *const Rule<$real>,
-                tables: *mut u64,
-                headers: *mut Header,
-                cells: *mut $real,
-                records: *mut Record,
-                stretch: Stretch,
-                inlets: *const Inlet,
-                depths: *const $real,
-                counters: *mut u32,
-                masks: *mut Masks,
-            ) {
-                let pool = Pool { shape, rules, tables, headers, cells, records };
-                // SAFETY: the whole block is here.
-                $(unsafe { Step::<$real, $is_fv2>::$prepare() };)?
-                for number in stretch.first..stretch.end {
-                    let depths = depths.wrapping_add(((number - stretch.first) * stretch.feeds) as usize);
-                    // SAFETY: the kernel's condition.
-                    unsafe {
-                        Step::<_, $is_fv2> { pool, number, inlets, depths, masks, page_count: counters }.$run();
-                        thread::sync_grid(counters.add(BARRIER_COUNTER));
-                    }
-                }
-            }
-        );
-    };
-}
-advance_pages!(advance_pages_f32, f32, "lava", false, run, Stage::<f32, false>::SOUTHWARD.end());
-advance_pages!(advance_pages_f64, f64, "lava", false, run, Stage::<f64, false>::SOUTHWARD.end());
-advance_pages!(
-    advance_sparse_f32,
-    f32,
-    "lava",
-    false,
-    run_sparse,
-    sparse::shared_bytes::<f32>(),
-    prepare_sparse
-);
-advance_pages!(
-    advance_sparse_f64,
-    f64,
-    "lava",
-    false,
-    run_sparse,
-    sparse::shared_bytes::<f64>(),
-    prepare_sparse
-);
-advance_pages!(advance_fv2_f32, f32, "lava_fv2", true, run, Stage::<f32, true>::SOUTHWARD.end());
-advance_pages!(advance_fv2_f64, f64, "lava_fv2", true, run, Stage::<f64, true>::SOUTHWARD.end());

@@ -60,6 +60,7 @@ impl Layout {
     }
 
     /// The column and row of a tile's first cell, unless the tile is of the ring.
+    #[inline(always)]
     pub fn corner(self, tile: u32) -> Option<[usize; 2]> {
         let (column, row) = (tile % self.across, tile / self.across);
         ((1..self.across - 1).contains(&column) && (1..self.down - 1).contains(&row))
@@ -76,10 +77,16 @@ impl Layout {
 
 /// The link to the tile that holds a cell of the stage, and the cell's place in that tile.
 #[inline(always)]
-pub fn source_of([row, column]: [u32; 2]) -> (usize, usize) {
+pub fn source_of(cell: [u32; 2]) -> (usize, usize) {
+    source_with_border(BORDER as u32, cell)
+}
+
+/// The same with a border of any width up to a tile's height.
+#[inline(always)]
+pub fn source_with_border(border: u32, [row, column]: [u32; 2]) -> (usize, usize) {
     let split = |at: u32, side: u32| {
-        let tiles_on = u32::from(at >= BORDER as u32) + u32::from(at >= BORDER as u32 + side);
-        (tiles_on, at + side - BORDER as u32 - tiles_on * side)
+        let tiles_on = u32::from(at >= border) + u32::from(at >= border + side);
+        (tiles_on, at + side - border - tiles_on * side)
     };
     let ((down, row), (across, column)) = (split(row, HEIGHT as u32), split(column, WIDTH as u32));
     ((3 * down + across) as usize, (row * WIDTH as u32 + column) as usize)

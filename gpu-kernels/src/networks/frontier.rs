@@ -16,9 +16,9 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::pace::{Pace, Reach, Rule, set_bits};
+use super::pace::{Pace, Reach, Rule};
 use super::{Length, NO_NODE, THREADS};
-use crate::simt::math::Real;
+use crate::simt::math::{Real, set_bits};
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
 use crate::simt::{block, kernel, thread, warp};

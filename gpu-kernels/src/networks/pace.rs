@@ -86,16 +86,6 @@ impl Reach {
     }
 }
 
-/// The numbers of a word's set bits, lowest first.
-#[inline(always)]
-pub fn set_bits(mut word: u32) -> impl Iterator<Item = u32> {
-    core::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros());
-        word &= word.wrapping_sub(1);
-        bit
-    })
-}
-
 /// The straight line between two places, which bounds a path's length from below.
 #[inline(always)]
 pub fn separation(a: [f64; 3], b: [f64; 3]) -> f64 {

@@ -195,6 +195,16 @@ pub fn quick_root(x: f64) -> f64 {
     if cfg!(target_arch = "nvptx64") { x * reciprocal_root(x) } else { x.root() }
 }
 
+/// The numbers of a word's set bits, lowest first.
+#[inline(always)]
+pub fn set_bits(mut word: u32) -> impl Iterator<Item = u32> {
+    core::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros());
+        word &= word.wrapping_sub(1);
+        bit
+    })
+}
+
 #[test]
 fn an_estimate_on_either_side_rounds_to_the_reciprocal() {
     for x in (1_f32.to_bits()..2_f32.to_bits()).step_by(2).map(f32::from_bits) {

@@ -174,10 +174,10 @@ impl<R: Real> Step<R, false> {
                     if place / STAGE_WIDTH as u32 == row { 1_u32.unbounded_shl(column) } else { 0 };
             }
             if Seat::mine().0 == row && own_in(row) != 0 {
-                let next = self.masks_at(self.pool.page_start(self.number + 1, page));
+                let next = self.masks_at(self.pool.page_start(self.next, page));
                 *next.add(row as usize - BORDER) = senders & OWN_COLUMNS;
                 if middle != 0 {
-                    self.pool.wake(page, self.number);
+                    self.pool.wake(page, self.next);
                 }
             }
         }

@@ -19,7 +19,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use bytemuck::Zeroable;
 
 use self::lists::Lists;
-use super::cell::{self, Cell, NO_GROUND, Rule};
+use super::cell::{self, Cell, NO_LEVEL, Rule};
 use super::jobs::{JOBS, Job};
 use super::stage::{Seat, Stage, THREADS, place_of};
 use super::step::Step;
@@ -30,9 +30,6 @@ use crate::simt::thread;
 
 /// A word for each row of a tile. Bit 1 is its first column.
 pub type Masks = [u32; HEIGHT];
-
-/// The level of a cell that is no sender: below any top.
-const NO_LEVEL: f64 = -4.0 * NO_GROUND;
 
 /// What a block needs.
 pub const fn shared_bytes<R: Real>() -> usize {
@@ -86,12 +83,7 @@ impl<R: Real> Step<R, false> {
         // SAFETY: each item has one writer, and each inlet a place of its own.
         unsafe {
             let Job { run, inlets: [first, end], .. } = JOBS.get(slot);
-            let number = *self
-                .pool
-                .rules
-                .add(run as usize)
-                .cast::<R>()
-                .add(seat.min(S::<R>::RULE_LENGTH - 1) as usize);
+            let number = self.rule_number(run, seat);
             let mut item = seat;
             // Most pages have two for each thread, which are read together.
             while item < lists.len() {
@@ -103,7 +95,7 @@ impl<R: Real> Step<R, false> {
                 S::set(place_of(at[1]), cells[1]);
                 item += 2 * threads;
             }
-            if seat < S::<R>::RULE_LENGTH {
+            if seat < Rule::<R>::LENGTH {
                 S::<R>::RULE_NUMBERS.set(seat as usize, number);
             }
             for turn in 0..STAGE_CELLS.div_ceil(4 * THREADS) {
@@ -159,9 +151,7 @@ impl<R: Real> Step<R, false> {
             let ((cell, grounds, lavas), levels) = (Self::with_neighbors(place), Self::LEVELS);
             let (thickness, _) =
                 rule.outflows_at(cell, levels.get(place), cell.tops(grounds, lavas));
-            let levels = S::around(levels, place);
-            let inflow = |side: usize| rule.flow(levels[side], cell.top_from(grounds[side]));
-            let inflows = [inflow(0), inflow(1), inflow(2), inflow(3)];
+            let inflows = rule.inflows(S::around(levels, place), cell.top_from_each(grounds));
             let (mixed, growth) =
                 rule.mix(Cell { thickness, ..cell }, inflows, S::around(S::WARMTH, place));
             let zero = R::of(0.0);
@@ -177,8 +167,7 @@ impl<R: Real> Step<R, false> {
         // SAFETY: each of the page's cells has one thread, and its next mask is changed only atomically.
         unsafe {
             let Job { page, inlets, .. } = JOBS.get(slot);
-            let (start, has_inlets) =
-                (pool.page_start(self.number + 1, page), inlets[0] < inlets[1]);
+            let (start, has_inlets) = (pool.page_start(self.next, page), inlets[0] < inlets[1]);
             while item < lists.receivers() {
                 let (is_sender, on_stage) = (item < lists.own_senders, lists.receiver(item));
                 let place = place_of(on_stage);
@@ -220,7 +209,7 @@ impl<R: Real> Step<R, false> {
                 item += THREADS as u32;
             }
             if is_any_stirred {
-                pool.wake(page, self.number);
+                pool.wake(page, self.next);
             }
             if let Some(mut sides) = molten_sides {
                 (*pool.headers.add(page as usize)).molten_until = self.number + 1;

@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use crate::networks::Cost;
-use crate::networks::pace::set_bits;
+use crate::simt::math::set_bits;
 use crate::simt::warp::WARP_SIZE;
 use crate::simt::{unroll, warp};
 

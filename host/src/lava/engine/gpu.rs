@@ -1,14 +1,16 @@
 //! Batches of runs on a GPU, in a pool of pages that stays there.
 
+use ferrowarp_kernels::lava::advance::{BARRIER_COUNTER, Stretch};
 use ferrowarp_kernels::lava::cell::{Cell, Record, Rule};
+use ferrowarp_kernels::lava::leap;
 use ferrowarp_kernels::lava::pool::{Header, Shape};
 use ferrowarp_kernels::lava::sparse::Masks;
-use ferrowarp_kernels::lava::step::{BARRIER_COUNTER, Stretch};
 use ferrowarp_kernels::lava::tile::{CELLS, HEIGHT, Inlet, Layout, OWN_COLUMNS};
 use ferrowarp_kernels::scan::clear_counts;
+use ferrowarp_kernels::simt::Kernel;
 use rayon::prelude::*;
 
-use super::number::{Number, OpenArgs};
+use super::number::{AdvanceArgs, Number, OpenArgs};
 use super::{Automaton, Patch, Run};
 use crate::device::{Buffer, Gpu};
 use crate::{Error, Result};
@@ -25,6 +27,8 @@ const PAGES_A_DOWNLOAD: usize = if cfg!(test) { 5 } else { 1024 };
 
 /// Fewer runs leave a card waiting at each step, and the sparse kernel's steps are the longer.
 const FEWEST_SPARSE_RUNS: usize = if cfg!(test) { 3 } else { 12 };
+/// With more pages for each multiprocessor, the work that leaps repeat costs more than their barriers save.
+const MOST_LEAPING_PAGES_EACH: usize = 2;
 
 /// Ground, thickness and warmth.
 const PLANES: usize = 3;
@@ -167,7 +171,9 @@ impl<'a, R: Number> Batch<'a, R> {
 
         clear(gpu, &mut pool.room.tables)?;
         clear(gpu, &mut pool.room.headers)?;
-        clear(gpu, &mut pool.room.masks)?;
+        if are_sparse(runs) {
+            clear(gpu, &mut pool.room.masks)?;
+        }
         gpu.upload(&headers, &mut pool.room.headers)?;
         gpu.upload(&inlets, &mut pool.inlets)?;
         gpu.upload(&runs.iter().map(Run::rule).collect::<Vec<_>>(), &mut pool.rules)?;
@@ -180,15 +186,26 @@ impl<'a, R: Number> Batch<'a, R> {
         batch.restore().map(|()| batch)
     }
 
-    /// Whether its pages are many and mostly dry, as those of vents' flows are.
-    fn is_sparse(&self) -> bool {
-        let suits = |run: &Run| !run.is_fv2() && run.eruption.initial_thickness == 0.0;
-        self.runs.len() >= FEWEST_SPARSE_RUNS && self.runs.iter().all(suits)
+    /// The quickest for a stretch that starts with so many pages awake.
+    fn kernel(&self, awake: usize) -> Kernel<AdvanceArgs<R>> {
+        // Tests have to reach both kernels on any card.
+        let multiprocessors = if cfg!(test) { 3 } else { self.gpu.multiprocessors() };
+        let are_few = awake <= MOST_LEAPING_PAGES_EACH * multiprocessors;
+        match self.runs[0].is_fv2() {
+            true => Kernel { ..*R::ADVANCE[1] },
+            false if are_sparse(self.runs) => Kernel { ..*R::ADVANCE_SPARSE },
+            false if are_few => Kernel {
+                threads: leap::THREADS,
+                shared_bytes: leap::shared_bytes::<R>() as u32,
+                ..*R::ADVANCE_LEAPS
+            },
+            false => Kernel { ..*R::ADVANCE[0] },
+        }
     }
 
     /// Puts what a snapshot has into both copies of its pages.
     fn restore(&mut self) -> Result<()> {
-        let Pool { layout, room, .. } = &mut *self.pool;
+        let (Pool { layout, room, .. }, has_masks) = (&mut *self.pool, are_sparse(self.runs));
         for (page, header) in self.headers.iter().enumerate().skip(1) {
             let (cells, records): (Vec<Cell<R>>, Vec<_>) =
                 self.runs[header.run as usize].resumed(header.tile).unzip();
@@ -197,7 +214,9 @@ impl<'a, R: Number> Batch<'a, R> {
             let planes = [plane(|it| it.ground), plane(|it| it.thickness), plane(|it| it.warmth)];
             for copy in [page, room.headers.len() + page] {
                 self.gpu.upload_at(&planes, &mut room.cells, layout.tiles() + PLANES * copy)?;
-                self.gpu.upload_at(&[[OWN_COLUMNS; HEIGHT]], &mut room.masks, copy)?;
+                if has_masks {
+                    self.gpu.upload_at(&[[OWN_COLUMNS; HEIGHT]], &mut room.masks, copy)?;
+                }
             }
             self.gpu.upload_at(&[records], &mut room.records, page)?;
         }
@@ -211,6 +230,12 @@ impl<'a, R: Number> Batch<'a, R> {
         let laid = self.headers.partition_point(|header| header.laid_by <= self.steps);
         (self.pool.layout.tiles() + PLANES * copies_before, laid)
     }
+}
+
+/// Whether their pages are many and mostly dry, as those of vents' flows are.
+fn are_sparse(runs: &[Run]) -> bool {
+    let suits = |run: &Run| !run.is_fv2() && run.eruption.initial_thickness == 0.0;
+    runs.len() >= FEWEST_SPARSE_RUNS && runs.iter().all(suits)
 }
 
 /// The headers that runs start with, after that of page 0, and the inlets that those name.
@@ -239,12 +264,9 @@ fn clear<T>(gpu: &mut Gpu, buffer: &mut Buffer<T>) -> Result<()> {
 
 impl<R: Number> Automaton for Batch<'_, R> {
     fn advance(&mut self, first: u32, limit: u32) -> Result<u32> {
-        let kernel = match self.is_sparse() {
-            true => R::ADVANCE_SPARSE,
-            false => R::ADVANCE[usize::from(self.runs[0].is_fv2())],
-        };
-        let Self { gpu, pool, runs, .. } = self;
         let awake = self.headers.iter().filter(|header| header.is_awake(first)).count().max(1);
+        let kernel = &self.kernel(awake);
+        let Self { gpu, pool, runs, .. } = self;
         let feeds = runs.iter().map(Run::feeds).sum::<usize>().max(1);
         let steps = (PAGE_STEPS_A_LAUNCH / awake)
             .min(MOST_DEPTHS_A_LAUNCH / feeds)

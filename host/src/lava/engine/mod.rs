@@ -120,15 +120,13 @@ impl<R: Number> Engine<R> {
             |of: &dyn Fn(&Run) -> f64| samples.iter().map(of).sum::<f64>() / samples.len() as f64;
         let steps = mean(&Run::expected_steps) * rounds as f64;
         let cells = mean(&|run| run.expected_cells(&self.terrain) + CELLS as f64 / 4.0);
-        let threads = rayon::current_num_threads() as f64;
-        let busy_threads = (count as f64 * (cells / CELLS_A_CORE).max(1.0)).min(threads);
         Work {
-            core_seconds: steps * cells * count as f64 * CORE_SECONDS_A_CELL * threads
-                / busy_threads,
+            core_seconds: steps * cells * count as f64 * CORE_SECONDS_A_CELL,
             gpu_instructions: steps
                 * (INSTRUCTIONS_A_STEP + cells * count as f64 * INSTRUCTIONS_A_CELL),
             precision: if R::SINGLE { Precision::F32 } else { Precision::F64 },
         }
+        .on_at_most(count as f64 * (cells / CELLS_A_CORE).max(1.0))
     }
 }
 

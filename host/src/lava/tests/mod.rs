@@ -22,6 +22,7 @@ on_every_device!(
     a_stage_takes_a_vent_on_every_cell,
     a_tile_that_drains_dry_stays_dry,
     lava_crosses_a_corner_between_tiles,
+    lava_at_a_cell_a_step_finds_the_next_tile_awake,
 );
 
 /// An eruption on rough ground with holes, for the library and for the oracle.
@@ -303,6 +304,37 @@ fn lava_crosses_a_corner_between_tiles(device: &Device) {
         let flow = Simulator::new(device, &terrain, Precision::F64).run(&eruption).unwrap();
         let Totals { emitted, molten, .. } = flow.totals();
         assert!(flow.cover_at(place(2.5)).is_some() && (molten - emitted).abs() < 1e-10);
+    }
+}
+
+fn lava_at_a_cell_a_step_finds_the_next_tile_awake(device: &Device) {
+    // With no adherence, a front moves as fast as any can. Four tiles meet at (0, 0).
+    let physics = [
+        (Parameter::VentAdherence, 1e-20),
+        (Parameter::SolidAdherence, 1e-20),
+        (Parameter::Relaxation, 0.5),
+        (Parameter::TimeStep, 1.0),
+    ];
+    let physics = physics.into_iter().fold(Parameters::default(), |set, it| set.with(it.0, it.1));
+    let grid = Grid::with_cell_size(1.0, [-30.0, -18.0, 30.0, 18.0]).unwrap();
+    let ways = [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]];
+    // A narrow valley leads to the corner alone, and an open slope across the tiles' sides.
+    for (valley, away) in [(1.0, [3.5, 2.5]), (99.0, [2.5, 5.5])] {
+        for (delay, [east, north]) in (0..).zip(ways) {
+            let height = |at: usize| {
+                let [x, y] = grid.center(at % 60, at / 60);
+                if (east * x - north * y).abs() <= valley { -east * x - north * y } else { 100.0 }
+            };
+            let heights = Raster::new(grid, (0..60 * 36).map(height).collect()).unwrap();
+            let terrain = Terrain::new(heights).unwrap();
+            let schedule = Schedule::steady(1.0, 9.0).unwrap().starting_at(delay.into()).unwrap();
+            let eruption = Eruption::default().with_parameters(physics).steps(15);
+            let eruption = eruption.vent("", [-east * away[0], -north * away[1]], schedule);
+            let [got, want] = [device, &Device::cpu()]
+                .map(|it| Simulator::new(it, &terrain, Precision::F64).run(&eruption).unwrap());
+            assert!(bits(&got) == bits(&want), "{east} {north} {valley}");
+            assert!(want.at([0.5 * east, 0.5 * north]).is_some_and(|it| it.thickness > 0.0));
+        }
     }
 }
 

@@ -4,7 +4,6 @@
 //! step touches no memory away from the lava. Only the pages on the *roster* get letters and steps. A
 //! crew goes through those until lava comes next to a tile that is not among them.
 
-mod crew;
 mod page;
 mod scratch;
 mod sheet;
@@ -23,8 +22,8 @@ use self::scratch::{Outcome, Scratch, Step};
 use self::sheet::{Sheet, own_place};
 use super::number::Number;
 use super::{Automaton, Patch, Run};
-use crate::Result;
 use crate::device::require_host_bytes;
+use crate::{Result, crew};
 
 /// Fewer pages than this take less time than keeping another core in step.
 const FEWEST_FOR_A_THREAD: usize = if cfg!(test) { 1 } else { 3 };
