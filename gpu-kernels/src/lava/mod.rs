@@ -11,6 +11,7 @@ pub mod fv2;
 mod jobs;
 pub mod leap;
 pub mod plain;
+mod planes;
 pub mod pool;
 pub mod sparse;
 mod stage;

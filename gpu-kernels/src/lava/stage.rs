@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use super::cell::{self, Cell, Rule};
 use super::fv2::Ring;
-use super::jobs::LISTING;
+use super::planes::Planes;
 use super::tile::{HEIGHT, STAGE_CELLS, STAGE_HEIGHT, STAGE_WIDTH};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
@@ -69,7 +69,7 @@ pub struct Load<R> {
 }
 
 /// Its functions need the conditions of [`Shared`] to hold.
-pub struct Stage<R, const FV2: bool>(R);
+pub type Stage<R, const FV2: bool> = Planes<R, STAGE_CELLS, FV2>;
 
 #[inline(always)]
 pub fn place_of([row, column]: [u32; 2]) -> usize {
@@ -77,34 +77,9 @@ pub fn place_of([row, column]: [u32; 2]) -> usize {
 }
 
 impl<R: Real, const FV2: bool> Stage<R, FV2> {
-    pub const RULE: Shared<Rule<R>> = LISTING.then(1);
-    /// The same memory, for a thread to copy each number.
-    pub const RULE_NUMBERS: Shared<R> = Self::RULE.cast();
-    pub const GROUND: Shared<R> = Self::RULE.then(STAGE_CELLS);
-    pub const THICKNESS: Shared<R> = Self::GROUND.then(STAGE_CELLS);
-    pub const WARMTH: Shared<R> = Self::THICKNESS.then(STAGE_CELLS);
     /// The flows out of each thread's first row and its last: straight, and for fv2 to the west and east.
     const NORTHWARD: Shared<R> = Self::WARMTH.then(if FV2 { 3 * THREADS } else { THREADS });
     pub const SOUTHWARD: Shared<R> = Self::NORTHWARD.then(if FV2 { 3 * THREADS } else { THREADS });
-
-    #[inline(always)]
-    pub unsafe fn get(place: usize) -> Cell<R> {
-        // SAFETY: the caller's condition.
-        unsafe {
-            let (ground, thickness) = (Self::GROUND.get(place), Self::THICKNESS.get(place));
-            Cell { ground, thickness, warmth: Self::WARMTH.get(place) }
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn set(place: usize, cell: Cell<R>) {
-        // SAFETY: the caller's condition.
-        unsafe {
-            Self::GROUND.set(place, cell.ground);
-            Self::THICKNESS.set(place, cell.thickness);
-            Self::WARMTH.set(place, cell.warmth);
-        }
-    }
 
     #[inline(always)]
     pub unsafe fn around(array: Shared<R>, place: usize) -> cell::Around<R> {

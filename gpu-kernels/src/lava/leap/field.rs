@@ -3,8 +3,8 @@
 use bytemuck::Zeroable;
 
 use super::STEPS;
-use crate::lava::cell::{self, Around, Cell, NO_LEVEL, Record, Rule};
-use crate::lava::jobs::LISTING;
+use crate::lava::cell::{self, Around, Cell, NO_LEVEL, Record};
+use crate::lava::planes::Planes;
 use crate::lava::tile::{BORDER, CELLS, HEIGHT, WIDTH};
 use crate::simt::math::Real;
 use crate::simt::shared::Shared;
@@ -19,7 +19,7 @@ pub const ROW: usize = FIELD_WIDTH as usize;
 pub const PLACES: usize = ROW * FIELD_HEIGHT as usize;
 
 /// Its functions need the conditions of [`Shared`] to hold.
-pub struct Field<R>(R);
+pub type Field<R> = Planes<R, PLACES, false>;
 
 /// What a cell's step carries across the barrier, after which its neighbours are overwritten.
 #[derive(Clone, Copy, Zeroable)]
@@ -51,32 +51,9 @@ pub fn pair_of(thread: u32, steps_after: u32) -> Option<[u32; 2]> {
 }
 
 impl<R: Real> Field<R> {
-    pub const RULE: Shared<Rule<R>> = LISTING.then(1);
-    const GROUND: Shared<R> = Self::RULE.then(PLACES);
-    const THICKNESS: Shared<R> = Self::GROUND.then(PLACES);
-    const WARMTH: Shared<R> = Self::THICKNESS.then(PLACES);
     pub const LEVELS: Shared<R> = Self::WARMTH.then(PLACES);
     /// Those of the tile's own cells.
     pub const RECORDS: Shared<Record> = Self::LEVELS.then(CELLS);
-
-    #[inline(always)]
-    pub unsafe fn get(place: usize) -> Cell<R> {
-        // SAFETY: the caller's condition.
-        unsafe {
-            let (ground, thickness) = (Self::GROUND.get(place), Self::THICKNESS.get(place));
-            Cell { ground, thickness, warmth: Self::WARMTH.get(place) }
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn set(place: usize, cell: Cell<R>) {
-        // SAFETY: the caller's condition.
-        unsafe {
-            Self::GROUND.set(place, cell.ground);
-            Self::THICKNESS.set(place, cell.thickness);
-            Self::WARMTH.set(place, cell.warmth);
-        }
-    }
 
     /// An array's items for the pair of cells from this place down, each with those around it.
     #[inline(always)]

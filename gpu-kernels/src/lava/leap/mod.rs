@@ -106,7 +106,7 @@ impl<R: Real> Step<R, false> {
                 Field::<R>::RECORDS.set(place(0), record);
             }
             if seat < Rule::<R>::LENGTH {
-                Field::<R>::RULE.cast().set(place(0), number);
+                Field::<R>::RULE_NUMBERS.set(place(0), number);
             }
         }
     }

@@ -7,7 +7,7 @@ use ferrowarp_kernels::lava::fv2::Ring;
 use ferrowarp_kernels::lava::tile::{
     self, BORDER, CELLS, HEIGHT, OWN_COLUMNS, OWN_LINK, STAGE_HEIGHT, STAGE_WIDTH, WIDTH,
 };
-use ferrowarp_kernels::simt::math::Real;
+use ferrowarp_kernels::simt::math::{Real, set_bits};
 
 /// The cells of a row that send flows: the tile's own, and one on either side.
 pub const SENDERS: usize = WIDTH + 2;
@@ -66,12 +66,8 @@ pub fn border() -> impl Iterator<Item = (usize, (usize, usize))> {
 
 /// The places of the set bits, from the lowest.
 #[inline(always)]
-pub fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        bit
-    })
+pub fn bits(mask: u32) -> impl Iterator<Item = usize> {
+    set_bits(mask).map(|bit| bit as usize)
 }
 
 impl<R: Real> Sheet<R> {

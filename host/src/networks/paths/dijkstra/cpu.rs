@@ -171,12 +171,11 @@ impl<L: Weight> Search<'_, L> {
             for bit in set_bits(bits) {
                 let distance = self.distance(first + bit);
                 let key = self.key(first + bit, distance);
-                match reach.selects(distance.widen(), key) {
-                    true => taken |= 1 << bit,
-                    false => {
-                        (tally.least, tally.passed_over) =
-                            (tally.least.min(key), tally.passed_over + 1)
-                    }
+                if reach.selects(distance.widen(), key) {
+                    taken |= 1 << bit;
+                } else {
+                    tally.least = tally.least.min(key);
+                    tally.passed_over += 1;
                 }
             }
             if taken != 0 {
