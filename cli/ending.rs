@@ -29,7 +29,7 @@ impl Ending {
         let code =
             match (error.downcast_ref::<ferrowarp::Error>(), error.downcast_ref::<Unsolved>()) {
                 (Some(error), _) if error.is_bad_input() => 2,
-                (_, Some(unsolved)) if unsolved.status != Unsolved::INTERRUPTED => 3,
+                (_, Some(unsolved)) => unsolved.exit_code(),
                 _ => 1,
             };
         Self { code, message: Some(format!("{error:#}")) }

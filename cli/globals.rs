@@ -4,7 +4,7 @@ use std::thread::available_parallelism;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use ferrowarp::Device;
+use ferrowarp::{Device, GpuInfo};
 
 use crate::cluster;
 
@@ -78,8 +78,17 @@ impl Globals {
         })
     }
 
-    /// The name of the GPU that these flags pick.
-    pub fn gpu_name(&self) -> Option<String> {
-        Some(Device::gpus().ok()?.into_iter().nth(self.gpu)?.name)
+    /// The card that this would give. It is not started, since some let only one process have them.
+    pub fn gpu_unstarted(&self) -> Result<Option<GpuInfo>> {
+        let gpu = (self.device != DeviceKind::Cpu).then(|| self.gpu_info()).flatten();
+        if gpu.is_none() && self.device == DeviceKind::Gpu {
+            self.device()?;
+        }
+        Ok(gpu)
+    }
+
+    /// The GPU that `--gpu` picks, if it can be used.
+    pub fn gpu_info(&self) -> Option<GpuInfo> {
+        Device::gpus().ok()?.into_iter().nth(self.gpu).filter(|it| it.problem.is_none())
     }
 }

@@ -11,6 +11,9 @@ use std::{fmt, fs};
 
 use crate::cluster::is_leader;
 
+/// How the message starts when memory has run out.
+pub const OUT_OF_MEMORY: &str = "out of memory";
+
 /// Every draft that this process has started.
 static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -64,7 +67,7 @@ pub fn catch_signals() -> anyhow::Result<()> {
     Ok(())
 }
 
-fn cancel() -> ! {
+pub fn cancel() -> ! {
     /// `mpirun` kills all ranks outright as soon as one has ended, and the leader has drafts to clear.
     const LEADERS_START: Duration = Duration::from_millis(500);
     if !is_leader() {
@@ -127,6 +130,6 @@ fn give_up(bytes: usize) -> ! {
     let mebibytes = bytes.div_ceil(1 << 20);
     abandon_and_exit(
         drafts.as_deref().map_or(&[], |it| it),
-        format_args!("ferrowarp: out of memory: the job asked for {mebibytes} MiB more\n"),
+        format_args!("ferrowarp: {OUT_OF_MEMORY}: the job asked for {mebibytes} MiB more\n"),
     )
 }

@@ -12,6 +12,7 @@ use ferrowarp::{Error, Result};
 
 use crate::cluster::{self, is_leader};
 use crate::interruptions::drafts;
+use crate::report::Report;
 
 static READS_A_PIPE: AtomicBool = AtomicBool::new(false);
 
@@ -96,6 +97,10 @@ pub fn write_csv(file: OutputFile, rows: impl IntoIterator<Item = Vec<Cell>>) ->
     let mut table = CsvWriter::new(file);
     rows.into_iter().try_for_each(|row| table.row(row))?;
     table.finish()
+}
+
+pub fn write_json(file: OutputFile, report: &Report) -> anyhow::Result<()> {
+    Ok(file.commit_bytes((serde_json::to_string_pretty(report)? + "\n").as_bytes())?)
 }
 
 /// The one spelling of a path, which need not exist yet.

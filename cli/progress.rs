@@ -23,3 +23,14 @@ pub fn listener() -> impl Fn(f64) -> ControlFlow<()> + Send + Sync + 'static {
         ControlFlow::Continue(())
     }
 }
+
+/// A bar for long, named steps, if standard error is a terminal.
+pub fn steps(count: usize) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{wide_bar} {pos} of {len} in {elapsed}; now {msg:22}");
+    let bar = ProgressBar::new(count as u64)
+        .with_style(style.expect("the template is sound"))
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_secs(1));
+    bar
+}

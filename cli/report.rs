@@ -43,8 +43,15 @@ pub struct Unsolved {
 }
 
 impl Unsolved {
-    /// The status of a search that Ctrl-C stopped. It is no fault of the input, so it is exit 1.
+    /// The status of a search that Ctrl-C stopped.
     pub const INTERRUPTED: &str = "interrupted";
+    /// That of a report in which an experiment failed.
+    pub const INCOMPLETE: &str = "incomplete";
+
+    /// Those two are no fault of the input.
+    pub fn exit_code(&self) -> u8 {
+        if [Self::INTERRUPTED, Self::INCOMPLETE].contains(&self.status) { 1 } else { 3 }
+    }
 }
 
 impl fmt::Display for Unsolved {
@@ -81,6 +88,12 @@ impl Report {
     /// Adds a key to the JSON. NaN becomes `null`.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.json.insert(key.into(), value.into());
+    }
+
+    /// The same for each field of a struct.
+    pub fn set_all(&mut self, fields: &impl Serialize) -> serde_json::Result<()> {
+        self.json.extend(serde_json::from_value::<Map<_, _>>(serde_json::to_value(fields)?)?);
+        Ok(())
     }
 
     /// The same for a product, which can overflow though all its factors are sound.
@@ -264,6 +277,10 @@ pub fn duration(seconds: f64) -> String {
         _ => ("h", 1.0 / 3600.0),
     };
     format!("{} {unit}", rounded(seconds * per_second, 3))
+}
+
+pub fn gibibytes(bytes: u64) -> String {
+    format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30))
 }
 
 /// Names with commas between them. A long list is cut short.

@@ -10,6 +10,7 @@ use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
+use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::Result;
@@ -108,6 +109,11 @@ impl Launch {
             }
         })
     }
+}
+
+/// Keeps a process that a rank starts from taking itself for one.
+pub fn start_alone(command: &mut Command) {
+    VARIABLES.as_flattened().iter().for_each(|name| _ = command.env_remove(name));
 }
 
 /// Runs the program, alone or on each rank. Only the leader's ending is ever a failure.

@@ -143,7 +143,7 @@ pub fn run(Flags { output: folder }: &Flags, globals: &Globals) -> Result<Report
     let mut report = Report::new();
     let device = match globals.gpu_if_any()? {
         Ok(gpu) => {
-            report.set_device(globals.gpu_name().as_deref());
+            report.set_device(gpu.gpu_name().as_deref());
             gpu
         }
         Err(reason) => {

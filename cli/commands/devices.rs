@@ -18,12 +18,12 @@ pub fn run(globals: &Globals) -> Result<Report> {
     gpus.iter().for_each(|gpu| report.say(describe(gpu)));
 
     // Starting the card shows what a list cannot, such as another program holding it.
-    let problem = globals.gpu_if_any()?.err();
-    match &problem {
-        None => report.set_device(globals.gpu_name().as_deref()),
-        Some(problem) => report.say(format!("No GPU will be used: {problem}")),
+    let gpu = globals.gpu_if_any()?;
+    match &gpu {
+        Ok(gpu) => report.set_device(gpu.gpu_name().as_deref()),
+        Err(problem) => report.say(format!("No GPU will be used: {problem}")),
     }
-    report.set("gpu_problem", problem);
+    report.set("gpu_problem", gpu.err());
     Ok(report)
 }
 
@@ -31,9 +31,9 @@ fn describe(gpu: &GpuInfo) -> String {
     let GpuInfo { index, name, multiprocessors, compute_capability: (major, minor), .. } = gpu;
     let problem = gpu.problem.as_ref().map_or(String::new(), |it| format!("; unusable: {it}"));
     format!(
-        "GPU {index}: {name}, {:.1} GiB, {multiprocessors} multiprocessors, compute capability \
+        "GPU {index}: {name}, {}, {multiprocessors} multiprocessors, compute capability \
          {major}.{minor}, f64 at 1/{} of the f32 rate{problem}",
-        gpu.memory_bytes as f64 / f64::from(1 << 30),
+        report::gibibytes(gpu.memory_bytes),
         gpu.f64_slowdown
     )
 }

@@ -6,6 +6,7 @@ mod experiment;
 mod gmdh;
 mod input;
 mod lava;
+mod manuals;
 mod maps;
 mod networks;
 mod power;
@@ -39,9 +40,19 @@ pub enum Command {
     #[command(after_help = "Example, whose output goes to the server's own client:\n  \
         ferrowarp sql --table roads --columns from=source,to=target,cost=minutes")]
     Sql(sql::Flags),
-    /// Repeat a paper's study on this machine, or time the named workloads
-    #[command(after_help = "Example:\n  ferrowarp experiment pollution-idw --quick -o results")]
+    /// Repeat the papers' studies on this machine, or time the named workloads
+    #[command(after_help = "Examples:\n  ferrowarp experiment all --quick -o report\n  \
+        ferrowarp experiment pollution-idw --quick -o results")]
     Experiment(experiment::Flags),
+    /// Print the script with which a shell completes commands and flags
+    #[command(
+        after_help = "Example, whose output goes to ~/.local/share/bash-completion/completions/ferrowarp:\n  \
+        ferrowarp completions bash"
+    )]
+    Completions(manuals::CompletionsFlags),
+    /// Write the man pages
+    #[command(after_help = "Example:\n  ferrowarp man -o man/man1")]
+    Man(manuals::ManFlags),
 }
 
 impl Command {
@@ -65,6 +76,8 @@ impl Command {
             Self::Solver(command) => command.run_on_any(globals),
             Self::Sql(flags) => Ok(sql::run(flags)),
             Self::Experiment(flags) => experiment::run(flags, globals),
+            Self::Completions(flags) => manuals::completions(flags),
+            Self::Man(flags) => manuals::man(flags),
         }
     }
 }
@@ -88,7 +101,7 @@ impl Solver {
     /// A card may fail or fill up once the work has begun. Under `auto`, the CPU then starts again.
     fn run_on_any(&self, globals: &Globals) -> Result<Report> {
         let failure = match self.run(|| globals.device()) {
-            Err(failure) if matches!(failure.downcast_ref(), Some(Error::Gpu(_))) => failure,
+            Err(failure) if matches!(failure.downcast_ref(), Some(Error::Gpu { .. })) => failure,
             outcome => return outcome,
         };
         if !globals.is_auto() {

@@ -9,15 +9,14 @@ use ferrowarp::unstable::workloads;
 use mysql::prelude::Queryable;
 use mysql::{Conn, Value};
 
-use super::{Findings, Settings, find};
+use super::{Results, Settings};
 use crate::database::{Address, Inserter, Procedure, Table};
 use crate::plots::{self, Series};
 use crate::report::{Report, count};
 
+pub const ROME: &str = "rome99.gr";
 const COLUMNS: [(&str, &str); 3] =
-    [("load_seconds", "loading (s)"), ("query_seconds", "a query (s)"), ("queries", "queries")];
-const PAPER: &str = "Tran and others give no times. They find that the client and the functions are quick \
-                     once they have a copy, and that the procedure is slow, but needs none";
+    [("load_seconds", "loading"), ("query_seconds", "a query"), ("queries", "queries")];
 /// The relative difference at which two costs disagree.
 const TOLERANCE: f64 = 1e-9;
 
@@ -53,8 +52,8 @@ impl Measure {
     }
 }
 
-pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    let file = settings.data.map(|path| find(path, "rome99.gr.gz").unwrap_or(path.into()));
+pub fn run(settings: &Settings, report: &mut Report) -> Result<Results> {
+    let file = settings.data_file(ROME)?;
     let read = || match &file {
         Some(file) => Ok(Network::read(file, &ReadOptions::default().for_routes())?),
         None => city(if settings.quick { 30 } else { 142 }),
@@ -116,11 +115,8 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
         count(network.arc_count(), "arc")
     );
     let title = "Routing in a database: the loading plus the queries, each at the mean time";
-    Ok(Findings {
-        rows: table.report(&input, PAPER, report),
-        draw: Box::new(move |file| plots::times_against_size(file, title, "queries", &lines)),
-        extras: Vec::new(),
-    })
+    let draw = move |file| plots::times_against_size(file, title, "queries", lines);
+    Ok(table.results("Routing in a database", input, report).with_figure("", draw))
 }
 
 /// A lattice whose streets take up to twice as long as their length, so that places guide A*.

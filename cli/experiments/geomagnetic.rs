@@ -10,10 +10,11 @@ use ferrowarp::{Bounds, Device, Error, Grid};
 use super::maps::{mean_of_map, means_of_kriging, read_input};
 use super::study::{Case, Study};
 use super::timing::{Job, Prepare};
-use super::{Findings, Settings};
+use super::{Results, Settings};
 use crate::plots::{self, Panel, Preview, Series, Values};
 use crate::report::Report;
 
+pub const SURVEY: &str = "geomagnetic_survey.csv";
 const REGION: [f64; 4] = [21.0, 41.0, 29.0, 49.0];
 const SAMPLES: u32 = 1300;
 /// The cells along each side of the thesis's grids.
@@ -36,11 +37,11 @@ impl Method {
     }
 
     /// The thesis gives its times only as plots, and its speed-ups for the largest grid.
-    fn paper_speedup(self, side: usize) -> f64 {
+    fn paper_speedup(self, side: usize) -> Option<f64> {
         match (self, side) {
-            (Self::Idw, 1600) => 104.0,
-            (Self::Kriging(_), 1600) => 10.0,
-            _ => f64::NAN,
+            (Self::Idw, 1600) => Some(104.0),
+            (Self::Kriging(_), 1600) => Some(10.0),
+            _ => None,
         }
     }
 
@@ -104,9 +105,9 @@ fn center_of_cell(grid: &Grid, [x, y]: [f64; 2]) -> [f64; 2] {
     grid.center(column.min(grid.width() - 1), row.min(grid.height() - 1))
 }
 
-pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    let (samples, bounds, input) = match settings.data {
-        Some(file) => read_input(file, "samples")?,
+pub fn run(settings: &Settings, report: &mut Report) -> Result<Results> {
+    let (samples, bounds, input) = match settings.data_file(SURVEY)? {
+        Some(file) => read_input(&file, "samples")?,
         None => {
             let input = "1300 made-up readings in µT, since the thesis's are not published";
             (stand_in()?, REGION.into(), input.into())
@@ -130,36 +131,27 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
                 (format!("{}-{}", method.name().to_lowercase(), grid.width()), grid.cells() as f64);
             let measures = [errors.median_abs_error, errors.mae].map(|it| it.unwrap_or(f64::NAN));
             points.push((size, measures[0]));
-            cases.push(Case {
-                job: Job { name, checksum: None, prepare: method.prepare(samples.clone(), *grid) },
-                method: method.name(),
-                size,
-                paper: [f64::NAN; 2],
-                paper_speedup: method.paper_speedup(grid.width()),
-                measures: measures.into(),
-            });
+            let job = Job { name, checksum: None, prepare: method.prepare(samples.clone(), *grid) };
+            let case = Case { measures: measures.into(), ..Case::new(job, method.name(), size) };
+            cases.push(case.with_paper_speedup(method.paper_speedup(grid.width())));
         }
         lines.push(Series { name: method.name().into(), points });
     }
     let study = Study {
         title: "A geomagnetic map by IDW and by kriging: time against size",
-        paper: "Spridon's thesis, section 5.5, on a Core i7-10750H and a GeForce RTX 2060. On its \
-                data the median error is 4.476 to 4.895 µT for IDW, and 2.871 to 3.687 µT for kriging",
         input,
         size_unit: "cells",
         measures: &[("median_abs_error", "median error"), ("mae", "mean error")],
         cases,
     };
-    let mut findings = study.run(settings, report)?;
+    let results = study.run(settings, report)?;
     let title = "The error of a map at samples that it was made without";
     let quantity =
         if settings.data.is_some() { samples.names()[2].into() } else { "field (µT)".to_owned() };
     let label = format!("median error in {quantity}");
-    let draw_errors =
-        move |file| plots::errors_against_size(file, title, ["cells", &label], &lines);
+    let draw_errors = move |file| plots::errors_against_size(file, title, ["cells", &label], lines);
     let draw_both = move |file| draw_maps(file, &quantity, &device, &samples, model, &grids[0]);
-    findings.extras = vec![("errors", Box::new(draw_errors)), ("maps", Box::new(draw_both))];
-    Ok(findings)
+    Ok(results.with_figure("errors", draw_errors).with_figure("maps", draw_both))
 }
 
 fn draw_maps(

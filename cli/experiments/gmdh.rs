@@ -7,9 +7,10 @@ use ferrowarp::unstable::ranks::{Binomials, Unranked, share};
 use ferrowarp::unstable::{GmdhVariants, workloads};
 use serde_json::{Map, Value};
 
+use super::record::Shown;
 use super::study::{Case, Study};
 use super::timing::{Job, Run, Setup};
-use super::{Findings, Settings};
+use super::{Results, Settings};
 use crate::plots::{self, Series};
 use crate::report::{Report, rounded};
 
@@ -43,35 +44,27 @@ fn job(name: &str, features: usize, options: Options, checksum: Option<f64>) -> 
     Job { name: name.into(), checksum, prepare: Box::new(prepare) }
 }
 
-pub fn balance(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    settings.refuse_data()?;
+pub fn balance(settings: &Settings, report: &mut Report) -> Result<Results> {
     let (counted, timed) =
         if settings.quick { (16, &[16, 20, 24][..]) } else { (22, &[20, 24, 28, 32, 36][..]) };
-    let case = |&terms: &usize| Case {
-        job: job(&format!("m{terms}"), terms, Options::default().pruning(false), None),
-        method: "every subset",
-        size: (terms as f64).exp2() - 1.0,
-        paper: [f64::NAN; 2],
-        paper_speedup: f64::NAN,
-        measures: vec![terms as f64],
+    let case = |&terms: &usize| {
+        let job = job(&format!("m{terms}"), terms, Options::default().pruning(false), None);
+        let case = Case::new(job, "every subset", (terms as f64).exp2() - 1.0);
+        Case { measures: vec![terms as f64], ..case }
     };
     let study = Study {
         title: "The time to visit every subset, as terms are added",
-        paper: "combinatorial GMDH on GPUs, which gives the split but no measurement",
         input: "1,000 made-up rows; regularity, with no pruning".into(),
         size_unit: "subsets",
         measures: &[("terms", "terms")],
         cases: timed.iter().map(case).collect(),
     };
-    let mut findings = study.run(settings, report)?;
+    let mut results = study.run(settings, report)?;
 
     let schemes = [
         ("binary_counter", "a binary counter", counter_loads(counted)),
         ("even_split", "the paper's even split", even_loads(counted)),
     ];
-    report.say(format!(
-        "\nLoads of {WORKERS} workers on {counted} terms, if a fit of k terms costs k^3:"
-    ));
     let mut table = vec![["split", "least / mean", "most / mean"].map(String::from).to_vec()];
     let (mut json, mut lines) = (Map::new(), Vec::new());
     for (key, name, loads) in schemes {
@@ -83,14 +76,14 @@ pub fn balance(settings: &Settings, report: &mut Report) -> Result<Findings> {
         lines
             .push(Series { name: name.into(), points: (1..).map(f64::from).zip(shares).collect() });
     }
-    report.say_table(&table);
     report.set("load_terms", counted);
     report.set("loads", json);
-    let title = format!("Each worker's load, when a fit of k of {counted} terms costs k³");
+    let title =
+        format!("The loads of {WORKERS} workers, when a fit of k of {counted} terms costs k³");
+    results.tables.push(Shown::new(&title, table));
     let draw =
-        move |file| plots::lines_from_zero(file, &title, ["worker", "load / mean load"], &lines);
-    findings.extras.push(("loads", Box::new(draw)));
-    Ok(findings)
+        move |file| plots::lines_from_zero(file, &title, ["worker", "load / mean load"], lines);
+    Ok(results.with_figure("loads", draw))
 }
 
 /// The paper fits each subset from nothing.

@@ -4,21 +4,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
+use ferrowarp::Precision;
 use ferrowarp::io::TableFormat;
 use ferrowarp::lava::{Flow, Scenario, Simulator};
 use ferrowarp::unstable::workloads::{self, LAVA_STEPS, LavaModel};
-use ferrowarp::unstable::{Cell, LavaVariants, PlainLava};
-use ferrowarp::{Error, Precision};
+use ferrowarp::unstable::{LavaVariants, PlainLava};
 
 use super::study::{Case, Study};
 use super::table::Table;
 use super::timing::{Job, Run, Setup, Workload};
-use super::{Findings, Settings, find};
+use super::{Results, Settings, find};
 use crate::plots::{self, Series};
 use crate::report::Report;
 
-const ETNA: &str = "etna2001.toml";
-const PAPER: &str = "Filippone and others, section 5";
+pub const ETNA: &str = "etna2001.toml";
 const QUICK_STEPS: u32 = 200;
 
 /// Builds a model when its job is prepared, since the large ones take a while.
@@ -57,17 +56,10 @@ fn from_file(file: &Path) -> Model {
 
 /// The real eruption of `--data`, or else a made-up one, and which it is.
 fn eruption_of(settings: &Settings) -> Result<(Model, String)> {
-    let Some(data) = settings.data else {
-        return Ok((
-            Arc::new(workloads::flank_eruption),
-            "a made-up volcano, in place of Etna".into(),
-        ));
-    };
-    let lacks = || {
-        Error::Invalid(format!("{} is neither a scenario nor a folder with {ETNA}", data.display()))
-    };
-    let file = find(data, ETNA).ok_or_else(lacks)?;
-    Ok((from_file(&file), file.display().to_string()))
+    Ok(match settings.data_file(ETNA)? {
+        Some(file) => (from_file(&file), file.display().to_string()),
+        None => (Arc::new(workloads::flank_eruption), "a made-up volcano, in place of Etna".into()),
+    })
 }
 
 fn volume(flow: &Flow) -> f64 {
@@ -123,25 +115,23 @@ pub fn scaling(settings: &Settings) -> Result<Study> {
         [[677.0, 5.6], [2716.0, 21.4], [11_480.0, 81.1], [47_410.0, 307.0]];
     let steps = if settings.quick { QUICK_STEPS } else { LAVA_STEPS };
     let case = |name: String, method, model: Model, size: f64, paper: Option<[f64; 2]>| {
-        let paper = paper.filter(|_| !settings.quick).unwrap_or([f64::NAN; 2]);
-        let job = flow_job(name, model, steps, Precision::F64);
-        Case { job, method, size, paper, paper_speedup: paper[0] / paper[1], measures: Vec::new() }
+        Case::new(flow_job(name, model, steps, Precision::F64), method, size)
+            .with_paper_seconds(paper.filter(|_| !settings.quick))
     };
     let (real, source) = eruption_of(settings)?;
     let cells = real()?.0.grid().cells() as f64;
-    let mut cases = vec![case("volcano".into(), "volcano", real, cells, Some(ON_ETNA))];
+    let mut cases = vec![case("volcano".into(), "a real flow", real, cells, Some(ON_ETNA))];
     let planes = || sides(settings).iter().copied().zip(ON_PLANES);
     cases.extend(planes().map(|(side, paper)| {
         let model = Arc::new(move || workloads::dense_lava(side));
-        case(format!("dense-{side}"), "dense", model, (side * side) as f64, Some(paper))
+        case(format!("dense-{side}"), "all molten", model, (side * side) as f64, Some(paper))
     }));
     cases.extend(planes().map(|(side, _)| {
         let model = Arc::new(move || workloads::few_flows(side));
-        case(format!("few-{side}"), "few", model, (side * side) as f64, None)
+        case(format!("few-{side}"), "16 flows", model, (side * side) as f64, None)
     }));
     Ok(Study {
         title: "Lava flows: time against the size of the grid",
-        paper: "Filippone and others, Table 1: one core of a Core i7, and a Tesla C1060",
         input: format!(
             "{steps} steps on {source}, and on square planes that are all molten or have 16 flows"
         ),
@@ -151,13 +141,13 @@ pub fn scaling(settings: &Settings) -> Result<Study> {
     })
 }
 
-pub fn memory(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    settings.refuse_data()?;
+pub fn memory(settings: &Settings, report: &mut Report) -> Result<Results> {
+    let gpu = settings.best_device();
     let steps = if settings.quick { QUICK_STEPS } else { LAVA_STEPS / 3 };
     let mut table = Table::new(&[
         ("cells", "cells"),
-        ("global_seconds", "global memory (s)"),
-        ("shared_seconds", "shared memory (s)"),
+        ("global_seconds", "global memory"),
+        ("shared_seconds", "shared memory"),
         ("speedup", "speed-up"),
     ]);
     let named = sides(settings).iter().map(|&side| (format!("dense-{side}"), side));
@@ -167,36 +157,22 @@ pub fn memory(settings: &Settings, report: &mut Report) -> Result<Findings> {
             let mut plain = PlainLava::new(device, &terrain, &eruption.steps(steps))?;
             Ok(Box::new(move || plain.volume()))
         };
-        let [mut global, mut shared] = [f64::NAN; 2];
-        if let Ok(gpu) = &settings.gpu {
-            let mut job = flow_job(
-                name.clone(),
-                Arc::new(move || workloads::dense_lava(side)),
-                steps,
-                Precision::F64,
-            );
-            shared = job.time(gpu, false, settings.budget)?.seconds;
-            global =
-                Job { prepare: Box::new(plain), ..job }.time(gpu, false, settings.budget)?.seconds;
-        }
+        let model = Arc::new(move || workloads::dense_lava(side));
+        let mut job = flow_job(name.clone(), model, steps, Precision::F64);
+        let shared = settings.time(&mut job, &gpu, false)?.seconds;
+        job.prepare = Box::new(plain);
+        let global = settings.time(&mut job, &gpu, false)?.seconds;
         table.add(name, vec![(side * side) as f64, global, shared, global / shared]);
     }
     let input = format!("{steps} steps on planes that are all molten, so that no tile is skipped");
-    let rows = table.report(&input, &format!("{PAPER}: shared memory gains up to 50%"), report);
-    if settings.gpu.is_err() {
-        report.note("both kernels need a GPU, so neither was run");
-    }
     let lines = [("global memory", 1), ("shared memory", 2)]
         .map(|(name, y)| Series { name: name.into(), points: table.points(0, y) });
     let title = "Lava flows on a GPU: global against shared memory";
-    Ok(Findings {
-        rows,
-        draw: Box::new(move |file| plots::times_against_size(file, title, "cells", &lines)),
-        extras: Vec::new(),
-    })
+    let draw = move |file| plots::times_against_size(file, title, "cells", lines.into());
+    Ok(table.results(title, input, report).with_figure("", draw))
 }
 
-pub fn precision(settings: &Settings, report: &mut Report) -> Result<Findings> {
+pub fn precision(settings: &Settings, report: &mut Report) -> Result<Results> {
     let ((model, source), device) = (eruption_of(settings)?, settings.best_device());
     let (terrain, eruption) = model()?;
     let mut simulators =
@@ -240,19 +216,11 @@ pub fn precision(settings: &Settings, report: &mut Report) -> Result<Findings> {
     let input = format!(
         "{source}. Shares are of the cells that either run covers, and compare their thickness"
     );
-    let paper =
-        format!("{PAPER}: the same area but for a few cells, and 4% differ in their third digit");
-    let rows: Vec<Vec<Cell>> = table.report(&input, &paper, report);
     let lines =
         [("covered by one only", 4), ("thickness off by 0.1%", 5), ("thickness off by 1 cm", 6)]
             .map(|(name, y)| Series { name: name.into(), points: table.points(0, y) });
-    let draw = move |file| {
-        plots::errors_against_size(
-            file,
-            "Lava flows: f32 against f64",
-            ["steps", "% of cells"],
-            &lines,
-        )
-    };
-    Ok(Findings { rows, draw: Box::new(draw), extras: Vec::new() })
+    let title = "Lava flows: f32 against f64";
+    let draw =
+        move |file| plots::errors_against_size(file, title, ["steps", "% of cells"], lines.into());
+    Ok(table.results(title, input, report).with_figure("", draw))
 }

@@ -13,6 +13,8 @@ use super::Settings;
 use super::study::{Case, Study};
 use super::timing::{Job, Run, Setup};
 
+pub const STATIONS: &str = "pollution_stations.csv";
+
 /// The image sizes of the thesis's Table 5.1, with its seconds on the CPU and on the GPU.
 const TABLE_5_1: [([usize; 2], [f64; 2]); 6] = [
     ([150, 100], [0.017, 0.031]),
@@ -31,8 +33,8 @@ pub fn read_input(file: &Path, noun: &str) -> Result<(Samples, Bounds, String)> 
 }
 
 pub fn pollution_idw(settings: &Settings) -> Result<Study> {
-    let (samples, bounds, input) = match settings.data {
-        Some(file) => read_input(file, "stations")?,
+    let (samples, bounds, input) = match settings.data_file(STATIONS)? {
+        Some(file) => read_input(&file, "stations")?,
         None => {
             let input = "four made-up stations, since the thesis's readings are not published";
             (CITY4.samples()?, CITY4.grid()?.bounds(), input.into())
@@ -45,19 +47,11 @@ pub fn pollution_idw(settings: &Settings) -> Result<Study> {
             checksum: (settings.data.is_none() && size == CITY4.size).then_some(CITY4.checksum),
             prepare: Box::new(move |setup| mean_of_map(setup, &samples, grid)),
         };
-        Ok(Case {
-            job,
-            method: "IDW",
-            size: grid.cells() as f64,
-            paper,
-            paper_speedup: paper[0] / paper[1],
-            measures: Vec::new(),
-        })
+        Ok(Case::new(job, "IDW", grid.cells() as f64).with_paper_seconds(Some(paper)))
     };
     let sizes = if settings.quick { &TABLE_5_1[..4] } else { &TABLE_5_1 };
     Ok(Study {
         title: "An IDW pollution map: time against size",
-        paper: "Spridon's thesis, Table 5.1, on a Core i7-10750H and a GeForce RTX 2060",
         input,
         size_unit: "cells",
         measures: &[],

@@ -1,13 +1,17 @@
 //! The papers' studies and the named workloads, repeated on this machine.
 
+mod catalogue;
 mod database;
+mod findings;
 mod geomagnetic;
 mod gmdh;
 mod lava;
 mod maps;
 mod networks;
+pub mod page;
 mod pollution;
 mod power;
+pub mod record;
 mod routes;
 mod speed;
 mod study;
@@ -15,6 +19,7 @@ mod table;
 mod timing;
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -22,107 +27,39 @@ use ferrowarp::io::OutputFile;
 use ferrowarp::unstable::Cell;
 use ferrowarp::{Device, Error};
 
-use crate::globals::GpuOrReason;
+pub use self::catalogue::EXPERIMENTS;
+use self::findings::Claim;
+pub use self::findings::Measured;
+use self::record::Shown;
+use self::timing::{Job, Timing};
 use crate::report::Report;
 
 pub struct Experiment {
     pub name: &'static str,
     pub question: &'static str,
-    pub run: fn(&Settings, &mut Report) -> Result<Findings>,
+    /// The part of a paper that it repeats, and that paper's hardware.
+    pub paper: Option<&'static str>,
+    /// The files that it takes from a folder of real data. With `None` it takes no data.
+    pub data: Option<&'static [&'static str]>,
+    pub needs_gpu: bool,
+    /// Adds its rows to the report's JSON, and a note for each thing that it has to leave out.
+    pub run: fn(&Settings, &mut Report) -> Result<Results>,
+    pub claims: &'static [Claim],
 }
 
-pub const EXPERIMENTS: &[Experiment] = &[
-    Experiment {
-        name: "generate",
-        question: "From what size does a GPU pay, for making a random network?",
-        run: |settings, report| networks::generate(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "min-loss-dijkstra",
-        question: "How fast is a minimum-loss search of a dense network, by two rules for its frontier?",
-        run: |settings, report| networks::min_loss_dijkstra(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "min-loss-bellman-ford",
-        question: "How does Bellman-Ford's time grow with a network's size and density?",
-        run: |settings, report| networks::min_loss_bellman_ford(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "generalized-flow",
-        question: "How long does the greatest flow through a dense network with losses take?",
-        run: |settings, report| networks::generalized_flow(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "route-lattice",
-        question: "What does a GPU gain on a long, thin network, such as a city's roads?",
-        run: |settings, report| networks::route_lattice(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "route-all-pairs",
-        question: "For all pairs, at what size and density do min-plus products beat a search from each node?",
-        run: |settings, report| routes::all_pairs(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "route-database",
-        question: "For a network in MySQL, how fast are a client, loadable functions and a stored procedure?",
-        run: database::run,
-    },
-    Experiment {
-        name: "pollution-idw",
-        question: "From what size does a GPU pay, for a pollution map of four stations?",
-        run: |settings, report| maps::pollution_idw(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "pollution-study",
-        question: "How does a city's air differ from January to May, and on weekends?",
-        run: pollution::run,
-    },
-    Experiment {
-        name: "geomagnetic",
-        question: "How much closer than IDW is kriging on a magnetic survey, and how much slower?",
-        run: geomagnetic::run,
-    },
-    Experiment {
-        name: "lava-scaling",
-        question: "How does a lava flow's time grow with its grid, and with the lava on it?",
-        run: |settings, report| lava::scaling(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "lava-memory",
-        question: "What does a lava flow gain from a GPU's shared memory?",
-        run: lava::memory,
-    },
-    Experiment {
-        name: "lava-precision",
-        question: "Is f32 enough for a lava flow?",
-        run: lava::precision,
-    },
-    Experiment {
-        name: "ybus",
-        question: "From what size does a GPU pay, for a power grid's admittance matrix?",
-        run: |settings, report| power::Matrix::Ybus.study(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "jacobian",
-        question: "From what size does a GPU pay, for the Jacobian of a power flow?",
-        run: |settings, report| power::Matrix::Jacobian.study(settings)?.run(settings, report),
-    },
-    Experiment {
-        name: "block-size",
-        question: "How many threads should a GPU's block have, for a power flow?",
-        run: power::block_size,
-    },
-    Experiment {
-        name: "gmdh-balance",
-        question: "How evenly does the paper's scheme share out a regression's subsets, and how long do they take?",
-        run: gmdh::balance,
-    },
-    Experiment {
-        name: "speed",
-        question: "How long do the named workloads take?",
-        run: speed::run,
-    },
-];
+impl Experiment {
+    pub fn named(name: &str) -> Result<&'static Self, Error> {
+        EXPERIMENTS.iter().find(|it| it.name == name).ok_or_else(|| {
+            Error::Invalid(format!(
+                "no experiment is called {name:?}; see `ferrowarp experiment list`"
+            ))
+        })
+    }
+
+    pub fn finds_its_data(&self, folder: &Path) -> bool {
+        self.data.is_some_and(|files| files.iter().all(|file| find(folder, file).is_some()))
+    }
+}
 
 /// What the user asked of an experiment.
 pub struct Settings<'a> {
@@ -131,7 +68,9 @@ pub struct Settings<'a> {
     pub data: Option<&'a Path>,
     pub database: Option<&'a str>,
     pub only: &'a [String],
-    pub gpu: GpuOrReason,
+    pub gpu: Option<Device>,
+    /// Why each timing that did not fit was refused.
+    pub misfits: Mutex<Vec<String>>,
 }
 
 impl Settings<'_> {
@@ -146,35 +85,75 @@ impl Settings<'_> {
         Ok(items)
     }
 
-    fn refuse_data(&self) -> Result<(), Error> {
-        let refusal =
-            || Error::Invalid("this study generates its input, and takes no --data".into());
-        self.data.map_or(Ok(()), |_| Err(refusal()))
-    }
-
     /// The GPU if there is one.
     fn best_device(&self) -> Device {
-        self.gpu.clone().unwrap_or_else(|_| Device::cpu())
+        self.gpu.clone().unwrap_or_else(Device::cpu)
+    }
+
+    /// A job that does not fit loses only this one timing.
+    fn time(&self, job: &mut Job, device: &Device, transfers: bool) -> Result<Timing> {
+        job.time(device, transfers, self.budget).or_else(|failure| {
+            if !failure.downcast_ref().is_some_and(Error::is_out_of_memory) {
+                return Err(failure);
+            }
+            let (mut misfits, start) =
+                (self.misfits.lock().expect("the lock guards no panic"), job.name.clone() + " ");
+            if !misfits.iter().any(|it| it.starts_with(&start)) {
+                misfits.push(format!("{start}does not fit: {failure}"));
+            }
+            Ok(Timing::TOO_LARGE)
+        })
+    }
+
+    /// The file of `--data`, or the one of this name in that folder.
+    fn data_file(&self, name: &str) -> Result<Option<PathBuf>, Error> {
+        let file = |data: &Path| {
+            find(data, name).ok_or_else(|| {
+                Error::Invalid(format!("{} is no file, and no folder with {name}", data.display()))
+            })
+        };
+        self.data.map(file).transpose()
     }
 }
 
-/// The path itself if it is a file, or else the first file of this name under it.
+/// The path itself if it is a file, or else the first file of this name under it, perhaps gzipped.
 fn find(path: &Path, name: &str) -> Option<PathBuf> {
     if path.is_file() {
         return Some(path.into());
     }
     let mut files =
         walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().flatten();
-    files.find(|it| it.file_name() == name).map(|it| it.into_path())
+    let gzipped = format!("{name}.gz");
+    files.find(|it| it.file_name() == name || it.file_name() == &*gzipped).map(|it| it.into_path())
 }
 
 pub type Draw = Box<dyn FnOnce(OutputFile) -> Result<()>>;
 
-/// What an experiment gives besides its report, for saving.
-pub struct Findings {
-    /// A table, header first.
-    pub rows: Vec<Vec<Cell>>,
-    pub draw: Draw,
-    /// More figures, each with a word for its file's name.
-    pub extras: Vec<(&'static str, Draw)>,
+/// What an experiment gives besides the rows of its JSON.
+#[derive(Default)]
+pub struct Results {
+    /// What its jobs ran on.
+    pub input: String,
+    pub tables: Vec<Shown>,
+    /// Header first.
+    pub csv: Vec<Vec<Cell>>,
+    /// Each with what its file's name adds to the experiment's.
+    pub figures: Vec<(String, Draw)>,
+}
+
+impl Results {
+    fn new(input: impl Into<String>, table: Shown, csv: Vec<Vec<Cell>>) -> Self {
+        Self { input: input.into(), tables: vec![table], csv, figures: Vec::new() }
+    }
+
+    /// The first figure takes the experiment's own name, so its `word` is empty.
+    fn with_figure(
+        mut self,
+        word: &str,
+        draw: impl FnOnce(OutputFile) -> Result<()> + 'static,
+    ) -> Self {
+        let ending = if word.is_empty() { ".png".into() } else { format!("_{word}.png") };
+        self.figures.push((ending, Box::new(draw)));
+        self
+    }
 }

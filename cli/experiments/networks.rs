@@ -2,7 +2,6 @@
 //!
 //! The papers give their times only in plots. Their texts state the speed-ups that are quoted here.
 
-use anyhow::Result;
 use ferrowarp::Device;
 use ferrowarp::networks::{
     Algorithm, FlowSolver, Generator, MaxFlow, Network, Objective, PathFinder, PathOptions, Recipe,
@@ -41,34 +40,29 @@ pub fn workloads() -> Vec<Job> {
         .collect()
 }
 
-pub fn generate(settings: &Settings) -> Result<Study> {
+pub fn generate(settings: &Settings) -> Study {
     let case = |nodes: usize| {
         let walks = (nodes / 100).max(2);
         let recipe = Recipe::new(nodes).paths(walks).cycles(walks).probability(0.24).seed(1);
-        case(
-            generate_job(nodes.to_string(), recipe),
-            "AGRFN",
-            nodes as f64,
-            (nodes == 10_000).then_some(19.0),
-        )
+        Case::new(generate_job(nodes.to_string(), recipe), "AGRFN", nodes as f64)
+            .with_paper_speedup((nodes == 10_000).then_some(19.0))
     };
-    Ok(Study {
+    Study {
         title: "Generating a random network: time against size",
-        paper: "Spridon's thesis, section 2.4, on a Core i7-10750H and a GeForce RTX 2060",
         input: "probability 0.24, and a path and a cycle for each 100 nodes (2 of each at least)"
             .into(),
         size_unit: "nodes",
         measures: &[],
-        cases: sizes(settings, &[10, 50, 100, 500, 1_000, 5_000, 10_000])?.map(case).collect(),
-    })
+        cases: sizes(settings, &[10, 50, 100, 500, 1_000, 5_000, 10_000]).map(case).collect(),
+    }
 }
 
-pub fn min_loss_dijkstra(settings: &Settings) -> Result<Study> {
+pub fn min_loss_dijkstra(settings: &Settings) -> Study {
     let mut cases = Vec::new();
     for (word, method, by_thesis) in
         [("adaptive", "our rule", false), ("thesis", "thesis's rule", true)]
     {
-        for nodes in sizes(settings, &[1_000, 2_000, 5_000, 10_000, 20_000, 40_000])? {
+        for nodes in sizes(settings, &[1_000, 2_000, 5_000, 10_000, 20_000, 40_000]) {
             let finder = move |device: &Device| {
                 let mut finder =
                     lossy_finder(device, nodes, DIJKSTRA_DENSITY, Algorithm::Dijkstra)?;
@@ -78,71 +72,61 @@ pub fn min_loss_dijkstra(settings: &Settings) -> Result<Study> {
                 Ok(finder)
             };
             let paper = (by_thesis && nodes == 40_000).then_some(390.0);
-            cases.push(case(
-                search_job(format!("{word}-{nodes}"), finder),
-                method,
-                nodes as f64,
-                paper,
-            ));
+            let job = search_job(format!("{word}-{nodes}"), finder);
+            cases.push(Case::new(job, method, nodes as f64).with_paper_speedup(paper));
         }
     }
-    Ok(Study {
+    Study {
         title: "Minimum-loss paths by Dijkstra's search, in dense networks",
-        paper: "Spridon's thesis, section 3.4, on a Core i7-10750H and a GeForce RTX 2060",
         input: format!("{LOSSY_INPUT}. Each pair is an arc with probability {DIJKSTRA_DENSITY}"),
         size_unit: "nodes",
         measures: &[],
         cases,
-    })
+    }
 }
 
-pub fn min_loss_bellman_ford(settings: &Settings) -> Result<Study> {
+pub fn min_loss_bellman_ford(settings: &Settings) -> Study {
     let case = |method, nodes: usize, density: f64| {
         let finder =
             move |device: &Device| lossy_finder(device, nodes, density, Algorithm::BellmanFord);
         let paper = (nodes == 10_000 && density == BELLMAN_FORD_DENSITY).then_some(5.8);
         let arcs = (density * (nodes * (nodes - 1)) as f64).round();
-        case(search_job(format!("{nodes}-at-{density}"), finder), method, arcs, paper)
+        Case::new(search_job(format!("{nodes}-at-{density}"), finder), method, arcs)
+            .with_paper_speedup(paper)
     };
-    let by_size = sizes(settings, &[1_000, 2_000, 5_000, 10_000])?
+    let by_size = sizes(settings, &[1_000, 2_000, 5_000, 10_000])
         .map(|nodes| case("by size", nodes, BELLMAN_FORD_DENSITY));
     let nodes = if settings.quick { 1_000 } else { 5_000 };
     let by_density = [0.01, 0.03, 0.1, 0.3, 0.9].map(|density| case("by density", nodes, density));
-    Ok(Study {
+    Study {
         title: "Minimum-loss paths by Bellman-Ford, by size and by density",
-        paper: "Spridon's thesis, section 3.4, on a Core i7-10750H and a GeForce RTX 2060",
         input: format!("{LOSSY_INPUT}. A row's name has its nodes and the probability of an arc"),
         size_unit: "arcs",
         measures: &[],
         cases: by_size.chain(by_density).collect(),
-    })
+    }
 }
 
-pub fn generalized_flow(settings: &Settings) -> Result<Study> {
+pub fn generalized_flow(settings: &Settings) -> Study {
     let case = |nodes: usize| {
         let recipe = Recipe::new(nodes).paths(1).probability(FLOW_DENSITY).seed(1);
         let recipe = recipe.gains(0.8, 1.0).capacities(1, 100);
         let network = move || Generator::new(&Device::cpu()).generate(&recipe);
-        case(flow_job(nodes.to_string(), network), "flow", nodes as f64, None)
+        Case::new(flow_job(nodes.to_string(), network), "flow", nodes as f64)
     };
-    Ok(Study {
+    Study {
         title: "Generalized maximum flow in dense networks: time against size",
-        paper: "Spridon's thesis, section 4.3, on a Core i7-10750H and a GeForce RTX 2060. It states \
-                speed-ups of 2.7 to 5.7 up to 10,000 nodes, and of 2.98 to 4.45 from 15,000",
         input: format!(
             "generated networks, with gains from 0.8 to 1 and capacities from 1 to 100; from the \
              first node to the last. Each pair is an arc with probability {FLOW_DENSITY}"
         ),
         size_unit: "nodes",
         measures: &[],
-        cases: sizes(settings, &[2_000, 5_000, 10_000, 15_000, 20_000, 25_000])?
-            .map(case)
-            .collect(),
-    })
+        cases: sizes(settings, &[2_000, 5_000, 10_000, 15_000, 20_000, 25_000]).map(case).collect(),
+    }
 }
 
-pub fn route_lattice(settings: &Settings) -> Result<Study> {
-    settings.refuse_data()?;
+pub fn route_lattice(settings: &Settings) -> Study {
     let sides: &[u32] = if settings.quick { &[32, 100, 200] } else { &[32, 100, 316, 1000] };
     let mut cases = Vec::new();
     for (algorithm, method) in
@@ -153,32 +137,21 @@ pub fn route_lattice(settings: &Settings) -> Result<Study> {
             let finder =
                 move |device: &Device| PathFinder::new(device, &workloads::lattice(side)?, options);
             let paper = (algorithm == Algorithm::BellmanFord && side == 1000).then_some(2.0);
-            cases.push(case(
-                search_job(format!("{algorithm}-{side}"), finder),
-                method,
-                (side * side).into(),
-                paper,
-            ));
+            let job = search_job(format!("{algorithm}-{side}"), finder);
+            cases.push(Case::new(job, method, (side * side).into()).with_paper_speedup(paper));
         }
     }
-    Ok(Study {
+    Study {
         title: "Routes across a lattice: time against size",
-        paper: "Tran and others, Figure 6, on 4 cores and a GPU of 128. It states one speed-up, for no size",
         input: "square lattices with costs from 1 to 1,000, named by their sides; from a corner to all nodes".into(),
         size_unit: "nodes",
         measures: &[],
         cases,
-    })
+    }
 }
 
-fn sizes(settings: &Settings, all: &'static [usize]) -> Result<impl Iterator<Item = usize>> {
-    settings.refuse_data()?;
-    Ok(all.iter().copied().filter(|&nodes| !settings.quick || nodes <= QUICK_NODES))
-}
-
-pub fn case(job: Job, method: &'static str, size: f64, paper_speedup: Option<f64>) -> Case {
-    let paper_speedup = paper_speedup.unwrap_or(f64::NAN);
-    Case { job, method, size, paper: [f64::NAN; 2], paper_speedup, measures: Vec::new() }
+fn sizes(settings: &Settings, all: &'static [usize]) -> impl Iterator<Item = usize> {
+    all.iter().copied().filter(|&nodes| !settings.quick || nodes <= QUICK_NODES)
 }
 
 fn lossy_finder(

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use ferrowarp::io::TableFormat;
+use ferrowarp::io::{OutputFile, TableFormat};
 use ferrowarp::maps::{
     Aggregate, Columns, Geometry, Idw, IdwOptions, MapSummary, Period, Readings, Record,
 };
@@ -14,21 +14,22 @@ use ferrowarp::unstable::workloads::uniform;
 use ferrowarp::{Bounds, Error, Grid};
 use serde_json::Value;
 
-use super::{Draw, Findings, Settings};
+use super::record::Shown;
+use super::{Results, Settings};
 use crate::plots::{self, Panel, Preview, Values};
 use crate::report::{Report, duration, rounded};
 use crate::stations::StationMeans;
 
+pub const READINGS: &str = "pollution_readings.csv";
 /// Each pollutant, with a typical level in µg/m³ for the stand-in.
-const POLLUTANTS: [(&str, f64); 4] = [("CO", 400.0), ("SO2", 7.0), ("NO2", 35.0), ("PM10", 28.0)];
+pub const POLLUTANTS: [(&str, f64); 4] =
+    [("CO", 400.0), ("SO2", 7.0), ("NO2", 35.0), ("PM10", 28.0)];
 /// The JSON keys of the periods that are compared, in pairs.
 const COMPARED: [&str; 4] = ["january", "may", "weekdays", "weekend"];
 const HEADINGS: [&str; 9] =
     ["pollutant", "year", "January", "May", "change", "weekdays", "weekend", "change", "time"];
 const STAND_IN: &str = "half a year of made-up hourly readings in µg/m³ at four stations, since the \
                         thesis's are not published";
-const PAPER: &str = "Spridon's thesis, section 5.3. It finds all four pollutants lower in May 2020, \
-                     under lockdown, than in January, and gives maps but no figures";
 
 /// One pollutant's mean map of one of the periods that are compared.
 struct MeanMap {
@@ -51,40 +52,41 @@ struct Pollutant {
     seconds: f64,
 }
 
-pub fn run(settings: &Settings, report: &mut Report) -> Result<Findings> {
+pub fn run(settings: &Settings, report: &mut Report) -> Result<Results> {
+    let file = settings.data_file(READINGS)?;
     let input =
-        settings.data.map_or(STAND_IN.into(), |file| format!("readings from {}", file.display()));
+        file.as_ref().map_or(STAND_IN.into(), |it| format!("readings from {}", it.display()));
     let size @ [width, height] = if settings.quick { [300, 200] } else { [1200, 800] };
     let chosen = settings.select(POLLUTANTS.into(), |it| it.0)?;
-    let all = chosen.into_iter().map(|(name, level)| Pollutant::study(name, level, settings, size));
+    let study = |(name, level)| Pollutant::study(name, level, file.as_deref(), settings, size);
+    let all = chosen.into_iter().map(study);
     let all: Vec<Pollutant> = all.collect::<Result<_>>()?;
 
-    report.say(format!("Input: {input}\nPaper: {PAPER}\n\nThe mean of each {width}x{height} map:"));
     let mut table = vec![HEADINGS.map(String::from).to_vec()];
     table.extend(all.iter().map(Pollutant::text));
-    report.say_table(&table);
-    report.set("input", input);
-    report.set("paper", PAPER);
+    let table = Shown::new(format!("The mean of each map of {width}×{height}"), table);
     report.add_list("rows", all.iter().map(Pollutant::part).collect());
 
     let header = [vec!["pollutant".into()], all[0].stations().header()].concat();
     let trends: Vec<_> =
         all.iter().map(|it| it.stations().trend(&it.months, &it.quantity)).collect();
-    Ok(Findings {
-        rows: [header].into_iter().chain(all.iter().flat_map(Pollutant::rows)).collect(),
-        draw: Box::new(move |file| plots::trends(file, "Each station's monthly mean", &trends)),
-        extras: all.into_iter().map(|it| (it.name, it.draw_maps())).collect(),
-    })
+    let csv = [header].into_iter().chain(all.iter().flat_map(Pollutant::rows)).collect();
+    let draw = move |file| plots::trends(file, "Each station's monthly mean", &trends);
+    let results = Results::new(input, table, csv).with_figure("", draw);
+    Ok(all
+        .into_iter()
+        .fold(results, |results, it| results.with_figure(it.name, move |file| it.draw_maps(file))))
 }
 
 impl Pollutant {
     fn study(
         name: &'static str,
         level: f64,
+        file: Option<&Path>,
         settings: &Settings,
         [width, height]: [usize; 2],
     ) -> Result<Self> {
-        let (readings, quantity) = match settings.data {
+        let (readings, quantity) = match file {
             Some(file) => (read(file, name)?, name.into()),
             None => (stand_in(level)?, format!("{name} (µg/m³)")),
         };
@@ -160,15 +162,13 @@ impl Pollutant {
         rows
     }
 
-    fn draw_maps(self) -> Draw {
-        Box::new(move |file| {
-            let panel = |index: usize| {
-                let MeanMap { period, preview, summary } = &self.maps[index];
-                Panel::of_period(period, &self.quantity, Values::Cells(preview, *summary))
-            };
-            let title = format!("Mean {} by IDW, with the stations as dots", self.name);
-            plots::maps(file, &title, &[0, 1, 2, 3].map(panel))
-        })
+    fn draw_maps(&self, file: OutputFile) -> Result<()> {
+        let panel = |index: usize| {
+            let MeanMap { period, preview, summary } = &self.maps[index];
+            Panel::of_period(period, &self.quantity, Values::Cells(preview, *summary))
+        };
+        let title = format!("Mean {} by IDW, with the stations as dots", self.name);
+        plots::maps(file, &title, &[0, 1, 2, 3].map(panel))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The power field's workloads, and the studies of the Y-bus paper.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use ferrowarp::io::TableFormat;
@@ -13,15 +13,15 @@ use ferrowarp::{Device, Error};
 use super::study::{Case, Study};
 use super::table::Table;
 use super::timing::{Job, Run, Setup, Workload};
-use super::{Findings, Settings, find};
+use super::{Results, Settings, find};
 use crate::plots::{self, Series};
 use crate::report::Report;
 
-const POLISH: &str = "case2383wp.m";
+pub const POLISH: &str = "case2383wp.m";
 const PEGASE: &str = "case9241pegase.m";
-/// The paper's grids, with their buses.
-const GRIDS: [(&str, usize); 4] =
-    [("case14.m", 14), ("case118.m", 118), ("case300.m", 300), (POLISH, 2383)];
+/// The paper's grids, and their buses.
+pub const CASES: [&str; 4] = ["case14.m", "case118.m", "case300.m", POLISH];
+const BUSES: [usize; 4] = [14, 118, 300, 2383];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Matrix {
@@ -55,8 +55,7 @@ pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
         ("power-9241-n1", PEGASE, Task::Batch(Members::Outages)),
     ];
     let workload = |(name, file, task): (&'static str, _, Task)| {
-        let Some(path) = data.filter(|it| it.is_dir()).and_then(|folder| find_case(folder, file))
-        else {
+        let Some(path) = data.filter(|it| it.is_dir()).and_then(|folder| find(folder, file)) else {
             return Workload::Lacking { name, file };
         };
         let prepare = move |setup: Setup| {
@@ -76,10 +75,6 @@ pub fn workloads(data: Option<&Path>) -> Vec<Workload> {
         Workload::Ready(Job { name: name.into(), checksum: None, prepare: Box::new(prepare) })
     };
     all.map(workload).into()
-}
-
-fn find_case(folder: &Path, name: &str) -> Option<PathBuf> {
-    find(folder, name).or_else(|| find(folder, &format!("{name}.gz")))
 }
 
 fn solved<T>(answer: Result<T, NoSolution>) -> ferrowarp::Result<T> {
@@ -112,19 +107,16 @@ fn prepare_batch(
     }))
 }
 
-/// The grids of `--data`, or else made-up ones of these sizes, and which they are.
-fn grids(settings: &Settings, wanted: &[(&str, usize)]) -> Result<(Vec<Grid>, String)> {
-    let Some(data) = settings.data else {
-        let grids = wanted.iter().map(|&(_, buses)| workloads::lattice_grid(buses));
-        return Ok((grids.collect::<Result<_, _>>()?, "made-up grids of the paper's sizes".into()));
+/// The paper's grids from this one on, out of `--data` or else made up, and which they are.
+fn grids(settings: &Settings, first: usize) -> Result<(Vec<Grid>, String)> {
+    let count = if settings.data.is_some_and(Path::is_file) { 1 } else { CASES.len() };
+    let grid = |index: usize| match settings.data_file(CASES[index])? {
+        Some(file) => Grid::read(file, TableFormat::default()),
+        None => workloads::lattice_grid(BUSES[index]),
     };
-    let read = |&(name, _): &(&str, usize)| {
-        let lacks =
-            || Error::Invalid(format!("{} is no case, and no folder with {name}", data.display()));
-        Grid::read(find_case(data, name).ok_or_else(lacks)?, TableFormat::default())
-    };
-    let wanted = if data.is_file() { &wanted[..1] } else { wanted };
-    Ok((wanted.iter().map(read).collect::<Result<_, _>>()?, data.display().to_string()))
+    let grids = (first..CASES.len()).take(count).map(grid).collect::<Result<_, _>>()?;
+    let source = settings.data.map(|it| format!("grids from {}", it.display()));
+    Ok((grids, source.unwrap_or("made-up grids of the paper's sizes".into())))
 }
 
 impl Matrix {
@@ -136,7 +128,7 @@ impl Matrix {
             |it: &mut Assembler| Ok::<_, Error>((it.ybus()?, solved(it.jacobian(Start::Case)?)?));
         match both(&mut assembler)? == both(&mut Assembler::new(&Device::cpu(), grid)?)? {
             true => Ok(assembler),
-            false => Err(Error::Gpu("the GPU's matrices are not the CPU's".into())),
+            false => Err(Error::Unproved("the GPU's matrices are not the CPU's".into())),
         }
     }
 
@@ -149,33 +141,31 @@ impl Matrix {
 
     pub fn study(self, settings: &Settings) -> Result<Study> {
         // The paper's milliseconds on its CPU and on its GPU.
-        let (title, paper, milliseconds) = match self {
+        let (title, milliseconds) = match self {
             Self::Ybus => (
                 "The Y-bus: time against the size of the grid",
-                "Table I: a Core i7-4500U and a GeForce GT 745M. Its matrices are dense, and ours sparse",
                 [[0.07, 0.40], [3.91, 0.837], [21.53, 1.82], [1413.61, 65.1965]],
             ),
             Self::Jacobian => (
                 "The Jacobian: time against the size of the grid",
-                "Table II: a Core i7-4500U and a GeForce GT 745M. Its matrices are dense, and ours sparse",
                 [[0.02, 0.07], [1.21, 0.12], [10.89, 0.40], [865.73, 20.47]],
             ),
         };
-        let (grids, input) = grids(settings, &GRIDS)?;
+        let (grids, source) = grids(settings, 0)?;
+        let input = format!("{source}. The paper fills dense matrices, and ours are sparse");
         let case = |grid: Grid| {
             let buses = grid.buses().len();
-            let known = GRIDS.iter().position(|it| it.1 == buses);
-            let paper = known.map_or([f64::NAN; 2], |it| milliseconds[it].map(|it: f64| it / 1e3));
+            let known = BUSES.iter().position(|&it| it == buses);
+            let paper = known.map(|it| milliseconds[it].map(|it: f64| it / 1e3));
             let prepare = move |Setup { device, transfers, .. }: Setup| -> ferrowarp::Result<Run> {
                 let mut assembler = Self::checked(device, &grid, None)?;
                 Ok(Box::new(move || self.fill(&mut assembler, transfers)))
             };
             let job = Job { name: buses.to_string(), checksum: None, prepare: Box::new(prepare) };
-            let (size, paper_speedup) = (buses as f64, paper[0] / paper[1]);
-            Case { job, method: "assembly", size, paper, paper_speedup, measures: Vec::new() }
+            Case::new(job, "assembly", buses as f64).with_paper_seconds(paper)
         };
         let cases = grids.into_iter().map(case).collect();
-        Ok(Study { title, paper, input, size_unit: "buses", measures: &[], cases })
+        Ok(Study { title, input, size_unit: "buses", measures: &[], cases })
     }
 
     /// The median time of its kernel, by the card's own clock.
@@ -193,35 +183,32 @@ impl Matrix {
     }
 }
 
-pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Findings> {
-    let (mut grids, source) = grids(settings, &GRIDS[3..])?;
+pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Results> {
+    let ((mut grids, source), gpu) = (grids(settings, CASES.len() - 1)?, &settings.best_device());
     let (grid, loads) = (grids.remove(0), if settings.quick { 500 } else { 10_000 });
     let mut table = Table::new(&[
         ("threads", "threads"),
-        ("ybus_seconds", "Y-bus (s)"),
-        ("jacobian_seconds", "Jacobian (s)"),
-        ("loads_seconds", "random loads (s)"),
-        ("outages_seconds", "outages (s)"),
+        ("ybus_seconds", "Y-bus"),
+        ("jacobian_seconds", "Jacobian"),
+        ("loads_seconds", "random loads"),
+        ("outages_seconds", "outages"),
     ]);
     let (sizes, mut checksums) = ([32_u32, 64, 128, 256, 512, 1024], [None; 2]);
     for (name, threads) in
         settings.select(sizes.map(|it| (it.to_string(), it)).into(), |it| &it.0)?
     {
         let mut row = vec![threads.into()];
-        if let Ok(gpu) = &settings.gpu {
-            for matrix in [Matrix::Ybus, Matrix::Jacobian] {
-                row.push(matrix.kernel_seconds(gpu, &grid, threads)?);
-            }
-            let batches = [Members::Loads(loads), Members::Outages].into_iter().zip(&mut checksums);
-            for (members, checksum) in batches.filter(|_| threads as usize <= MOST_CONVOY_THREADS) {
-                let grid = grid.clone();
-                let prepare = Box::new(move |setup: Setup| {
-                    prepare_batch(&grid, members, Some(threads), setup)
-                });
-                let mut job = Job { name: name.clone(), checksum: *checksum, prepare };
-                row.push(job.time(gpu, true, settings.budget)?.seconds);
-                *checksum = job.checksum;
-            }
+        for matrix in [Matrix::Ybus, Matrix::Jacobian] {
+            row.push(matrix.kernel_seconds(gpu, &grid, threads)?);
+        }
+        let batches = [Members::Loads(loads), Members::Outages].into_iter().zip(&mut checksums);
+        for (members, checksum) in batches.filter(|_| threads as usize <= MOST_CONVOY_THREADS) {
+            let grid = grid.clone();
+            let prepare =
+                Box::new(move |setup: Setup| prepare_batch(&grid, members, Some(threads), setup));
+            let mut job = Job { name: name.clone(), checksum: *checksum, prepare };
+            row.push(settings.time(&mut job, gpu, true)?.seconds);
+            *checksum = job.checksum;
         }
         row.resize(5, f64::NAN);
         table.add(name, row);
@@ -230,15 +217,10 @@ pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Findings> 
         "{source}: {} buses, with {loads} random loads and every outage",
         grid.buses().len()
     );
-    let paper = "of 1,024, 256 and 64 threads, the smaller blocks are quicker for the Y-bus, and alike for the Jacobian";
-    let rows = table.report(&input, paper, report);
-    if settings.gpu.is_err() {
-        report.note("blocks are a GPU's, so nothing was run");
-    }
     let lines = [("Y-bus", 1), ("Jacobian", 2), ("random loads", 3), ("outages", 4)]
         .map(|(name, y)| Series { name: name.into(), points: table.points(0, y) });
     let title = "Power flow on a GPU: time against the size of a block";
     let draw =
-        Box::new(move |file| plots::times_against_size(file, title, "threads in a block", &lines));
-    Ok(Findings { rows, draw, extras: Vec::new() })
+        move |file| plots::times_against_size(file, title, "threads in a block", lines.into());
+    Ok(table.results(title, input, report).with_figure("", draw))
 }

@@ -1,14 +1,12 @@
 //! The workloads of route planning, and the route paper's study of all pairs.
 
-use anyhow::Result;
 use ferrowarp::networks::{MatrixAlgorithm, Router};
 use ferrowarp::unstable::RouteVariants;
 use ferrowarp::unstable::workloads::{self, APSP_8192, APSP_8192_TOTAL, ROUTES, RouteWorkload};
 use rayon::prelude::*;
 
 use super::Settings;
-use super::networks::case;
-use super::study::Study;
+use super::study::{Case, Study};
 use super::timing::{Job, Run, Setup};
 
 /// Each line of the figure: its algorithm, the per cent of all pairs that are arcs, and its name. A
@@ -30,8 +28,7 @@ pub fn workloads() -> Vec<Job> {
         .collect()
 }
 
-pub fn all_pairs(settings: &Settings) -> Result<Study> {
-    settings.refuse_data()?;
+pub fn all_pairs(settings: &Settings) -> Study {
     let sizes: &[u32] = if settings.quick { &[256, 512] } else { &[2_048, 4_096, 8_192, 24_576] };
     let mut cases = Vec::new();
     for (algorithm, percent, method) in METHODS {
@@ -42,23 +39,17 @@ pub fn all_pairs(settings: &Settings) -> Result<Study> {
                 percent,
                 algorithm,
             );
-            cases.push(case(
-                job,
-                method,
-                nodes.into(),
-                (algorithm == MatrixAlgorithm::Squaring).then_some(30.0),
-            ));
+            let paper = (algorithm == MatrixAlgorithm::Squaring).then_some(30.0);
+            cases.push(Case::new(job, method, nodes.into()).with_paper_speedup(paper));
         }
     }
-    Ok(Study {
+    Study {
         title: "All pairs: min-plus products against a search from each node",
-        paper: "Tran and others, Table 2, on 4 cores and a GPU of 128. It has no times, caps the matrix at \
-                20,000 nodes, and projects its speed-up from an ordinary matrix product",
         input: "costs from 1 to 1,000. A row's name has its nodes, and the per cent of pairs that are arcs".into(),
         size_unit: "nodes",
         measures: &[],
         cases,
-    })
+    }
 }
 
 /// The checksum is the sum of the finite costs.

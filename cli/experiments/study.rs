@@ -1,14 +1,13 @@
 //! The runner of a paper's study: the same jobs on one core, on all cores and on the GPU.
 
-use std::iter::repeat;
-
 use anyhow::Result;
 use ferrowarp::Device;
 use ferrowarp::unstable::Cell;
 use serde_json::{Map, Value, json};
 
-use super::timing::{Job, SCALED_NOTE, Timing};
-use super::{Findings, Settings};
+use super::record::Shown;
+use super::timing::{Job, Timing, caption};
+use super::{Results, Settings};
 use crate::plots::{self, Series};
 use crate::report::{Report, duration, rounded};
 
@@ -28,8 +27,6 @@ const SPEEDUPS: [(&str, &str); 2] =
 
 pub struct Study {
     pub title: &'static str,
-    /// Where the paper's figures are from, and its hardware.
-    pub paper: &'static str,
     /// What the jobs run on.
     pub input: String,
     /// What a case's size counts.
@@ -41,13 +38,30 @@ pub struct Study {
 
 pub struct Case {
     pub job: Job,
-    /// Cases of one method are drawn as one line.
+    /// Cases of one method are drawn in one chart.
     pub method: &'static str,
     pub size: f64,
     /// The paper's seconds on its CPU and on its GPU. Here and below, NaN is a figure that it lacks.
     pub paper: [f64; 2],
     pub paper_speedup: f64,
     pub measures: Vec<f64>,
+}
+
+impl Case {
+    /// One for which the paper has no figure.
+    pub fn new(job: Job, method: &'static str, size: f64) -> Self {
+        let (paper, paper_speedup) = ([f64::NAN; 2], f64::NAN);
+        Self { job, method, size, paper, paper_speedup, measures: Vec::new() }
+    }
+
+    pub fn with_paper_seconds(self, paper: Option<[f64; 2]>) -> Self {
+        let paper = paper.unwrap_or(self.paper);
+        Self { paper, paper_speedup: paper[0] / paper[1], ..self }
+    }
+
+    pub fn with_paper_speedup(self, speedup: Option<f64>) -> Self {
+        Self { paper_speedup: speedup.unwrap_or(f64::NAN), ..self }
+    }
 }
 
 struct Row {
@@ -58,15 +72,13 @@ struct Row {
 
 impl Row {
     fn measure(mut case: Case, settings: &Settings) -> Result<Self> {
-        let (job, cpu, budget) = (&mut case.job, Device::cpu(), settings.budget);
+        let (job, cpu) = (&mut case.job, Device::cpu());
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-        let one_core = one_thread.install(|| job.time(&cpu, false, budget))?;
-        let all_cores = job.time(&cpu, false, budget)?;
-        let mut on_gpu = |transfers| {
-            settings
-                .gpu
-                .as_ref()
-                .map_or(Ok(Timing::NOT_RUN), |gpu| job.time(gpu, transfers, budget))
+        let one_core = one_thread.install(|| settings.time(job, &cpu, false))?;
+        let all_cores = settings.time(job, &cpu, false)?;
+        let mut on_gpu = |transfers| match &settings.gpu {
+            Some(gpu) => settings.time(job, gpu, transfers),
+            None => Ok(Timing::NOT_RUN),
         };
         let ours = [one_core, all_cores, on_gpu(false)?, on_gpu(true)?];
         let checksum = ours.iter().find_map(|timing| timing.checksum);
@@ -83,10 +95,14 @@ impl Row {
         [self.ours[0].seconds / self.ours[3].seconds, self.case.paper_speedup]
     }
 
-    /// The keys of the columns whose times are scaled up.
-    fn scaled(&self) -> Vec<&'static str> {
-        let columns = COLUMNS.iter().zip(self.ours);
-        columns.filter(|(_, it)| it.is_scaled()).map(|((key, _), _)| *key).collect()
+    /// The keys of the columns whose timings pass a test.
+    fn columns(&self, test: fn(&Timing) -> bool) -> Vec<&'static str> {
+        COLUMNS
+            .iter()
+            .zip(&self.ours)
+            .filter(|(_, it)| test(it))
+            .map(|((key, _), _)| *key)
+            .collect()
     }
 
     fn text(&self) -> Vec<String> {
@@ -110,7 +126,8 @@ impl Row {
             "seconds": seconds,
             "speedup": self.speedups()[0],
             "paper_speedup": self.speedups()[1],
-            "scaled": self.scaled(),
+            "scaled": self.columns(Timing::is_scaled),
+        "too_large": self.columns(|it| it.is_too_large),
             "checksum": self.checksum,
         });
         measures.iter().zip(&self.case.measures).for_each(|((key, _), &it)| row[key] = it.into());
@@ -124,7 +141,7 @@ impl Row {
             .chain(self.seconds())
             .chain(self.speedups())
             .chain(measures.iter().copied());
-        let scaled = Cell::Text(self.scaled().join(" "));
+        let scaled = Cell::Text(self.columns(Timing::is_scaled).join(" "));
         [Cell::from(&*job.name)]
             .into_iter()
             .chain(numbers.map(Cell::Number))
@@ -133,50 +150,41 @@ impl Row {
     }
 }
 
-/// A line for each method and column of times.
-fn lines(rows: &[Row]) -> Vec<Series> {
-    let by_method = rows.chunk_by(|a, b| a.case.method == b.case.method);
-    let mut lines = Vec::new();
-    for (rows, (column, (_, heading))) in
-        by_method.flat_map(|rows| repeat(rows).zip(COLUMNS.iter().enumerate()))
-    {
+/// For each method, a line for each column of times.
+fn charts(rows: &[Row]) -> Vec<(&'static str, Vec<Series>)> {
+    let line = |rows: &[Row], (column, (_, heading)): (usize, &(&str, &str))| {
         let point = |row: &Row| Some((row.case.size, row.seconds().nth(column)?));
-        let name = format!("{}, {heading}", rows[0].case.method);
-        lines.push(Series { name, points: rows.iter().filter_map(point).collect() });
-    }
-    lines
+        Series { name: heading.to_string(), points: rows.iter().filter_map(point).collect() }
+    };
+    let chart = |rows: &[Row]| {
+        (rows[0].case.method, COLUMNS.iter().enumerate().map(|it| line(rows, it)).collect())
+    };
+    rows.chunk_by(|a, b| a.case.method == b.case.method).map(chart).collect()
 }
 
 impl Study {
-    pub fn run(self, settings: &Settings, report: &mut Report) -> Result<Findings> {
-        let Self { title, paper, input, size_unit, measures, cases } = self;
+    pub fn run(self, settings: &Settings, report: &mut Report) -> Result<Results> {
+        let Self { title, input, size_unit, measures, cases } = self;
         let cases = settings.select(cases, |case| &case.job.name)?;
         let rows = cases.into_iter().map(|case| Row::measure(case, settings));
         let rows: Vec<Row> = rows.collect::<Result<_>>()?;
+        report.set("rows", rows.iter().map(|row| row.json(measures)).collect::<Value>());
 
-        report.say(format!("Input: {input}\nPaper: {paper}\n"));
         let headings = ["name"]
             .into_iter()
             .chain(COLUMNS.iter().chain(&SPEEDUPS).chain(measures).map(|it| it.1));
         let mut table = vec![headings.map(String::from).collect()];
         table.extend(rows.iter().map(Row::text));
-        report.say_table(&table);
-        if rows.iter().any(|row| !row.scaled().is_empty()) {
-            report.say(SCALED_NOTE);
-        }
-        report.set("input", input);
-        report.set("paper", paper);
-        report.set("rows", rows.iter().map(|row| row.json(measures)).collect::<Value>());
+        let table = Shown::new(caption(title, rows.iter().flat_map(|row| &row.ours)), table);
 
         let mut header = vec![Cell::from("name"), Cell::from(size_unit)];
         header.extend(COLUMNS.map(|(key, _)| Cell::Text(format!("{key}_seconds"))));
         header.extend(SPEEDUPS.iter().chain(measures).map(|&(key, _)| Cell::from(key)));
         header.push(Cell::from("scaled"));
-        let lines = lines(&rows);
-        Ok(Findings {
-            rows: [header].into_iter().chain(rows.iter().map(Row::cells)).collect(),
-            draw: Box::new(move |file| plots::times_against_size(file, title, size_unit, &lines)),
-            extras: Vec::new(),
-        })
+        let csv = [header].into_iter().chain(rows.iter().map(Row::cells)).collect();
+
+        let charts = charts(&rows);
+        let draw = move |file| plots::times_by_method(file, title, size_unit, &charts);
+        Ok(Results::new(input, table, csv).with_figure("", draw))
     }
 }

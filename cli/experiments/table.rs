@@ -3,10 +3,12 @@
 use ferrowarp::unstable::Cell;
 use serde_json::{Map, Value};
 
-use crate::report::{Report, rounded};
+use super::Results;
+use super::record::Shown;
+use crate::report::{Report, duration, rounded};
 
 pub struct Table {
-    /// The key and the heading of each column.
+    /// The key and the heading of each column. One whose key ends in `seconds` is shown as a time.
     columns: &'static [(&'static str, &'static str)],
     rows: Vec<(String, Vec<f64>)>,
 }
@@ -26,37 +28,30 @@ impl Table {
         self.rows.iter().map(|(_, values)| (values[x], values[y])).collect()
     }
 
-    /// Puts it in the summary and the JSON, and returns the rows of its CSV.
-    pub fn report(&self, input: &str, paper: &str, report: &mut Report) -> Vec<Vec<Cell>> {
+    /// Puts its rows in the report's JSON.
+    pub fn results(&self, caption: &str, input: String, report: &mut Report) -> Results {
         let keys = || ["name"].into_iter().chain(self.columns.iter().map(|it| it.0));
-        let mut text = vec![
-            ["name"]
-                .into_iter()
-                .chain(self.columns.iter().map(|it| it.1))
-                .map(String::from)
-                .collect(),
-        ];
-        let (mut json, mut cells) = (Vec::new(), vec![keys().map(Cell::from).collect()]);
+        let headings = ["name"].into_iter().chain(self.columns.iter().map(|it| it.1));
+        let mut text = vec![headings.map(String::from).collect()];
+        let (mut json, mut csv) = (Vec::new(), vec![keys().map(Cell::from).collect()]);
         for (name, values) in &self.rows {
-            let shown = |&value: &f64| {
-                if value.fract() == 0.0 { value.to_string() } else { rounded(value, 3) }
-            };
-            text.push([name.clone()].into_iter().chain(values.iter().map(shown)).collect());
+            let shown = self.columns.iter().zip(values).map(|((key, _), &it)| shown(key, it));
+            text.push([name.clone()].into_iter().chain(shown).collect());
             let entries =
                 [Value::from(&**name)].into_iter().chain(values.iter().map(|&it| it.into()));
             json.push(keys().map(String::from).zip(entries).collect::<Map<_, _>>());
-            cells.push(
-                [Cell::from(&**name)]
-                    .into_iter()
-                    .chain(values.iter().copied().map(Cell::Number))
-                    .collect(),
-            );
+            let numbers = values.iter().copied().map(Cell::Number);
+            csv.push([Cell::from(&**name)].into_iter().chain(numbers).collect());
         }
-        report.say(format!("Input: {input}\nPaper: {paper}\n"));
-        report.say_table(&text);
-        report.set("input", input);
-        report.set("paper", paper);
         report.set("rows", json);
-        cells
+        Results::new(input, Shown::new(caption, text), csv)
+    }
+}
+
+fn shown(key: &str, value: f64) -> String {
+    match key.ends_with("seconds") {
+        true if value > 0.0 => duration(value),
+        _ if value.fract() == 0.0 => value.to_string(),
+        _ => rounded(value, 3),
     }
 }

@@ -16,8 +16,8 @@ const FEWEST_RUNS: usize = 5;
 const ENOUGH: Duration = Duration::from_millis(200);
 /// The relative difference at which two checksums disagree.
 const TOLERANCE: f64 = 1e-9;
-
-pub const SCALED_NOTE: &str = "~ scaled up from the part done within the budget; not checked";
+/// The driver may take this long to compile a job's kernels, in its first run on a machine.
+const COMPILATION: Duration = Duration::from_secs(3);
 
 /// How a job is to be run.
 pub struct Setup<'a> {
@@ -63,10 +63,13 @@ pub struct Timing {
     /// 0 if the time is scaled up from a part of one run.
     pub runs: usize,
     pub checksum: Option<f64>,
+    pub is_too_large: bool,
 }
 
 impl Timing {
-    pub const NOT_RUN: Self = Self { seconds: f64::NAN, runs: 0, checksum: None };
+    pub const NOT_RUN: Self =
+        Self { seconds: f64::NAN, runs: 0, checksum: None, is_too_large: false };
+    pub const TOO_LARGE: Self = Self { is_too_large: true, ..Self::NOT_RUN };
 
     pub fn is_scaled(&self) -> bool {
         self.runs == 0 && !self.seconds.is_nan()
@@ -74,42 +77,78 @@ impl Timing {
 
     pub fn text(&self) -> String {
         match self.seconds {
-            seconds if seconds.is_nan() => "not run".into(),
+            _ if self.is_too_large => "too large".into(),
+            seconds if seconds.is_nan() => "-".into(),
             seconds => format!("{}{}", if self.is_scaled() { "~" } else { "" }, duration(seconds)),
         }
+    }
+}
+
+/// A table's title, and what `~` means if it has one.
+pub fn caption<'a>(title: &str, timings: impl IntoIterator<Item = &'a Timing>) -> String {
+    match timings.into_iter().any(Timing::is_scaled) {
+        true => format!("{title} (~ is scaled up from a part, and not checked)"),
+        false => title.into(),
+    }
+}
+
+/// How a first run has gone. Its pace counts from its first report, since the time before that
+/// goes to things that are done once, such as compiling kernels.
+#[derive(Default)]
+struct Pace {
+    /// The time of that report, and the share that it gave.
+    first: Option<(Instant, f64)>,
+    furthest: f64,
+}
+
+impl Pace {
+    /// Whether the run may go on.
+    fn hear(&mut self, done: f64, budget: Duration) -> bool {
+        let (since, done_then) = *self.first.get_or_insert((Instant::now(), done));
+        self.furthest = self.furthest.max(done);
+        done >= 1.0 || self.furthest <= done_then || since.elapsed() <= budget
+    }
+
+    /// The time that a run which was stopped would still have taken.
+    fn seconds_left(&self) -> f64 {
+        self.first.map_or(0.0, |(since, done_then)| {
+            since.elapsed().as_secs_f64() * (1.0 - self.furthest) / (self.furthest - done_then)
+        })
     }
 }
 
 impl Job {
     /// The first run warms up and is checked. It is the timing only if no other fits the budget.
     pub fn time(&mut self, device: &Device, transfers: bool, budget: Duration) -> Result<Timing> {
-        // When the first run started, while it lasts, and how far it had come when it was stopped.
-        let first_run = Arc::new(Mutex::new((None::<Instant>, 0.0_f64)));
-        let seen = Arc::clone(&first_run);
+        // There is a pace only while the first run lasts.
+        let shared = Arc::new(Mutex::new(None::<Pace>));
+        let (heard, pace) =
+            (Arc::clone(&shared), || shared.lock().expect("the lock guards no panic"));
         let listener = Box::new(move |done: f64| {
-            let (start, furthest) = &mut *seen.lock().expect("the lock guards no panic");
-            *furthest = furthest.max(done);
-            let is_over = done < 1.0 && start.is_some_and(|start| start.elapsed() > budget);
-            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            let mut pace = heard.lock().expect("the lock guards no panic");
+            let goes_on = pace.as_mut().is_none_or(|it| it.hear(done, budget));
+            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         let mut run = (self.prepare)(Setup { device, transfers, listener })?;
 
+        *pace() = Some(Pace::default());
         let start = Instant::now();
-        first_run.lock().expect("the lock guards no panic").0 = Some(start);
         let outcome = run();
-        let first = start.elapsed();
-        let (_, done) = std::mem::take(&mut *first_run.lock().expect("the lock guards no panic"));
+        let (first, pace) = (start.elapsed(), pace().take().unwrap_or_default());
         let checksum = match outcome {
             Err(Error::Cancelled) => {
-                return Ok(Timing { seconds: first.as_secs_f64() / done, runs: 0, checksum: None });
+                let seconds = first.as_secs_f64() + pace.seconds_left();
+                return Ok(Timing { seconds, ..Timing::NOT_RUN });
             }
             outcome => self.check(outcome?)?,
         };
 
+        let may_have_compiled = device.gpu_name().is_some() && first < COMPILATION;
         let mut times = Vec::new();
-        while start.elapsed() + *times.last().unwrap_or(&first) <= budget
-            && times.len() < MOST_RUNS
-            && (times.len() < FEWEST_RUNS || start.elapsed() < first + ENOUGH)
+        while (times.is_empty() && may_have_compiled)
+            || (start.elapsed() + *times.last().unwrap_or(&first) <= budget
+                && times.len() < MOST_RUNS
+                && (times.len() < FEWEST_RUNS || start.elapsed() < first + ENOUGH))
         {
             let again = Instant::now();
             let checksum = run()?;
@@ -122,6 +161,7 @@ impl Job {
             seconds: median.as_secs_f64(),
             runs: times.len().max(1),
             checksum: Some(checksum),
+            is_too_large: false,
         })
     }
 
@@ -158,6 +198,16 @@ mod tests {
         assert!(time(Some(2.0)).unwrap().runs >= FEWEST_RUNS);
         assert!(time(Some(2.000001)).is_err());
         assert!(time(Some(f64::NAN)).is_err());
+    }
+
+    #[test]
+    fn the_time_before_the_first_report_is_not_scaled_up() {
+        // A tenth of the job has taken a minute since then, so the last eight will take eight.
+        let since = Instant::now() - Duration::from_secs(60);
+        let mut pace = Pace { first: Some((since, 0.1)), furthest: 0.1 };
+        assert!(pace.hear(0.1, Duration::ZERO) && !pace.hear(0.2, Duration::ZERO));
+        let (least, most) = (8.0 * 60.0, || 8.0001 * since.elapsed().as_secs_f64());
+        assert!(pace.seconds_left() > 0.9999 * least && pace.seconds_left() < most());
     }
 
     #[test]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ferrowarp::io::OutputFile;
 use plotters::prelude::*;
 
-use super::{Area, Axis, FONT, INK, chart, color, figure, legend};
+use super::{Area, Axis, FONT, INK, Sheet, chart, color, figure, legend, side_legend};
 
 /// A scatter plot round the line on which a prediction is right. NaN predictions are left out.
 pub fn predicted_against_observed(
@@ -44,38 +44,44 @@ pub struct Series {
     pub points: Vec<(f64, f64)>,
 }
 
-fn points(all: &[Series]) -> impl Iterator<Item = (f64, f64)> {
-    all.iter().flat_map(|series| series.points.iter().copied())
+/// A chart's caption, and its lines.
+type Lines<'a> = (&'a str, Vec<Series>);
+
+fn points(charts: &[Lines]) -> impl Iterator<Item = (f64, f64)> {
+    charts.iter().flat_map(|it| &it.1).flat_map(|series| series.points.iter().copied())
 }
 
 pub fn times_against_size(
     file: OutputFile,
     title: &str,
     size_unit: &str,
-    all: &[Series],
+    all: Vec<Series>,
 ) -> Result<()> {
-    let y = Axis::logarithmic(points(all).map(|it| it.1));
-    against_size(file, title, size_unit, (y, "seconds"), all)
+    times_by_method(file, title, size_unit, &[("", all)])
+}
+
+/// The charts have the same axes, and lines of the same names.
+pub fn times_by_method(
+    file: OutputFile,
+    title: &str,
+    size_unit: &str,
+    charts: &[Lines],
+) -> Result<()> {
+    let x = Axis::logarithmic(points(charts).map(|it| it.0));
+    let y = Axis::logarithmic(points(charts).map(|it| it.1));
+    lines(file, title, (x, size_unit), (y, "seconds"), charts)
 }
 
 pub fn errors_against_size(
     file: OutputFile,
     title: &str,
     [size_unit, label]: [&str; 2],
-    all: &[Series],
+    all: Vec<Series>,
 ) -> Result<()> {
-    let y = Axis::spanning(points(all).flat_map(|(_, error)| [0.0, 1.3 * error]));
-    against_size(file, title, size_unit, (y, label), all)
-}
-
-fn against_size(
-    file: OutputFile,
-    title: &str,
-    size_unit: &str,
-    y: (Axis, &str),
-    all: &[Series],
-) -> Result<()> {
-    lines(file, title, (Axis::logarithmic(points(all).map(|it| it.0)), size_unit), y, all)
+    let charts = [("", all)];
+    let x = Axis::logarithmic(points(&charts).map(|it| it.0));
+    let y = Axis::spanning(points(&charts).flat_map(|(_, error)| [0.0, 1.1 * error]));
+    lines(file, title, (x, size_unit), (y, label), &charts)
 }
 
 /// On linear axes.
@@ -83,11 +89,12 @@ pub fn lines_from_zero(
     file: OutputFile,
     title: &str,
     [x_label, y_label]: [&str; 2],
-    all: &[Series],
+    all: Vec<Series>,
 ) -> Result<()> {
-    let x = Axis::spanning(points(all).flat_map(|it| [0.0, it.0])).padded();
-    let y = Axis::spanning(points(all).flat_map(|it| [0.0, 1.1 * it.1]));
-    lines(file, title, (x, x_label), (y, y_label), all)
+    let charts = [("", all)];
+    let x = Axis::spanning(points(&charts).flat_map(|it| [0.0, it.0])).padded();
+    let y = Axis::spanning(points(&charts).flat_map(|it| [0.0, 1.1 * it.1]));
+    lines(file, title, (x, x_label), (y, y_label), &charts)
 }
 
 fn lines(
@@ -95,35 +102,45 @@ fn lines(
     title: &str,
     x: (Axis, &str),
     y: (Axis, &str),
-    all: &[Series],
+    charts: &[Lines],
 ) -> Result<()> {
-    figure(file, title, (800, 560), |area| {
-        let mut chart = chart(area, x, y)?;
-        let drawn = all.iter().filter(|series| series.points.iter().any(|(_, y)| !y.is_nan()));
-        for (index, Series { name, points }) in drawn.enumerate() {
-            let known = points.iter().copied().filter(|(_, y)| !y.is_nan());
-            let style = color(index).filled().stroke_width(2);
-            (chart.draw_series(LineSeries::new(known, style).point_size(4))?.label(name))
-                .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
+    let known =
+        |series: &Series| Vec::from_iter(series.points.iter().copied().filter(|it| !it.1.is_nan()));
+    let style = |line: usize| color(line).filled().stroke_width(2);
+    let is_drawn = |line: usize| charts.iter().any(|it| !known(&it.1[line]).is_empty());
+    let names = charts[0].1.iter().enumerate().filter(|(line, _)| is_drawn(*line));
+    let entries: Vec<_> = names.map(|(line, it)| (it.name.as_str(), style(line))).collect();
+    let plot = match charts.len() {
+        1 => (680, 420),
+        3 => (300, 420),
+        _ => (440, 380),
+    };
+    let captions = charts.iter().map(|it| it.0).collect();
+    let sheet = Sheet { title, captions, plot, side: 230, shares_side: true };
+    let picture = sheet.draw(|index, main, side| {
+        let mut chart = chart(main, x, y)?;
+        for (line, series) in charts[index].1.iter().enumerate() {
+            chart.draw_series(LineSeries::new(known(series), style(line)).point_size(4))?;
         }
-        legend(&mut chart, SeriesLabelPosition::UpperLeft)
-    })
+        side.map_or(Ok(()), |side| side_legend(side, &entries))
+    });
+    picture?.save(file)
 }
 
 /// A labelled bar for each time, from the top down.
 pub fn time_bars(file: OutputFile, title: &str, bars: &[(String, f64)]) -> Result<()> {
     let x = Axis::logarithmic(bars.iter().map(|(_, seconds)| *seconds));
     let y = Axis::spanning([-(bars.len() as f64), 0.0]).without_ticks();
-    figure(file, title, (800, 60 * bars.len().max(1) as u32), |area| {
+    figure(file, title, (800, 50 * bars.len().max(1) as u32), |area| {
         let mut chart = chart(area, (x, "seconds"), (y, "workload"))?;
         for (index, (label, seconds)) in bars.iter().enumerate() {
             let top = -(index as f64);
             chart.draw_series([Rectangle::new(
-                [(x.low, top - 0.5), (*seconds, top - 0.9)],
+                [(x.low, top - 0.52), (*seconds, top - 0.92)],
                 color(0).filled(),
             )])?;
             let text = Text::new(label.clone(), (6, 0), FONT.into_font().color(&INK));
-            chart.draw_series([EmptyElement::at((x.low, top - 0.15)) + text])?;
+            chart.draw_series([EmptyElement::at((x.low, top - 0.12)) + text])?;
         }
         Ok(())
     })

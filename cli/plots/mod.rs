@@ -23,7 +23,7 @@ use plotters::prelude::*;
 use self::axis::Axis;
 pub use self::charts::{
     Series, errors_against_size, lines_from_zero, predicted_against_observed, time_bars,
-    times_against_size,
+    times_against_size, times_by_method,
 };
 pub use self::gmdh::selection;
 pub use self::map::{Panel, Values, maps};
@@ -96,4 +96,15 @@ fn legend<'a, 'b: 'a>(chart: &mut Chart<'a, 'b>, corner: SeriesLabelPosition) ->
     let mut legend = chart.configure_series_labels();
     legend.position(corner).label_font(FONT.into_font().color(&INK));
     Ok(legend.background_style(WHITE.mix(0.85)).border_style(INK.mix(0.3)).draw()?)
+}
+
+/// The same for lines, in an area of its own beside a chart.
+fn side_legend(area: &Area, entries: &[(&str, ShapeStyle)]) -> Result<()> {
+    const NAME_CHARACTERS: usize = 26;
+    for (y, (name, style)) in (TOP as i32..).step_by(21).zip(entries) {
+        area.draw(&PathElement::new([(0, y + 5), (20, y + 5)], style.stroke_width(3)))?;
+        let name: String = name.chars().take(NAME_CHARACTERS).collect();
+        area.draw_text(&name, &FONT.into_font().color(&INK), (28, y))?;
+    }
+    Ok(())
 }

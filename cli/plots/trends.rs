@@ -5,11 +5,10 @@ use ferrowarp::io::OutputFile;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::{Area, Axis, FONT, INK, Series, Sheet, TOP, chart, color};
+use super::{Area, Axis, FONT, INK, Series, Sheet, chart, color, side_legend};
 
 /// More stations than this are all grey, and go unnamed.
 const MOST_NAMED: usize = 20;
-const NAME_CHARACTERS: usize = 26;
 const UNNAMED: RGBColor = RGBColor(190, 190, 190);
 
 /// The x of each point is the time of its period, from 0 on. A y of NaN breaks a line.
@@ -78,11 +77,6 @@ impl Trend {
         if self.lines.len() > MOST_NAMED {
             entries.splice(..self.lines.len(), [("a station", UNNAMED.filled())]);
         }
-        for (y, (name, style)) in (TOP as i32..).step_by(21).zip(entries) {
-            area.draw(&PathElement::new([(0, y + 5), (20, y + 5)], style.stroke_width(3)))?;
-            let name: String = name.chars().take(NAME_CHARACTERS).collect();
-            area.draw_text(&name, &FONT.into_font().color(&INK), (28, y))?;
-        }
-        Ok(())
+        side_legend(area, &entries)
     }
 }

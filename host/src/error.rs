@@ -25,6 +25,9 @@ pub enum Error {
     /// An argument or an option is wrong, or asks for more than a limit allows.
     #[error("{0}")]
     Invalid(String),
+    /// A job would not fit the host's memory, and was refused before it took any.
+    #[error("{0}")]
+    TooLarge(String),
     /// An output could not be written. Any earlier file of that name is untouched.
     #[error("cannot write {}: {cause}", file.display())]
     #[non_exhaustive]
@@ -35,8 +38,14 @@ pub enum Error {
         cause: std::io::Error,
     },
     /// The GPU that was asked for is missing, or failed.
-    #[error("{0}")]
-    Gpu(String),
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Gpu {
+        /// What went wrong.
+        cause: String,
+        /// Whether that was a lack of memory on the card.
+        is_full: bool,
+    },
     /// An answer failed the check against its own proof, and so is not given.
     #[error("{0}")]
     Unproved(String),
@@ -56,7 +65,20 @@ fn shown(file: &Path) -> String {
 impl Error {
     /// Whether the fault lies in what was given, and not in the machine.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Input { .. } | Self::Invalid(_))
+        matches!(self, Self::Input { .. } | Self::Invalid(_) | Self::TooLarge(_))
+    }
+
+    /// Whether the job might succeed with more memory, on the host or on the card.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::TooLarge(_) | Self::Gpu { is_full: true, .. })
+    }
+
+    pub(crate) fn gpu(cause: impl Into<String>) -> Self {
+        Self::Gpu { cause: cause.into(), is_full: false }
+    }
+
+    pub(crate) fn gpu_full(need: impl std::fmt::Display) -> Self {
+        Self::Gpu { cause: format!("the GPU has too little memory: {need}"), is_full: true }
     }
 
     pub(crate) fn in_file(file: impl Into<PathBuf>, cause: impl ToString) -> Self {

@@ -58,7 +58,7 @@ impl AsT4 {
 
     pub fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Allocation>> {
         if bytes > self.free_bytes()? {
-            return Err(Error::Gpu("a T4 has too little memory".into()));
+            return Err(Error::gpu_full("a T4 would be full"));
         }
         let (memory, bytes) = (self.queue.allocate(bytes)?, Arc::new(bytes));
         self.held.push(bytes.clone());

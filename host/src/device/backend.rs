@@ -32,7 +32,7 @@ impl<S> Backend<S> {
     ) -> Result<()> {
         let attempt = self.move_to_gpu_for(work, start);
         match attempt.and_then(|()| self.on_gpu().map_or(Ok(()), |(gpu, it)| reserve(gpu, it))) {
-            Err(Error::Gpu(cause)) if self.device.is_auto() => {
+            Err(Error::Gpu { cause, .. }) if self.device.is_auto() => {
                 self.state = State::Cpu(Some(cause));
             }
             outcome => outcome?,

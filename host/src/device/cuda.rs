@@ -32,11 +32,13 @@ impl<T, E> Explain<T> for Result<T, E> {
         /// With less than this, the driver's own steps fail too, under codes that do not say why.
         const NEARLY_FULL: usize = 32 << 20;
         self.map_err(|_| {
-            let mut fault = format!("the GPU failed to {what}: {}", driver::last_failure());
-            if let Ok((free @ ..NEARLY_FULL, _)) = cust::memory::mem_get_info() {
-                fault += &format!("; it has too little memory, with {} MiB free", free >> 20);
+            let cause = format!("the GPU failed to {what}: {}", driver::last_failure());
+            match cust::memory::mem_get_info() {
+                Ok((free @ ..NEARLY_FULL, _)) => {
+                    Error::gpu_full(format!("{} MiB are free, and {cause}", free >> 20))
+                }
+                _ => Error::gpu(cause),
             }
-            Error::Gpu(fault)
         })
     }
 }
@@ -75,16 +77,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Every card that the driver shows: at least one.
 pub fn list() -> Result<Vec<GpuInfo>> {
-    cust::init(CudaFlags::empty()).map_err(|_| Error::Gpu(driver::last_failure()))?;
+    cust::init(CudaFlags::empty()).map_err(|_| Error::gpu(driver::last_failure()))?;
     let version = CudaApiVersion::get().or_failed_to("give its driver's version")?;
     let (major, minor) = (version.major(), version.minor());
     if (major, minor) < LEAST_CUDA {
-        return Err(Error::Gpu(format!(
+        return Err(Error::gpu(format!(
             "the NVIDIA driver is too old: it has CUDA {major}.{minor}; install 520 or later"
         )));
     }
     match Device::num_devices().or_failed_to("list its cards")? {
-        0 => Err(Error::Gpu("the NVIDIA driver shows no GPU".into())),
+        0 => Err(Error::gpu("the NVIDIA driver shows no GPU")),
         count => (0..count).map(|index| describe(index).or_failed_to("describe itself")).collect(),
     }
 }
@@ -115,10 +117,10 @@ pub fn usable(index: usize) -> Result<GpuInfo> {
     let cards = list()?;
     match cards.get(index) {
         None => {
-            Err(Error::Gpu(format!("there is no GPU {index}; the last is {}", cards.len() - 1)))
+            Err(Error::gpu(format!("there is no GPU {index}; the last is {}", cards.len() - 1)))
         }
         Some(GpuInfo { name, problem: Some(problem), .. }) => {
-            Err(Error::Gpu(format!("GPU {index}, {name}, cannot be used: {problem}")))
+            Err(Error::gpu(format!("GPU {index}, {name}, cannot be used: {problem}")))
         }
         Some(card) => Ok(card.clone()),
     }

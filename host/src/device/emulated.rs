@@ -73,7 +73,7 @@ impl Emulated {
 
     pub fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Allocation>> {
         if bytes > self.0.memory_bytes {
-            return Err(Error::Gpu("the emulator has too little free memory".into()));
+            return Err(Error::gpu_full("the emulator is full"));
         }
         let block = vec![POISON; bytes.div_ceil(16) + 2 * GUARD].into_boxed_slice();
         Ok(Box::new(Memory { block: Box::into_raw(block), bytes }))

@@ -18,7 +18,7 @@ pub(super) mod cards {
     use crate::{Error, GpuInfo, Result};
 
     fn absent<T>() -> Result<T> {
-        Err(Error::Gpu("this program was built without ferrowarp's feature `cuda`".into()))
+        Err(Error::gpu("this program was built without ferrowarp's feature `cuda`"))
     }
 
     pub fn list() -> Result<Vec<GpuInfo>> {
@@ -265,7 +265,7 @@ impl Gpu {
 fn grid_size(blocks: usize) -> Result<Option<u32>> {
     match i32::try_from(blocks) {
         Ok(blocks) => Ok((blocks > 0).then_some(blocks.unsigned_abs())),
-        Err(_) => Err(Error::Gpu(format!(
+        Err(_) => Err(Error::gpu(format!(
             "the job needs {blocks} blocks in one launch, too many for a GPU"
         ))),
     }
@@ -277,5 +277,5 @@ fn only_grids_that_the_driver_takes_are_launched() {
         [0, 1, (1 << 31) - 1].map(|it| grid_size(it).unwrap()),
         [None, Some(1), Some(u32::MAX / 2)]
     );
-    assert!(matches!(grid_size(1 << 31), Err(Error::Gpu(_))));
+    assert!(matches!(grid_size(1 << 31), Err(Error::Gpu { .. })));
 }

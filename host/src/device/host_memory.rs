@@ -2,8 +2,7 @@
 
 use sysinfo::System;
 
-use crate::Result;
-use crate::error::require;
+use crate::{Error, Result};
 
 /// The least of what the machine, a container and `ulimit` leave.
 pub fn free_host_bytes() -> u64 {
@@ -40,10 +39,11 @@ pub fn require_host_bytes(what: &str, bytes: f64) -> Result<()> {
     const GIB: f64 = (1 << 30) as f64;
     if bytes > SURELY_FREE {
         let (needed, free) = (bytes / GIB, free_host_bytes() as f64 / GIB);
-        require!(
-            needed <= free,
-            "{what} needs {needed:.1} GiB of memory, and {free:.1} GiB are free"
-        );
+        if needed > free {
+            return Err(Error::TooLarge(format!(
+                "{what} needs {needed:.1} GiB of memory, and {free:.1} GiB are free"
+            )));
+        }
     }
     Ok(())
 }

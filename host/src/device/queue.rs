@@ -98,8 +98,8 @@ impl Queue {
             Ok(pointer) => Ok(Box::new(Memory { card: self.card, address: pointer.as_raw() })),
             Err(cust::error::CudaError::OutOfMemory) => {
                 let free = self.free_bytes()?;
-                Err(Error::Gpu(format!(
-                    "the GPU has too little memory: the job needs {} MiB more, and {} MiB are free",
+                Err(Error::gpu_full(format!(
+                    "the job needs {} MiB more, and {} MiB are free",
                     bytes.div_ceil(1 << 20),
                     free >> 20
                 )))

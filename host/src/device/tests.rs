@@ -143,7 +143,10 @@ fn sixteen_threads_share_a_card() {
 fn a_card_with_no_room_is_a_clear_error() {
     for job in JOBS {
         let fault = job(&Device::emulated(1, 64)).unwrap_err();
-        assert!(matches!(&fault, crate::Error::Gpu(it) if it.contains("too little")), "{fault}");
+        assert!(
+            matches!(&fault, crate::Error::Gpu { cause: it, .. } if it.contains("too little")),
+            "{fault}"
+        );
     }
 }
 
@@ -175,7 +178,10 @@ mod alone {
         }
         for job in JOBS {
             let fault = job(&device).unwrap_err();
-            assert!(matches!(&fault, Error::Gpu(it) if it.contains("memory")), "{fault}");
+            assert!(
+                matches!(&fault, Error::Gpu { cause: it, .. } if it.contains("memory")),
+                "{fault}"
+            );
         }
         // With one thread, `auto` wants a card that is running even for these.
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
@@ -200,7 +206,7 @@ mod alone {
         let launched =
             unsafe { gpu.launch_together(&clear_counts, too_many, (std::ptr::null_mut(), 0)) };
         assert!(
-            matches!(launched, Err(Error::Gpu(it)) if it.contains("failed to launch a kernel"))
+            matches!(launched, Err(Error::Gpu { cause: it, .. }) if it.contains("failed to launch a kernel"))
         );
         assert!(idw(&Device::gpu(0).unwrap()).unwrap().1.gpu_name().is_some());
     }

@@ -28,8 +28,8 @@ pub struct PlainLava {
 impl PlainLava {
     /// The eruption has a count of steps, and one schedule.
     pub fn new(device: &Device, terrain: &Terrain, eruption: &Eruption) -> Result<Self> {
-        let mut gpu = (device.gpu_for(Work::NONE)?)
-            .ok_or(Error::Gpu("the plain kernels need a GPU".into()))?;
+        let mut gpu =
+            (device.gpu_for(Work::NONE)?).ok_or(Error::gpu("the plain kernels need a GPU"))?;
         let run = Run::new(eruption, terrain)?;
         require!(
             run.feeds() == 1 && eruption.steps.is_some() && !run.is_fv2() && run.first_step == 0,

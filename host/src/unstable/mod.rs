@@ -9,6 +9,7 @@ pub use ferrowarp_kernels::summary::Summary;
 pub use crate::cluster::{Cluster, Transport};
 pub use crate::device::{Span, require_host_bytes};
 pub use crate::io::csv_writer::{Cell, CsvWriter, csv_line};
+pub use crate::io::json::read as read_json;
 pub use crate::io::table::{Rows, split_sheet, text_of_bytes};
 pub use crate::io::text::is_standard_input;
 pub use crate::lava::plain::PlainLava;

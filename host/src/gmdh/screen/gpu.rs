@@ -107,7 +107,7 @@ impl OnGpu {
         };
         for (batch, kernel) in [whole, small].iter().zip(kernels).filter(|it| it.0.blocks > 0) {
             if u32::try_from(batch.blocks).is_err() {
-                return Err(Error::Gpu("this search has too many terms for a GPU".into()));
+                return Err(Error::gpu("this search has too many terms for a GPU"));
             }
             gpu.reserve(&mut self.runs, batch.runs.len().next_power_of_two())?;
             gpu.upload(&batch.runs, &mut self.runs)?;

@@ -129,8 +129,8 @@ impl<R: Number> Pool<R> {
     fn check_room(&self) -> Result<()> {
         let mebibytes = (self.room.headers.len() * Room::<R>::PAGE_BYTES) >> 20;
         match self.has_overflowed() {
-            true => Err(Error::Gpu(format!(
-                "the GPU has too little memory: the flow needs over {mebibytes} MiB; try --precision \
+            true => Err(Error::gpu_full(format!(
+                "the flow needs over {mebibytes} MiB; try --precision \
                  f32 or --device cpu"
             ))),
             false => Ok(()),

@@ -104,7 +104,7 @@ fn a_map_does_not_depend_on_its_batches() {
         assert!(map_bits(&on(Device::emulated(2, pages * 47_000)).unwrap()) == want);
     }
     assert!(
-        matches!(on(Device::emulated(2, 230_000)), Err(Error::Gpu(cause)) if cause.contains("too little memory"))
+        matches!(on(Device::emulated(2, 230_000)), Err(Error::Gpu { cause, .. }) if cause.contains("too little memory"))
     );
 }
 

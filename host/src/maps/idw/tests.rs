@@ -420,7 +420,7 @@ fn a_full_card_is_an_error_unless_auto_chose_it() {
     let grid = Grid::new(100, 100, samples.bounds()).unwrap();
     let mut idw = Idw::new(&Device::emulated(0, 10_000), &samples, IdwOptions::default()).unwrap();
     is_send(&idw);
-    assert!(matches!(idw.map(&grid), Err(Error::Gpu(_))));
+    assert!(matches!(idw.map(&grid), Err(Error::Gpu { .. })));
 
     idw.backend.device = Device::auto();
     assert_eq!(idw.map(&grid).unwrap().summary.empty, 0);

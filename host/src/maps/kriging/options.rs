@@ -86,7 +86,7 @@ fn check_memory(device: &Device, samples: usize) -> Result<()> {
             match shortfall(samples, super::gpu::system_bytes(samples), gpu.free_bytes()? as u64) {
                 None => Ok(()),
                 Some(_) if device.is_auto() => on_host,
-                Some(cause) => Err(Error::Gpu(format!("the GPU has too little memory: {cause}"))),
+                Some(cause) => Err(Error::gpu_full(cause)),
             }
         }
         Err(cause) if !device.is_auto() => Err(cause),
@@ -96,7 +96,7 @@ fn check_memory(device: &Device, samples: usize) -> Result<()> {
 
 pub(super) fn check_host_memory(samples: usize) -> Result<()> {
     shortfall(samples, super::cpu::system_bytes(samples), device::free_host_bytes())
-        .map_or(Ok(()), |cause| Err(Error::Invalid(cause)))
+        .map_or(Ok(()), |cause| Err(Error::TooLarge(cause)))
 }
 
 fn shortfall(samples: usize, needed: u64, free: u64) -> Option<String> {

@@ -58,8 +58,7 @@ impl Engine {
             card.answers.reserve(gpu, demand.targets, demand.answers)?;
             with_weights!(&roads.weights, weights => card.searches.reserve(gpu, roads, weights, demand))?;
             match card.searches.blocks() {
-                few if few < rivals.min(demand.jobs) => Err(Error::Gpu(format!(
-                    "the GPU has too little memory: it has room for only {few} of the searches at once"
+                few if few < rivals.min(demand.jobs) => Err(Error::gpu_full(format!("it has room for only {few} of the searches at once"
                 ))),
                 _ => Ok(()),
             }
