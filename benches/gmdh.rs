@@ -3,7 +3,7 @@
 mod harness;
 
 use criterion::Throughput;
-use ferrowarp::gmdh::{Criterion, Options, Search};
+use ferrowarp::gmdh::{Criterion, Search, SearchOptions};
 use ferrowarp::unstable::{GmdhVariants, workloads};
 use ferrowarp::{Device, Result};
 use harness::{Group, measure};
@@ -26,7 +26,7 @@ fn main() -> Result<()> {
 fn screens(group: &mut Group, device: &Device, features: usize, max_terms: usize) -> Result<()> {
     let data = workloads::regression(features)?;
     for (name, criterion) in CRITERIA {
-        let options = Options::default().criterion(criterion).max_terms(max_terms);
+        let options = SearchOptions::default().criterion(criterion).max_terms(max_terms);
         let want = Search::new(&Device::cpu(), &data, &options)?.run()?.map(|it| it.by_size);
         let mut search = Search::new(device, &data, &options.pruning(false))?;
         assert!(want.is_ok() && search.run()?.map(|it| it.by_size) == want);

@@ -45,7 +45,8 @@ fn flows(group: &mut Group, device: &Device) -> Result<()> {
     // On a CPU, ten of these maps would take minutes.
     if simulator.device().gpu_name().is_some() {
         let hazard = workloads::sites_around(&terrain, &eruption)?;
-        group.throughput(Throughput::Elements(u64::from(STEPS) * hazard.sites().len() as u64));
+        group
+            .throughput(Throughput::Elements(u64::from(STEPS) * hazard.site_places().len() as u64));
         measure(group, "1024", &mut simulator, KERNELS, |it| {
             it.hazard(&eruption, &hazard).map(drop)
         })?;

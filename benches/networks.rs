@@ -4,8 +4,7 @@ mod harness;
 
 use criterion::Throughput;
 use ferrowarp::networks::{
-    Algorithm, FlowSolver, Generator, MatrixAlgorithm, MaxFlow, PathFinder, PathOptions, Role,
-    Router,
+    FlowSolver, Generator, MatrixAlgorithm, PathAlgorithm, PathFinder, PathOptions, Role, Router,
 };
 use ferrowarp::unstable::workloads::{self, FLOW_2000_DELIVERED, PATHS, ROUTES};
 use ferrowarp::unstable::{GeneratorVariants, PathVariants, RouteVariants};
@@ -16,10 +15,10 @@ fn main() -> Result<()> {
     harness::run(&[
         ("agrfn", generate),
         ("dijkstra-frontier", |group, device| {
-            paths(group, device, Algorithm::Dijkstra, "search_frontiers")
+            paths(group, device, PathAlgorithm::Dijkstra, "search_frontiers")
         }),
         ("bellman-ford", |group, device| {
-            paths(group, device, Algorithm::BellmanFord, "pull_round")
+            paths(group, device, PathAlgorithm::BellmanFord, "pull_round")
         }),
         ("routes", routes),
         ("all_pairs", all_pairs),
@@ -46,11 +45,13 @@ fn generate(group: &mut Group, device: &Device) -> Result<()> {
 }
 
 /// The rate is the network's arcs over the time, however often each is tried.
-fn paths(group: &mut Group, device: &Device, algorithm: Algorithm, kernel: &str) -> Result<()> {
+fn paths(group: &mut Group, device: &Device, algorithm: PathAlgorithm, kernel: &str) -> Result<()> {
     for workload in PATHS {
         let name = workload.name.trim_start_matches("sssp-");
         // On a CPU, ten runs of these would take minutes.
-        if algorithm == Algorithm::BellmanFord && device.gpu_name().is_none() && name != "dense10k"
+        if algorithm == PathAlgorithm::BellmanFord
+            && device.gpu_name().is_none()
+            && name != "dense10k"
         {
             continue;
         }
@@ -76,7 +77,7 @@ fn routes(group: &mut Group, device: &Device) -> Result<()> {
     group.throughput(Throughput::Elements(queries.len() as u64));
     measure(group, "costs", &mut router, &["search_sources"], |it| it.costs(&queries).map(drop))?;
     measure(group, "arcs", &mut router, &["search_sources"], |it| {
-        it.for_each_route(&queries, |_, _, _| {})
+        it.for_each_route(&queries, |_, _, _| Ok(()))
     })
 }
 
@@ -101,7 +102,7 @@ fn all_pairs(group: &mut Group, device: &Device) -> Result<()> {
 /// The rate is the network's arcs over the time: on a GPU that of the searches, and else of the whole.
 fn flow(group: &mut Group, device: &Device) -> Result<()> {
     let mut solver = FlowSolver::new(device, workloads::flow_2000()?)?;
-    let MaxFlow::Found(flow) = solver.solve(0, 1999)? else { panic!("every arc has a limit") };
+    let flow = solver.solve(0, 1999)?.expect("every arc has a limit");
     assert!((flow.delivered() - FLOW_2000_DELIVERED).abs() < 1e-6, "the flow is wrong");
     group.throughput(Throughput::Elements(solver.network().arc_count() as u64));
     measure(group, "2000", &mut solver, &["raise_prices"], |it| it.solve(0, 1999).map(drop))

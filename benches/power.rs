@@ -3,7 +3,7 @@
 mod harness;
 
 use criterion::Throughput;
-use ferrowarp::power::{Assembler, Batch, MonteCarlo, Options, Solver, Start};
+use ferrowarp::power::{Assembler, Batch, MonteCarlo, Solver, SolverOptions, Start};
 use ferrowarp::unstable::{AssemblerVariants, workloads};
 use ferrowarp::{Device, Result};
 use harness::{Group, measure};
@@ -31,12 +31,13 @@ fn matrices(group: &mut Group, device: &Device) -> Result<()> {
 
 /// The rate is that of members.
 fn batches(group: &mut Group, device: &Device) -> Result<()> {
-    let (case, options) = (workloads::lattice_grid(1000)?, Options::default());
+    let (case, options) = (workloads::lattice_grid(1000)?, SolverOptions::default());
     let (mut solver, mut on_cpu) =
         (Solver::new(device, &case)?, Solver::new(&Device::cpu(), &case)?);
     let base = solver.solve(options)?.expect("the grid has a solution");
     let loads = Batch::monte_carlo(MonteCarlo::new(2000));
-    for (name, batch) in [("loads", loads), ("outages", Batch::outages(case.branches_in_service()))]
+    for (name, batch) in
+        [("loads", loads), ("outages", Batch::branch_outages(case.branches_in_service()))]
     {
         let [got, want] =
             [&mut solver, &mut on_cpu].map(|it| it.solve_batch(&base, &batch, options));

@@ -46,25 +46,32 @@ impl Drop for GentleStop {
     }
 }
 
-/// Makes Ctrl-C and `kill` end the process tidily. Ctrl-C may be held off by a [`GentleStop`].
+/// Makes Ctrl-C and `kill` end the process tidily.
+#[cfg(unix)]
 pub fn catch_signals() -> anyhow::Result<()> {
-    ctrlc::set_handler(|| {
-        if (STOPS_GENTLY.load(Relaxed) || GentleStop::is_asked())
-            && STOP_ASKED.get_or_init(Instant::now).elapsed() < ECHO
-        {
-            return;
-        }
-        cancel()
-    })?;
-    #[cfg(unix)]
-    {
-        use signal_hook::consts::{SIGTERM, SIGXFSZ};
-        // Once the second is caught, a file that passes `ulimit -f` is an error like a full disk.
-        let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGXFSZ])?;
-        std::thread::Builder::new()
-            .spawn(move || signals.forever().find(|&it| it == SIGTERM).map(|_| cancel()))?;
-    }
+    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+    // Once the last is caught, a file that passes `ulimit -f` is an error like a full disk.
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+    let answer = |signal| match signal {
+        SIGINT => interrupt(),
+        SIGTERM => cancel(),
+        _ => {}
+    };
+    std::thread::Builder::new().spawn(move || signals.forever().for_each(answer))?;
     Ok(())
+}
+
+#[cfg(not(unix))]
+pub fn catch_signals() -> anyhow::Result<()> {
+    Ok(ctrlc::set_handler(interrupt)?)
+}
+
+/// Ctrl-C, which a [`GentleStop`] may hold off.
+fn interrupt() {
+    let may_wait = STOPS_GENTLY.load(Relaxed) || GentleStop::is_asked();
+    if !may_wait || STOP_ASKED.get_or_init(Instant::now).elapsed() >= ECHO {
+        cancel()
+    }
 }
 
 pub fn cancel() -> ! {

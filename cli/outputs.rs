@@ -92,6 +92,17 @@ pub fn start(path: &Path) -> Result<OutputFile> {
     OutputFile::create(path).inspect(|file| drafts.push(file.draft_path().into()))
 }
 
+pub fn is_csv(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"))
+}
+
+/// Says that there is nothing to write. Any earlier file of that name stays.
+pub fn abandon(files: impl IntoIterator<Item = Option<OutputFile>>, report: &mut Report) {
+    for file in files.into_iter().flatten() {
+        report.note(&format!("{} is not written", file.path().display()));
+    }
+}
+
 /// Writes a table, header first.
 pub fn write_csv(file: OutputFile, rows: impl IntoIterator<Item = Vec<Cell>>) -> Result<()> {
     let mut table = CsvWriter::new(file);

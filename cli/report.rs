@@ -112,6 +112,11 @@ impl Report {
     /// Warns of something that makes a result doubtful, in the summary and in the JSON's `notes`.
     pub fn note(&mut self, text: &str) {
         self.say(format!("Note: {text}"));
+        self.add_note(text);
+    }
+
+    /// The same in the JSON alone.
+    pub fn add_note(&mut self, text: &str) {
         if let Value::Array(notes) = self.json.entry("notes").or_insert(Value::Array(Vec::new())) {
             notes.push(text.into());
         }

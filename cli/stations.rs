@@ -103,7 +103,7 @@ impl<'a> StationMeans<'a> {
         let part = |(period, records): (&Period, &[Record])| {
             let mut part = Report::default();
             part.set("period", period.label());
-            part.set("maps", period.maps());
+            part.set("maps", period.stamp_count());
             part.set("mean_of_stations", period.mean_of_stations());
             part.set(
                 "stations",

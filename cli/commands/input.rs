@@ -1,5 +1,7 @@
 //! What the commands share for reading their input.
 
+use std::str::FromStr;
+
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use ferrowarp::io::{TableFormat, Thousands};
@@ -82,10 +84,20 @@ pub fn open_and_read<T: Send, E: Into<anyhow::Error> + Send>(
     Ok((device?, input))
 }
 
-pub fn parse_share(text: &str) -> Result<f64, &'static str> {
+/// A number, which may be given in percent.
+pub fn parse_ratio(text: &str) -> Result<f64, &'static str> {
     let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |it| (it, 100.0));
-    let share = number.trim().parse().ok().map(|it: f64| it / whole);
-    share
-        .filter(|it| (0.0..=1.0).contains(it))
-        .ok_or("give a share from 0 to 1, or a percentage such as 75%")
+    let ratio = number.trim().parse().map(|it: f64| it / whole);
+    ratio.or(Err("give a number such as 0.1, or a percentage such as 10%"))
+}
+
+pub fn parse_share(text: &str) -> Result<f64, &'static str> {
+    let share = parse_ratio(text).ok().filter(|it| (0.0..=1.0).contains(it));
+    share.ok_or("give a share from 0 to 1, or a percentage such as 75%")
+}
+
+/// Just so many numbers, with one of these marks between them.
+pub fn numbers<T: FromStr, const N: usize>(text: &str, marks: &[char]) -> Option<[T; N]> {
+    let all: Option<Vec<T>> = text.split(marks).map(|it| it.trim().parse().ok()).collect();
+    all?.try_into().ok()
 }

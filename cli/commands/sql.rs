@@ -26,7 +26,7 @@ pub struct Flags {
     table: String,
     /// A table of the nodes' places, which guide the search [default: none, so it is Dijkstra's]
     #[arg(long, value_name = "NAME", value_parser = parse_name)]
-    node_table: Option<String>,
+    nodes_table: Option<String>,
     /// Name the columns for the roles from, to and cost, and for the nodes' id, x and y [default: those words]
     #[arg(long, value_name = "ROLE=NAME,...", value_delimiter = ',', value_parser = parse_column)]
     columns: Vec<(String, String)>,
@@ -60,7 +60,7 @@ pub fn run(flags: &Flags) -> Report {
     if flags.only != Some(Part::Functions) {
         let [from, to, cost, id, x, y] = ROLES
             .map(|role| flags.columns.iter().rfind(|it| it.0 == role).map_or(role, |it| &it.1));
-        let nodes = flags.node_table.as_deref().map(|table| [table, id, x, y]);
+        let nodes = flags.nodes_table.as_deref().map(|table| [table, id, x, y]);
         let procedure =
             Procedure { name: &flags.procedure, arcs: [&flags.table, from, to, cost], nodes };
         lines.extend([

@@ -26,10 +26,13 @@ pub fn arguments() -> impl Iterator<Item = OsString> {
 fn split(argument: &str) -> (String, Option<String>) {
     let Some((scheme, rest)) = argument.split_once(":/") else { return (argument.into(), None) };
     let (rest, parameter) = take_parameter(rest);
-    let parts = rest.rsplit_once('@').and_then(|(who, place)| Some((who.split_once(':')?, place)));
+    // An `@` in a socket's path starts no host.
+    let socket = rest.rfind("?socket=").or(rest.rfind("&socket=")).unwrap_or(rest.len());
+    let (head, tail) = rest.split_at(socket);
+    let parts = head.rsplit_once('@').and_then(|(who, place)| Some((who.split_once(':')?, place)));
     match parts {
         Some(((user, password), place)) => {
-            (format!("{scheme}:/{user}@{place}"), Some(password.into()))
+            (format!("{scheme}:/{user}@{place}{tail}"), Some(password.into()))
         }
         None => (format!("{scheme}:/{rest}"), parameter),
     }
@@ -119,6 +122,8 @@ fn a_password_leaves_a_url_wherever_it_stands() {
         ),
         ("mysql:/ann:pw@db/city", "mysql:/ann@db/city", Some("pw")),
         ("mysql://ann@db:3307/city", "mysql://ann@db:3307/city", None),
+        ("mysql://ann@db:1/city?socket=/a@b/s", "mysql://ann@db:1/city?socket=/a@b/s", None),
+        ("mysql://ann:pw@db/city?socket=/a@b", "mysql://ann@db/city?socket=/a@b", Some("pw")),
         ("a:b@c.csv", "a:b@c.csv", None),
     ] {
         assert_eq!(split(argument), (shown.into(), password.map(String::from)));

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 
 use anyhow::{Result, anyhow};
 use ferrowarp::Error;
+use ferrowarp::io::TableFormat;
 use ferrowarp::networks::{Network, ReadOptions};
 use ferrowarp::unstable::{Rows, text_of_bytes};
 use mysql::prelude::Queryable;
@@ -83,10 +84,10 @@ impl Table {
     }
 
     /// Only the columns that it needs are fetched.
-    pub fn read_network(&self, options: &ReadOptions) -> Result<Network> {
+    pub fn read_network(&self, options: &ReadOptions, format: TableFormat) -> Result<Network> {
         Ok(self
             .read(|header| header.network_columns(options).map(Some), drop)?
-            .into_network(options)?)
+            .into_network(options, format)?)
     }
 
     fn fetch(

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use ferrowarp::Device;
+use ferrowarp::io::TableFormat;
 use ferrowarp::networks::{Network, ReadOptions, Role, Router};
 use ferrowarp::unstable::workloads;
 use mysql::prelude::Queryable;
@@ -55,7 +56,9 @@ impl Measure {
 pub fn run(settings: &Settings, report: &mut Report) -> Result<Results> {
     let file = settings.data_file(ROME)?;
     let read = || match &file {
-        Some(file) => Ok(Network::read(file, &ReadOptions::default().for_routes())?),
+        Some(file) => {
+            Ok(Network::read(file, &ReadOptions::default().for_routes(), TableFormat::default())?)
+        }
         None => city(if settings.quick { 30 } else { 142 }),
     };
     let network = read()?;
@@ -172,7 +175,8 @@ impl Scratch {
     }
 
     fn client(&self, queries: &[Query]) -> Result<Measure> {
-        Measure::of_router(|| self.arcs.read_network(&ReadOptions::default().for_routes()), queries)
+        let options = ReadOptions::default().for_routes();
+        Measure::of_router(|| self.arcs.read_network(&options, TableFormat::default()), queries)
     }
 
     /// `None` if the server lacks them.

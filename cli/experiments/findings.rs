@@ -61,10 +61,14 @@ impl Measured<'_> {
     /// A row's speed-up, and that as text.
     fn speedup(&self, row: &str) -> Result<(f64, String), String> {
         let speedup = self.with_gpu()?.value(row, "speedup")?;
-        let is_scaled = self.row(row)?["scaled"].as_array().is_some_and(|columns| {
-            columns.iter().any(|it| it == "one_core" || it == "gpu_with_transfers")
-        });
-        Ok((speedup, format!("{}{}", if is_scaled { "~" } else { "" }, rounded(speedup, 2))))
+        let mark = self.mark(row, &["one_core", "gpu_with_transfers"])?;
+        Ok((speedup, format!("{mark}{}", rounded(speedup, 2))))
+    }
+
+    /// `~` if a row's time in one of these columns is scaled up from a part.
+    fn mark(&self, row: &str, columns: &[&str]) -> Result<&'static str, String> {
+        let mut scaled = self.row(row)?["scaled"].as_array().into_iter().flatten();
+        Ok(if scaled.any(|it| columns.iter().any(|column| it == column)) { "~" } else { "" })
     }
 
     fn each_speedup(&self, rows: &[&str], test: fn(f64) -> bool) -> Verdict {
@@ -92,15 +96,13 @@ impl Measured<'_> {
 
     /// The ratio of two rows' times under one key, and both as text.
     pub(super) fn time_ratio(&self, key: &str, rows: [&str; 2]) -> Result<(f64, String), String> {
-        let [first, second] = [self.value(rows[0], key)?, self.value(rows[1], key)?];
-        let text = format!(
-            "{} takes {}, and {} takes {}",
-            rows[0],
-            duration(first),
-            rows[1],
-            duration(second)
-        );
-        Ok((first / second, text))
+        let time = |row: &str| -> Result<_, String> {
+            let seconds = self.value(row, key)?;
+            let mark = self.mark(row, &[key.trim_start_matches("seconds/")])?;
+            Ok((seconds, format!("{mark}{} for {row}", duration(seconds))))
+        };
+        let (first, second) = (time(rows[0])?, time(rows[1])?);
+        Ok((first.0 / second.0, format!("the time is {}, and {}", first.1, second.1)))
     }
 
     pub(super) fn is_slower(&self, key: &str, row: &str, other: &str) -> Verdict {

@@ -116,8 +116,9 @@ pub fn run(settings: &Settings, report: &mut Report) -> Result<Results> {
     let device = settings.best_device();
     let variogram =
         Variography::new(&device, &samples, VariogramOptions::default())?.variogram()?;
-    let model = VariogramModel::fit(&[variogram], Shape::Spherical, None)
-        .ok_or_else(|| Error::Invalid("no variogram model fits these samples".into()))?;
+    let model = VariogramModel::fit(&[variogram], Shape::Spherical, None).map_err(|cause| {
+        Error::Invalid(format!("no variogram model fits these samples: {cause}"))
+    })?;
     let methods = [Method::Idw, Method::Kriging(model)];
     let sides = if settings.quick { &SIDES[..2] } else { &SIDES };
     let grids: Vec<Grid> =

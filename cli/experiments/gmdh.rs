@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ferrowarp::Error;
-use ferrowarp::gmdh::{Criterion, Options, Search};
+use ferrowarp::gmdh::{Criterion, Search, SearchOptions};
 use ferrowarp::unstable::ranks::{Binomials, Unranked, share};
 use ferrowarp::unstable::{GmdhVariants, workloads};
 use serde_json::{Map, Value};
@@ -18,8 +18,10 @@ use crate::report::{Report, rounded};
 const WORKERS: u32 = 128;
 
 pub fn workloads() -> Vec<Job> {
-    let (every, bic) =
-        (Options::default().pruning(false), Options::default().criterion(Criterion::Bic));
+    let (every, bic) = (
+        SearchOptions::default().pruning(false),
+        SearchOptions::default().criterion(Criterion::Bic),
+    );
     vec![
         job("gmdh-m24", 24, every.clone(), Some(319.191_540_230)),
         job("gmdh-m30", 30, every.clone(), Some(321.844_977_306)),
@@ -31,7 +33,7 @@ pub fn workloads() -> Vec<Job> {
 }
 
 /// Every run starts again from the rows. The checksum is the best criterion.
-fn job(name: &str, features: usize, options: Options, checksum: Option<f64>) -> Job {
+fn job(name: &str, features: usize, options: SearchOptions, checksum: Option<f64>) -> Job {
     let prepare = move |setup: Setup| {
         let mut search = Search::new(setup.device, &workloads::regression(features)?, &options)?;
         search.on_progress(setup.listener);
@@ -48,7 +50,7 @@ pub fn balance(settings: &Settings, report: &mut Report) -> Result<Results> {
     let (counted, timed) =
         if settings.quick { (16, &[16, 20, 24][..]) } else { (22, &[20, 24, 28, 32, 36][..]) };
     let case = |&terms: &usize| {
-        let job = job(&format!("m{terms}"), terms, Options::default().pruning(false), None);
+        let job = job(&format!("m{terms}"), terms, SearchOptions::default().pruning(false), None);
         let case = Case::new(job, "every subset", (terms as f64).exp2() - 1.0);
         Case { measures: vec![terms as f64], ..case }
     };

@@ -98,7 +98,8 @@ fn hazard_job(name: String, model: Model) -> Job {
         simulator.on_progress(listener);
         Ok(Box::new(move || {
             let chances = simulator.hazard(&eruption, &hazard)?.probability;
-            Ok(chances.iter().filter(|it| !it.is_nan()).sum::<f64>() * terrain.cell_size().powi(2))
+            Ok(chances.values().iter().filter(|it| !it.is_nan()).sum::<f64>()
+                * terrain.cell_size().powi(2))
         }))
     };
     Job { name, checksum: None, prepare: Box::new(prepare) }

@@ -81,7 +81,7 @@ pub fn mean_of_map(setup: Setup, samples: &Samples, grid: Grid) -> ferrowarp::Re
     idw.on_progress(listener);
     Ok(Box::new(move || {
         let summary =
-            if transfers { idw.map_in_bands(&grid, |_| Ok(()))? } else { idw.summarize(&grid)? };
+            if transfers { idw.map_in_bands(&grid, |_| discard())? } else { idw.summarize(&grid)? };
         Ok(summary.mean.unwrap_or(f64::NAN))
     }))
 }
@@ -98,7 +98,7 @@ pub fn means_of_kriging(
     Ok(Box::new(move || {
         kriging.forget_factors();
         let maps = if transfers {
-            kriging.map_in_bands(&grid, |_| Ok(()))?
+            kriging.map_in_bands(&grid, |_| discard())?
         } else {
             kriging.summarize(&grid)?
         };
@@ -109,4 +109,9 @@ pub fn means_of_kriging(
             .map(|it| it.mean.unwrap_or(f64::NAN))
             .sum())
     }))
+}
+
+/// The rows have come to the host, which is all that a timing wants.
+fn discard() -> ferrowarp::Result<()> {
+    Ok(())
 }

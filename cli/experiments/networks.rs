@@ -4,8 +4,7 @@
 
 use ferrowarp::Device;
 use ferrowarp::networks::{
-    Algorithm, FlowSolver, Generator, MaxFlow, Network, Objective, PathFinder, PathOptions, Recipe,
-    Search,
+    FlowSolver, Generator, Network, Objective, PathAlgorithm, PathFinder, PathOptions, Recipe,
 };
 use ferrowarp::unstable::workloads::{self, FLOW_2000, FLOW_2000_DELIVERED, GENERATE_24M};
 use ferrowarp::unstable::{GeneratorVariants, PathVariants};
@@ -65,7 +64,7 @@ pub fn min_loss_dijkstra(settings: &Settings) -> Study {
         for nodes in sizes(settings, &[1_000, 2_000, 5_000, 10_000, 20_000, 40_000]) {
             let finder = move |device: &Device| {
                 let mut finder =
-                    lossy_finder(device, nodes, DIJKSTRA_DENSITY, Algorithm::Dijkstra)?;
+                    lossy_finder(device, nodes, DIJKSTRA_DENSITY, PathAlgorithm::Dijkstra)?;
                 if by_thesis {
                     finder.follow_thesis()?;
                 }
@@ -88,7 +87,7 @@ pub fn min_loss_dijkstra(settings: &Settings) -> Study {
 pub fn min_loss_bellman_ford(settings: &Settings) -> Study {
     let case = |method, nodes: usize, density: f64| {
         let finder =
-            move |device: &Device| lossy_finder(device, nodes, density, Algorithm::BellmanFord);
+            move |device: &Device| lossy_finder(device, nodes, density, PathAlgorithm::BellmanFord);
         let paper = (nodes == 10_000 && density == BELLMAN_FORD_DENSITY).then_some(5.8);
         let arcs = (density * (nodes * (nodes - 1)) as f64).round();
         Case::new(search_job(format!("{nodes}-at-{density}"), finder), method, arcs)
@@ -130,13 +129,13 @@ pub fn route_lattice(settings: &Settings) -> Study {
     let sides: &[u32] = if settings.quick { &[32, 100, 200] } else { &[32, 100, 316, 1000] };
     let mut cases = Vec::new();
     for (algorithm, method) in
-        [(Algorithm::Dijkstra, "Dijkstra"), (Algorithm::BellmanFord, "Bellman-Ford")]
+        [(PathAlgorithm::Dijkstra, "Dijkstra"), (PathAlgorithm::BellmanFord, "Bellman-Ford")]
     {
         for &side in sides {
             let options = PathOptions::default().algorithm(algorithm);
             let finder =
                 move |device: &Device| PathFinder::new(device, &workloads::lattice(side)?, options);
-            let paper = (algorithm == Algorithm::BellmanFord && side == 1000).then_some(2.0);
+            let paper = (algorithm == PathAlgorithm::BellmanFord && side == 1000).then_some(2.0);
             let job = search_job(format!("{algorithm}-{side}"), finder);
             cases.push(Case::new(job, method, (side * side).into()).with_paper_speedup(paper));
         }
@@ -158,7 +157,7 @@ fn lossy_finder(
     device: &Device,
     nodes: usize,
     density: f64,
-    algorithm: Algorithm,
+    algorithm: PathAlgorithm,
 ) -> ferrowarp::Result<PathFinder> {
     let recipe = Recipe::new(nodes).paths(1).probability(density).gains(0.5, 1.0).seed(1);
     PathFinder::generated(
@@ -189,12 +188,12 @@ fn search_job(
     let prepare = move |Setup { device, transfers, .. }: Setup| -> ferrowarp::Result<Run> {
         let mut finder = finder(device)?;
         // The first search makes a generated network on the CPU, which is no part of its time.
-        finder.path(0, 0)?;
+        let _ = finder.path(0, 0)?;
         Ok(Box::new(move || {
             if !transfers {
                 return finder.total_distance(0);
             }
-            let Search::Found(tree) = finder.tree(0)? else { return Ok(f64::NAN) };
+            let Ok(tree) = finder.tree(0)? else { return Ok(f64::NAN) };
             Ok(tree.distances().iter().filter(|distance| distance.is_finite()).sum())
         }))
     };
@@ -210,10 +209,7 @@ fn flow_job(
     let prepare = move |Setup { device, .. }: Setup| -> ferrowarp::Result<Run> {
         let mut solver = FlowSolver::new(device, network()?)?;
         let sink = solver.network().node_count() as u32 - 1;
-        Ok(Box::new(move || match solver.solve(0, sink)? {
-            MaxFlow::Found(flow) => Ok(flow.delivered()),
-            MaxFlow::Unbounded(_) => Ok(f64::NAN),
-        }))
+        Ok(Box::new(move || Ok(solver.solve(0, sink)?.map_or(f64::NAN, |it| it.delivered()))))
     };
     Job { name, checksum: None, prepare: Box::new(prepare) }
 }

@@ -113,7 +113,7 @@ impl Pollutant {
         let maps =
             [january, may, weekdays, weekend].into_iter().map(mean_map).collect::<Result<_>>()?;
         let seconds = start.elapsed().as_secs_f64();
-        let records = readings.records(Aggregate::Month, None);
+        let records = readings.records(Aggregate::Month, None)?;
         Ok(Self { name, quantity, readings, months, records, maps, seconds })
     }
 

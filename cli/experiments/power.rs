@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use ferrowarp::io::TableFormat;
 use ferrowarp::power::{
-    Assembler, Batch, Case as Grid, MonteCarlo, NoSolution, Options, Solver, Start,
+    Assembler, Batch, Case as Grid, MonteCarlo, NoSolution, Solver, SolverOptions, Start,
 };
 use ferrowarp::unstable::{AssemblerVariants, BlockSize, MOST_CONVOY_THREADS, Timed, workloads};
 use ferrowarp::{Device, Error};
@@ -83,7 +83,7 @@ fn solved<T>(answer: Result<T, NoSolution>) -> ferrowarp::Result<T> {
 
 /// The checksum of one solve is its lowest voltage.
 fn lowest(solver: &mut Solver) -> ferrowarp::Result<f64> {
-    Ok(solved(solver.solve(Options::default())?)?.summary.min_vm)
+    Ok(solved(solver.solve(SolverOptions::default())?)?.summary.min_vm)
 }
 
 /// The case itself is solved beforehand. The checksum is the count of members that converge.
@@ -93,13 +93,13 @@ fn prepare_batch(
     threads: Option<u32>,
     setup: Setup,
 ) -> ferrowarp::Result<Run> {
-    let (mut solver, options) = (Solver::new(setup.device, grid)?, Options::default());
+    let (mut solver, options) = (Solver::new(setup.device, grid)?, SolverOptions::default());
     let base = solved(solver.solve(options)?)?;
     solver.on_progress(setup.listener);
     threads.into_iter().for_each(|threads| solver.set_block_size(threads));
     let batch = match members {
         Members::Loads(count) => Batch::monte_carlo(MonteCarlo::new(count)),
-        Members::Outages => Batch::outages(grid.branches_in_service()),
+        Members::Outages => Batch::branch_outages(grid.branches_in_service()),
     };
     Ok(Box::new(move || {
         let outcomes = solver.solve_batch(&base, &batch, options)?.members;

@@ -108,12 +108,17 @@ impl Row {
     fn text(&self) -> Vec<String> {
         let ours = self.ours.iter().map(Timing::text);
         let paper = self.case.paper.map(|it| if it.is_nan() { "-".into() } else { duration(it) });
-        let ratios = self.speedups().into_iter().chain(self.case.measures.iter().copied());
+        let mut speedups = self.speedups().map(|it| rounded(it, 3));
+        if self.speedups()[0].is_finite() && (self.ours[0].is_scaled() || self.ours[3].is_scaled())
+        {
+            speedups[0].insert(0, '~');
+        }
         [self.case.job.name.clone()]
             .into_iter()
             .chain(ours)
             .chain(paper)
-            .chain(ratios.map(|it| rounded(it, 3)))
+            .chain(speedups)
+            .chain(self.case.measures.iter().map(|&it| rounded(it, 3)))
             .collect()
     }
 
@@ -127,7 +132,7 @@ impl Row {
             "speedup": self.speedups()[0],
             "paper_speedup": self.speedups()[1],
             "scaled": self.columns(Timing::is_scaled),
-        "too_large": self.columns(|it| it.is_too_large),
+            "too_large": self.columns(|it| it.is_too_large),
             "checksum": self.checksum,
         });
         measures.iter().zip(&self.case.measures).for_each(|((key, _), &it)| row[key] = it.into());

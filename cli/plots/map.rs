@@ -30,7 +30,7 @@ pub enum Values<'a> {
 
 impl<'a> Panel<'a> {
     pub fn of_period(period: &'a Period, quantity: &str, values: Values<'a>) -> Self {
-        let caption = format!("{}: {}", period.label(), count(period.maps(), "time stamp"));
+        let caption = format!("{}: {}", period.label(), count(period.stamp_count(), "time stamp"));
         Self { caption, quantity: quantity.into(), samples: period.stations(), values }
     }
 
@@ -123,8 +123,8 @@ impl Frame {
     /// The size in pixels at which the ground has its true shape.
     fn size(&self, long_side: f64) -> (u32, u32) {
         let ring = match self.geometry {
-            Geometry::Planar => 1.0,
             Geometry::LonLat => self.y.low.midpoint(self.y.high).to_radians().cos().abs(),
+            _ => 1.0,
         };
         true_shape(ring * (self.x.high - self.x.low) / (self.y.high - self.y.low), long_side)
     }

@@ -38,7 +38,8 @@ pub fn network(file: OutputFile, title: &str, network: &Network) -> Result<()> {
         let font = (FONT.0, if nodes > 70 { 11 } else { FONT.1 }).into_font().color(&INK);
         let font = font.pos(Pos::new(HPos::Center, VPos::Center));
         for node in 0..nodes as u32 {
-            let end = network.ends().and_then(|ends| ends.iter().position(|&it| it == node));
+            let end =
+                network.source_and_sink().and_then(|ends| ends.iter().position(|&it| it == node));
             canvas.draw(&Circle::new(
                 pixel(place(node, RADIUS)),
                 dot,

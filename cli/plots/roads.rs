@@ -27,7 +27,7 @@ pub fn routes(
     network: &Network,
     routes: &[(String, Vec<u32>)],
 ) -> Result<()> {
-    let ground = Ground::round(network, routes.iter().flat_map(|(_, nodes)| nodes).copied());
+    let ground = View::round(network, routes.iter().flat_map(|(_, nodes)| nodes).copied());
     let names: Vec<String> =
         routes.iter().map(|(name, _)| name.chars().take(LONGEST_NAME).collect()).collect();
     let longest = names.iter().map(|name| name.chars().count()).fold(8, usize::max);
@@ -113,7 +113,7 @@ fn shaded(
     roads: &[Road],
     width: impl Fn(f64) -> u32,
 ) -> Result<()> {
-    let ground = Ground::round(network, roads.iter().flat_map(|it| it.1));
+    let ground = View::round(network, roads.iter().flat_map(|it| it.1));
     let ends = [0.0, if roads.is_empty() { 1.0 } else { 0.0 }];
     let scale = Axis::spanning(roads.iter().map(|it| it.0).chain(ends));
     // The pale end of the scale would not show on white.
@@ -132,7 +132,7 @@ fn shaded(
 }
 
 /// The part of a network that a figure shows, in its true shape.
-struct Ground<'a> {
+struct View<'a> {
     network: &'a Network,
     places: &'a [[f64; 2]],
     axes: [Axis; 2],
@@ -140,7 +140,7 @@ struct Ground<'a> {
     aspect: f64,
 }
 
-impl<'a> Ground<'a> {
+impl<'a> View<'a> {
     /// Round some nodes, or the whole network if they are all at one place.
     fn round(network: &'a Network, nodes: impl Iterator<Item = u32>) -> Self {
         let places = network.places().unwrap_or_default();

@@ -10,7 +10,8 @@ use ferrowarp::Result;
 use ferrowarp::gmdh::Dataset;
 use ferrowarp::io::{Raster, TableFormat};
 use ferrowarp::maps::{Columns, Readings, Samples};
-use ferrowarp::networks::{Network, Queries, ReadOptions, Stops};
+use ferrowarp::networks::{Network, ReadOptions};
+use ferrowarp::unstable::{Queries, Stops};
 use ferrowarp::power::Case;
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -41,7 +42,7 @@ pub fn dimacs(bytes: &[u8]) {
     network("costs.gr", bytes);
     network("capacities.max", bytes);
     let placed = ReadOptions::default().coordinates(save("places.co", bytes));
-    check("places.co", Network::read(save("pair.gr", b"p sp 2 1\na 1 2 3\n"), &placed));
+    check("places.co", Network::read(save("pair.gr", b"p sp 2 1\na 1 2 3\n"), &placed, TableFormat::default()));
 }
 
 pub fn matrix_market(bytes: &[u8]) {
@@ -49,7 +50,7 @@ pub fn matrix_market(bytes: &[u8]) {
 }
 
 fn network(name: &str, bytes: &[u8]) -> Option<Network> {
-    let network = check(name, Network::read(save(name, bytes), &ReadOptions::default()))?;
+    let network = check(name, Network::read(save(name, bytes), &ReadOptions::default(), TableFormat::default()))?;
     let mut ends = network.tails().iter().chain(network.heads());
     assert!(ends.all(|&node| (node as usize) < network.node_count()));
     Some(network)
@@ -70,9 +71,9 @@ pub fn table(bytes: &[u8]) {
         assert!(samples.values().iter().all(|value| value.is_finite()));
     }
     check(NAME, Readings::read(&file, &columns, "time", format.clone()));
-    check(NAME, Dataset::read(&file, format.clone(), "v", &[], &[]));
+    check(NAME, Dataset::read(&file, &ferrowarp::gmdh::Columns::target("v"), format.clone()));
     if let Some(network) = network(NAME, bytes) {
-        check(NAME, Queries::read(&file, format.clone(), &network));
-        check(NAME, Stops::read(&file, format, &network));
+        check(NAME, Queries::read(&file, &network, format.clone()));
+        check(NAME, Stops::read(&file, &network, format));
     }
 }

@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .class(Schedule::of_volume(2e4, 3600.0)?, 0.8)
         .class(Schedule::of_volume(1e5, 7200.0)?, 0.2);
     let map = simulator.hazard(eruption, &hazard)?;
-    terrain.raster().write_alike(output, &map.probability, Precision::F32)?;
+    terrain.raster().write_alike(output, map.probability.values(), Precision::F32)?;
     println!("{} runs, on {}", map.runs, simulator.device());
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Kriges a table of samples to a GeoTIFF, and says whether that predicts better than IDW.
 //!
-//! `cargo run --release -p ferrowarp --features cuda --example maps -- data/soil_zinc.csv zinc_ppm zinc.tif`
+//!     cargo run --release -p ferrowarp --example maps -- data/soil_zinc.csv zinc_ppm zinc.tif
 
 use ferrowarp::io::{Crs, OutputFile, RasterWriter, TableFormat};
 use ferrowarp::maps::{Columns, Geometry, Idw, IdwOptions, Kriging, KrigingOptions, Samples};
@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let variogram =
         Variography::new(&device, &samples, VariogramOptions::default())?.variogram()?;
-    let model = VariogramModel::fit(&[variogram], Shape::Spherical, None).ok_or("no model fits")?;
+    let model = VariogramModel::fit(&[variogram], Shape::Spherical, None)?;
     let options = KrigingOptions::default().neighbors(16).variances(false);
     let mut kriging = Kriging::new(&device, &samples, model, options)?;
 

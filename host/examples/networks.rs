@@ -4,8 +4,9 @@
 //!     cargo run --release -p ferrowarp --example networks -- data/canals.csv Reservoir Orchard
 
 use ferrowarp::Device;
+use ferrowarp::io::TableFormat;
 use ferrowarp::networks::{
-    FlowSolver, MaxFlow, Network, Objective, PathFinder, PathOptions, ReadOptions, Recipe, Search,
+    FlowSolver, Network, NoPath, Objective, PathFinder, PathOptions, ReadOptions, Recipe,
 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -15,41 +16,34 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let (device, options) = (Device::auto(), PathOptions::default().objective(Objective::Loss));
 
-    let network = Network::read(file, &ReadOptions::default().for_flow())?;
+    let network = Network::read(file, &ReadOptions::default().for_flow(), TableFormat::default())?;
     let (source, sink) = (network.node(from)?, network.node(to)?);
     let labels = |nodes: &[u32]| {
         nodes.iter().filter_map(|&it| network.label(it)).collect::<Vec<_>>().join(", ")
     };
     let mut finder = PathFinder::new(&device, &network, options)?;
     match finder.path(source, sink)? {
-        Search::Found(path) => {
+        Ok(path) => {
             println!("{:.4} arrives, by {}", (-path.cost()).exp(), labels(path.nodes()))
         }
-        Search::Unreachable => println!("nothing arrives"),
-        Search::NegativeCycle(cycle) => println!("each turn of {} gains", labels(cycle.nodes())),
+        Err(NoPath::NegativeCycle(cycle)) => {
+            println!("each turn of {} gains", labels(cycle.nodes()))
+        }
+        Err(reason) => println!("{reason}"),
     }
 
-    match FlowSolver::new(&device, network.clone())?.solve(source, sink)? {
-        MaxFlow::Found(flow) => {
-            println!("at most {:.4} arrives, of {:.4} sent", flow.delivered(), flow.sent());
-            for bottleneck in flow.bottlenecks() {
-                let ends = [network.tails(), network.heads()].map(|it| it[bottleneck.arc as usize]);
-                println!(
-                    "a unit of capacity at {} is worth {:.4}",
-                    labels(&ends),
-                    bottleneck.worth
-                );
-            }
-        }
-        MaxFlow::Unbounded(walk) => println!("{} arcs can deliver any amount", walk.len()),
+    // The second `?` takes a sound question with no answer for a failure too.
+    let flow = FlowSolver::new(&device, network.clone())?.solve(source, sink)??;
+    println!("at most {:.4} arrives, of {:.4} sent", flow.delivered(), flow.sent());
+    for bottleneck in flow.bottlenecks() {
+        let ends = [network.tails(), network.heads()].map(|it| it[bottleneck.arc as usize]);
+        println!("a unit of capacity at {} is worth {:.4}", labels(&ends), bottleneck.worth);
     }
 
     // This network is made on the device that searches it, and is never copied.
-    let recipe = Recipe::new(3000).paths(1).probability(0.1).gains(0.5, 1.0).seed(7);
+    let recipe = Recipe::new(3000).probability(0.1).gains(0.5, 1.0).seed(7);
     let mut finder = PathFinder::generated(&device, &recipe, options)?;
-    if let Search::Found(tree) = finder.tree(0)? {
-        let worst = tree.distances().iter().copied().fold(0.0, f64::max);
-        println!("every random node gets {:.4} or more, says {}", (-worst).exp(), finder.device());
-    }
+    let worst = finder.tree(0)??.distances().iter().copied().fold(0.0, f64::max);
+    println!("every random node gets {:.4} or more, says {}", (-worst).exp(), finder.device());
     Ok(())
 }

@@ -44,10 +44,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (start, mut seconds_left, mut new_loads) = (Instant::now(), 0.0, vec![0; loads.len()]);
         let queries = vehicles.clone();
         router.for_each_route(&queries, |vehicle, seconds, arcs| {
-            let Some(&next) = arcs.first() else { return };
-            vehicles[vehicle][0] = streets.heads()[next as usize];
-            new_loads[next as usize] += 1;
-            seconds_left += seconds;
+            if let Some(&next) = arcs.first() {
+                vehicles[vehicle][0] = streets.heads()[next as usize];
+                new_loads[next as usize] += 1;
+                seconds_left += seconds;
+            }
+            Ok::<_, ferrowarp::Error>(())
         })?;
 
         // Only the streets whose load has changed are sent to the device.

@@ -96,3 +96,18 @@ macro_rules! require {
     };
 }
 pub(crate) use require;
+
+/// Runs a job whose callback fails with the caller's own kind of error. `job` hands each outcome of
+/// that callback to the function that it is given, which stops the job in this crate's terms.
+pub(crate) fn with_callback<T, E: From<Error>>(
+    job: impl FnOnce(&mut dyn FnMut(Result<(), E>) -> Result<()>) -> Result<T>,
+) -> Result<T, E> {
+    let mut failure = None;
+    let outcome = job(&mut |outcome| {
+        outcome.map_err(|own| {
+            failure = Some(own);
+            Error::Cancelled
+        })
+    });
+    outcome.map_err(|error| failure.unwrap_or(error.into()))
+}

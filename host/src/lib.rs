@@ -3,6 +3,11 @@
 //! Pick a [`Device`], build a solver for your model once, and ask it as many questions as you like.
 //! Each field has a module: see [`gmdh`], [`lava`], [`maps`], [`networks`] and [`power`].
 //!
+//! Bad input is an [`Error`]. A sound question that has no answer gives an inner `Err` that says why,
+//! such as [`networks::NoPath`].
+//!
+//! All that this reference shows is stable. What it hides may change in any release.
+//!
 //! The GPU back end is behind the feature `cuda`. It needs only the driver, which is opened at run
 //! time, so the same program still runs where there is none.
 
@@ -28,3 +33,7 @@ pub mod unstable;
 pub use device::{Device, DeviceUsed, GpuInfo, Precision};
 pub use error::{Error, Result};
 pub use grid::{Bounds, Grid};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct LibraryPage;

@@ -67,10 +67,10 @@ pub const GENERATIONS: usize = 100_000;
 
 /// The greatest size of a number in a power grid, and 1 over the least of a divisor. So its matrices
 /// are finite.
-pub const GRID_MAGNITUDE: f64 = 1e50;
+pub const CASE_MAGNITUDE: f64 = 1e50;
 
 /// Rows in each table of a power grid, so that the entries of its Y-bus fit 32 bits.
-pub const GRID_ROWS: usize = 100_000_000;
+pub const CASE_ROWS: usize = 100_000_000;
 
 /// Products of blocks in one factorisation of a grid's Jacobian. A grid of 82,000 buses takes 7e6.
 pub const LU_PRODUCTS: usize = 1_000_000_000;

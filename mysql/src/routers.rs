@@ -30,7 +30,8 @@ fn entries() -> MutexGuard<'static, BTreeMap<String, Entry>> {
 
 fn build(rows: Rows) -> Result<Loaded, String> {
     let build = || -> ferrowarp::Result<Loaded> {
-        let network = rows.into_network(&ReadOptions::default().for_routes())?;
+        let network =
+            rows.into_network(&ReadOptions::default().for_routes(), Default::default())?;
         Ok(Loaded { router: SharedRouter::new(&network)?, network, at: SystemTime::now() })
     };
     // The server's other cores are not ours, and rayon's global pool would stay for good.

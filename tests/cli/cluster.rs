@@ -37,7 +37,7 @@ pub mod mpirun {
         "powerflow valley.m --monte-carlo 100 --spread 0.5 -o out/risks",
         "route town.graphml.gz --queries trips.csv --print-paths -o out/routes.geojson --loads out/loads.csv",
         "route town.osm.pbf --cost time --speeds town_speeds.csv --changes town_works.csv --queries town_demand.csv --loads out/loads.csv",
-        "gmdh flats.csv --target rent --categorical district --holdout 0.2 --holdout-seed 4 -o out/model.json",
+        "gmdh flats.csv --target rent --categorical district --holdout 0.2 --seed 4 -o out/model.json",
         "matrix town.graphml.gz --sources depots.csv --algorithm search -o out/costs.csv",
         "matrix town.graphml.gz --targets depots.csv --algorithm search -o out/costs.npy",
         "matrix canals.csv --algorithm floyd-warshall",

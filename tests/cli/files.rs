@@ -15,7 +15,7 @@ fn any_table_can_come_from_standard_input() {
         ("idw square.csv --at @", "square.csv"),
         ("path @ --from Reservoir", "canals.csv"),
         ("route canals.csv --queries @", "canals.csv"),
-        ("contingency valley.m --list @", "valley_outages.csv"),
+        ("contingency valley.m --outages @", "valley_outages.csv"),
         ("gmdh @ --target strength_mpa", "bricks.csv"),
     ] {
         let mut piped = folder.command(BINARY, &format!("{} --json", job.replace('@', "-")));
@@ -95,7 +95,7 @@ fn a_table_of_variants_may_have_row_numbers_and_remarks() {
             ",Name,Load Scale,Notes\n0,a,1.1,peak\n",
         ),
         (
-            "contingency valley.m --list",
+            "contingency valley.m --outages",
             "name,branch\na,8 9 10\nb,1\n",
             "name;branch;Remarks\na;8+9+10;x\nb;1E+00;\n",
         ),

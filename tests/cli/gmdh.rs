@@ -210,7 +210,7 @@ fn rows_that_are_held_out_do_not_touch_the_model() {
     assert_eq!(search(&table, "--holdout 0.25")["by_size"], search(&first_rows, "")["by_size"]);
 
     // A row is held out just if spoiling its target leaves the model as it was.
-    let (seeded, lines) = ("--holdout 0.25 --holdout-seed 3", Vec::from_iter(table.lines()));
+    let (seeded, lines) = ("--holdout 0.25 --seed 3", Vec::from_iter(table.lines()));
     let model = search(&table, seeded)["best"].clone();
     let is_held = |row: &usize| {
         let spoiled = table.replace(lines[*row], &format!("{}1", lines[*row]));

@@ -75,7 +75,7 @@ fn directional_variograms_agree() {
     let folder = folder();
     for (flags, arguments) in [
         ("--directions 0,45,90,135", "alpha = c(0, 45, 90, 135)"),
-        ("--directions 20,110 --tolerance 15", "alpha = c(20, 110), tol.hor = 15"),
+        ("--directions 20,110 --direction-tolerance 15", "alpha = c(20, 110), tol.hor = 15"),
     ] {
         let answer = folder.json(&format!("variogram {ZINC} {flags}"));
         let column = |key| {

@@ -1,29 +1,17 @@
 //! The worked job of each field's page, run from the page's own commands.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use super::*;
 
 /// Runs the commands under a page's heading "A whole job", and returns their JSON.
 fn run_job(page: &str) -> (Folder, Vec<Value>) {
-    let (root, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), Folder::new());
-    fs::create_dir(folder.path("data")).unwrap();
-    for file in fs::read_dir(root.join("data")).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), folder.path("data").join(file.file_name())).unwrap();
-    }
-    let text = fs::read_to_string(root.join("docs").join(page)).unwrap();
-    let section = text.split_once("## A whole job").unwrap().1;
-    let block = section.split_once("```sh").unwrap().1.split_once("```").unwrap().0;
-    let lines = block.replace("\\\n", " ");
-    let commands = lines.lines().filter(|it| !it.is_empty() && !it.starts_with('#'));
+    let folder = Folder::new().with_copy("data", "data");
+    let text = fs::read_to_string(in_repository("docs").join(page)).unwrap();
+    let commands = docs::shell_blocks(text.split_once("## A whole job").unwrap().1).remove(0);
+    let commands = commands.iter();
     let outputs = commands.map(|it| folder.json(it.strip_prefix("ferrowarp ").unwrap())).collect();
     (folder, outputs)
-}
-
-fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
-    list.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
 }
 
 #[test]

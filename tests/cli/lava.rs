@@ -22,6 +22,15 @@ x = 1155
 y = 2145
 "#;
 
+/// All the lava leaves a cell in one step.
+const STEEP: &str = r#"model = "fv2"
+steps = 30
+plane = { rows = 12, cols = 9, cell = 10, slope = 0.5 }
+params = { r_vent = 1, r_sol = 1, hc_vent = 0.01 }
+vent = [{ x = 45, y = 95, rate = 1, duration = 200 }]
+probe = [{ name = "below", x = 45, y = 85 }]
+"#;
+
 /// A folder with `flow.toml` and `hill.asc`: a valley of 20 rows of 33 cells, with one hole.
 pub fn volcano() -> Folder {
     let height = |row: i32, column: i32| match (row, column) {
@@ -235,6 +244,32 @@ fn the_fitted_scenario_reproduces_its_score_from_another_folder() {
 }
 
 #[test]
+fn a_snapshot_needs_the_same_gaps_but_not_the_same_last_digits() {
+    let folder = volcano();
+    let terrain = folder.read("hill.asc").replace("xllcorner 1000", "xllcorner 1000.1");
+    folder.write("hill.asc", &terrain);
+    assert!(folder.json("lava flow.toml --steps 40 -o early")["lost_m3"].as_f64().unwrap() > 0.0);
+    folder.write("hill.asc", terrain.replace("xllcorner 1000.1", "xllcenter 1005.1000001"));
+    assert_eq!(folder.json("lava flow.toml --steps 50 --resume early")["resumed_at_step"], 40);
+    // Lava that froze where some had been lost would make up that loss unseen.
+    folder.write("hill.asc", terrain.replace("-9999 ", "85 "));
+    folder.refuses("lava flow.toml --resume early", "a loss at");
+}
+
+#[test]
+fn ground_that_lava_has_passed_and_left_keeps_its_arrival() {
+    let folder = Folder::new();
+    folder.write("steep.toml", STEEP);
+    let flow = folder.json("lava steep.toml -o out");
+    let (probe, hazard) = (&flow["probes"]["below"], folder.json("hazard steep.toml"));
+    assert_eq!([&probe["thickness_m"], &probe["arrival_s"]], [0.0, 120.0]);
+    assert_eq!(hazard["probes"]["below"]["arrival_s"], 120.0);
+
+    folder.write("steep.toml", format!("{STEEP}[calibrate]\ncooling = [1e-15, 1e-13]\n"));
+    folder.refuses("calibrate steep.toml --compare out/arrival.tif", "or vary delta");
+}
+
+#[test]
 fn the_studies_take_a_real_scenario_and_say_what_they_left_out() {
     let folder = volcano();
     let row = &folder.json("experiment lava-precision --quick --only 100 --data flow.toml -o out")
@@ -244,7 +279,8 @@ fn the_studies_take_a_real_scenario_and_say_what_they_left_out() {
     folder.assert_drawn_in_color("out/lava-precision.png");
 
     let memory = folder.json("experiment lava-memory --quick -o out");
-    assert!(memory["rows"][0]["speedup"].is_null() && memory["notes"][0].is_string());
+    assert_eq!(memory["findings"][0]["evidence"], "It needs a GPU.");
+    assert!(memory["findings"][0]["holds"].is_null() && memory["notes"][0].is_string());
     let speed = folder.json("experiment speed --only lava-etna2001 -o out");
     assert!(speed["workloads"][0]["seconds"].is_null() && speed["workloads"][0]["scaled"] == false);
 }

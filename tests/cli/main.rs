@@ -3,7 +3,9 @@
 mod cluster;
 mod commands;
 mod database;
+mod docs;
 mod driver;
+mod experiments;
 mod faults;
 mod files;
 mod flow;
@@ -20,6 +22,7 @@ mod odd_numbers;
 mod power;
 mod routes;
 mod series;
+mod stored;
 mod text;
 mod workbooks;
 
@@ -101,8 +104,19 @@ impl Folder {
 
     /// Copies files from `data/`.
     fn with_data(self, names: &[&str]) -> Self {
-        let data = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("data");
+        let data = in_repository("data");
         names.iter().for_each(|name| self.write(name, fs::read(data.join(name)).unwrap()));
+        self
+    }
+
+    /// Copies the files of one of the repository's folders into a folder here.
+    fn with_copy(self, from: &str, to: &str) -> Self {
+        fs::create_dir_all(self.path(to)).unwrap();
+        for file in fs::read_dir(in_repository(from)).unwrap().map(Result::unwrap) {
+            if file.path().is_file() {
+                fs::copy(file.path(), self.path(to).join(file.file_name())).unwrap();
+            }
+        }
         self
     }
 
@@ -151,6 +165,14 @@ impl Folder {
         let (_, _, samples) = self.picture(name);
         assert!(samples.chunks(3).filter(|pixel| pixel[0] != pixel[2]).count() > 20, "{name}");
     }
+}
+
+fn in_repository(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
+    list.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
 }
 
 #[track_caller]

@@ -87,7 +87,8 @@ fn listed_outages_give_their_violations_and_what_they_cut_off() {
         "list.csv",
         "Name;Branch;From_bus;To_bus\r\nstorm;2;10;20\r\ndark;;20;10\r\nstorm;3.0;;\r\nmild;1 + 3;;\r\n",
     );
-    let json = folder.json("contingency pair.m --list list.csv --solve-islands --rating B -o out");
+    let json =
+        folder.json("contingency pair.m --outages list.csv --solve-islands --rating B -o out");
     let outages = &json["outages"];
     assert_eq!(column(outages, "name"), json!(["storm", "dark", "mild"]));
     assert_eq!(column(outages, "rank"), json!([1, 2, 3]));
@@ -108,10 +109,10 @@ fn listed_outages_give_their_violations_and_what_they_cut_off() {
         ("branch,from_bus,to_bus\n3,10,20", "line 2: branch 3 does not join"),
     ] {
         folder.write("bad.csv", table);
-        folder.refuses("contingency pair.m --list bad.csv", words);
+        folder.refuses("contingency pair.m --outages bad.csv", words);
     }
     folder.write("list.csv", "branch\n1 3\n");
-    let unnamed = folder.json("contingency pair.m --list list.csv");
+    let unnamed = folder.json("contingency pair.m --outages list.csv");
     assert_eq!(column(&unnamed["outages"], "name"), json!(["branch 1 + branch 3"]));
 }
 

@@ -20,7 +20,7 @@ pub struct Flags {
     #[command(flatten)]
     text: TextFlags,
     /// Write the table's rows with their predictions
-    #[arg(short, long, value_name = "NAME.csv")]
+    #[arg(short, long, value_name = "FILE.csv")]
     output: Option<PathBuf>,
 }
 

@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use csv::StringRecord;
 use ferrowarp::Error;
-use ferrowarp::gmdh::{Criterion, Dataset, Holdout, NoModel, Options, Search, Split};
+use ferrowarp::gmdh::{
+    Columns, Criterion, Dataset, Holdout, NoModel, Search, SearchOptions, Split,
+};
 
 use super::summary;
 use crate::commands::input::{OpenDevice, TextFlags, open_and_read, parse_share};
@@ -50,11 +52,11 @@ pub struct Flags {
     #[arg(long, value_name = "A,B,...", value_parser = names)]
     categorical: Vec<StringRecord>,
     /// Keep this share of the rows, at the end, from the search, and give the best model's error there
-    #[arg(long, value_name = "F", allow_negative_numbers = true, value_parser = parse_share)]
+    #[arg(long, value_name = "SHARE", value_parser = parse_share, allow_negative_numbers = true)]
     holdout: Option<f64>,
     /// Pick those rows at random, from this seed
     #[arg(long, value_name = "SEED", requires = "holdout")]
-    holdout_seed: Option<u64>,
+    seed: Option<u64>,
     #[command(flatten)]
     text: TextFlags,
 
@@ -80,7 +82,7 @@ pub struct Flags {
     #[arg(long, value_name = "E", conflicts_with = "test_fraction", help_heading = "Models")]
     test_every: Option<usize>,
     /// Test on this share of the rows, at the end
-    #[arg(long, value_name = "F", allow_negative_numbers = true, help_heading = "Models")]
+    #[arg(long, value_name = "SHARE", value_parser = parse_share, allow_negative_numbers = true, help_heading = "Models")]
     test_fraction: Option<f64>,
 
     /// Save the search here as it goes, and go on from here if the file exists
@@ -97,10 +99,10 @@ pub struct Flags {
     #[arg(long, value_name = "N", default_value_t = 1, help_heading = "Output")]
     top: usize,
     /// Write the best model, for `predict`
-    #[arg(short, long, value_name = "NAME.json", help_heading = "Output")]
+    #[arg(short, long, value_name = "FILE.json", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw the criterion against size, and predicted against observed
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -111,7 +113,7 @@ fn names(list: &str) -> Result<StringRecord> {
 }
 
 impl Flags {
-    fn options(&self) -> Options {
+    fn options(&self) -> SearchOptions {
         let criterion = match self.criterion {
             CriterionFlag::Regularity => Criterion::Regularity,
             CriterionFlag::SymmetricRegularity => Criterion::SymmetricRegularity,
@@ -120,20 +122,21 @@ impl Flags {
             CriterionFlag::Aic => Criterion::Aic,
             CriterionFlag::Bic => Criterion::Bic,
         };
-        let options = (Options::default().criterion(criterion).degree(self.degree).top(self.top))
-            .max_terms(self.max_terms.unwrap_or(usize::MAX))
-            .pruning(!self.no_pruning)
-            .force(self.force);
+        let options =
+            (SearchOptions::default().criterion(criterion).degree(self.degree).top(self.top))
+                .max_terms(self.max_terms.unwrap_or(usize::MAX))
+                .pruning(!self.no_pruning)
+                .force(self.force);
         let split = self.test_every.map(Split::Every).or(self.test_fraction.map(Split::Last));
         self.include
             .iter()
             .flatten()
-            .fold(split.into_iter().fold(options, Options::split), Options::include)
+            .fold(split.into_iter().fold(options, SearchOptions::split), SearchOptions::include)
     }
 
     fn holdout(&self) -> Option<Holdout> {
         let share = self.holdout?;
-        Some(self.holdout_seed.map_or(Holdout::Last(share), |seed| Holdout::Random { share, seed }))
+        Some(self.seed.map_or(Holdout::Last(share), |seed| Holdout::Random { share, seed }))
     }
 
     fn criterion_name(&self) -> String {
@@ -148,11 +151,11 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     flags.checkpoint.as_deref().map(|path| files.output_of_any_name(path)).transpose()?;
     flags.checkpoint.as_deref().map(cluster::require_same_file).transpose()?;
     let (format, criterion) = (flags.text.format()?, flags.criterion_name());
-    let [features, categorical] =
-        [&flags.features, &flags.categorical].map(|it| Vec::from_iter(it.iter().flatten()));
-    let (device, data) = open_and_read(open_device, false, || {
-        Dataset::read(&flags.data, format, &flags.target, &features, &categorical)
-    })?;
+    let columns =
+        flags.features.iter().flatten().fold(Columns::target(&flags.target), Columns::feature);
+    let columns = flags.categorical.iter().flatten().fold(columns, Columns::categorical);
+    let (device, data) =
+        open_and_read(open_device, false, || Dataset::read(&flags.data, &columns, format))?;
     let (data, held_out) = match flags.holdout() {
         Some(holdout) => data.hold_out(holdout).map(|(kept, held)| (kept, Some(held)))?,
         None => (data, None),
@@ -184,7 +187,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
                 report.set_unsolved(interrupted(stop.is_saved));
             } else {
                 let model = &selection.best().model;
-                output.map(|file| model.save(file)).transpose()?;
+                output.map(|file| model.write(file)).transpose()?;
                 if let Some(file) = plot {
                     plots::selection(
                         file,

@@ -14,7 +14,9 @@ pub fn describe_data(report: &mut Report, data: &Dataset, search: &Search, crite
     report.set("rows_dropped", data.rows_dropped());
     report.set("rows_test", search.test_rows());
     report.set("ignored_columns", data.ignored_columns());
-    report.set("categories", json!(data.categories()));
+    let categories = data.categories().iter();
+    let categories = categories.map(|it| json!({ "column": it.column, "levels": it.levels }));
+    report.set("categories", Vec::from_iter(categories));
     report.set("dropped_terms", search.dropped_terms());
     report.set("candidates", search.candidates());
     report.set("models_evaluated", whole_number(search.subsets()));
@@ -119,7 +121,7 @@ pub fn describe_holdout(
     }
     if skipped > 0 {
         report.note(&format!(
-            "the holdout's error leaves out {} whose level no other row has; if the table is sorted, give --holdout-seed",
+            "the holdout's error leaves out {} whose level no other row has; if the table is sorted, give --seed",
             count(skipped, "row")
         ));
     }

@@ -24,7 +24,7 @@ pub struct Flags {
     #[arg(long, value_name = "FOOTPRINT")]
     compare: PathBuf,
     /// One seed gives the same result on every device
-    #[arg(long, value_name = "S", default_value_t = 0)]
+    #[arg(long, value_name = "SEED", default_value_t = 0)]
     seed: u64,
     /// Runs in each generation
     #[arg(long, value_name = "N", default_value_t = 48)]
@@ -33,10 +33,10 @@ pub struct Flags {
     #[arg(long, value_name = "N", default_value_t = 30)]
     generations: usize,
     /// Write the scenario with the best parameters
-    #[arg(short, long, value_name = "NAME.toml", help_heading = "Output")]
+    #[arg(short, long, value_name = "FILE.toml", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw its flow and the mapped one over shaded relief
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -69,7 +69,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         (files.optional(&flags.output, &["toml"])?, files.optional(&flags.plot, &["png"])?);
 
     let search = scenario
-        .search()
+        .calibration_options()
         .seed(flags.seed)
         .population(flags.population)
         .generations(flags.generations);
@@ -84,7 +84,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     describe_overlap(overlap, &mut report);
 
     if let Some(file) = output {
-        scenario.write_with(&found.parameters, &flags.comment(overlap), file)?;
+        scenario.write_with(file, &found.parameters, &flags.comment(overlap))?;
     }
     if let Some(file) = plot {
         let flow = simulator.run(&eruption.clone().with_parameters(found.parameters))?;

@@ -36,7 +36,7 @@ pub struct Flags {
     #[arg(long, value_name = "N", requires = "output", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Output")]
     snapshot_every: Option<u32>,
     /// Draw the flow over shaded relief
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -62,7 +62,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 
     let flow = match snapshots {
         None => simulator.run(eruption)?,
-        Some((folder, every)) => simulator.run_with_snapshots(eruption, every, |flow| {
+        Some((folder, every)) => simulator.run_watching(eruption, every, |flow| {
             let folder = folder.join(format!("snapshots/step-{:07}", flow.steps()));
             Folder::start(&folder, terrain.raster(), &mut files)?.write(flow, precision)?;
             film.add(flow, terrain)

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use ferrowarp::io::OutputFile;
+use ferrowarp::Bounds;
+use ferrowarp::io::{OutputFile, Raster};
 use ferrowarp::lava::{HazardMap, Scenario, Terrain};
-use ferrowarp::{Bounds, Grid};
 use serde_json::{Map, json};
 
 use super::flow::THICKNESS;
@@ -26,7 +26,7 @@ pub struct Flags {
     #[arg(short, long, value_name = "DIR", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw the three over shaded relief
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -50,7 +50,8 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let used = simulator.device();
     drop(simulator);
 
-    let (mut report, sites, classes) = (report_on(&scenario), hazard.sites(), hazard.classes());
+    let (mut report, sites, classes) =
+        (report_on(&scenario), hazard.site_places(), hazard.class_count());
     report.set("sites", sites.len());
     report.set("classes", classes);
     let kinds = count(classes, "class");
@@ -59,7 +60,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     note_volume_error(&mut report, hazard.volume_error(scenario.eruption()));
     describe_probes(&map, &scenario, &mut report);
     if let Some(rasters) = rasters {
-        let layers = [&map.probability, &map.arrival, &map.thickness];
+        let layers = [&map.probability, &map.arrival, &map.thickness].map(Raster::values);
         report.say_wrote(rasters.write(layers, flags.input.precision.into())?);
     }
     if let Some(file) = plot {
@@ -75,19 +76,13 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     Ok(report.signed(&used, start))
 }
 
-fn greatest(values: &[f64]) -> f64 {
-    values.iter().copied().fold(0.0, f64::max)
-}
-
-/// The value of a place's cell, if it has one.
-fn value_at(values: &[f64], grid: &Grid, place: [f64; 2]) -> Option<f64> {
-    let [column, row] = grid.cell_at(place)?;
-    Some(values[row * grid.width() + column]).filter(|value| !value.is_nan())
+fn greatest(raster: &Raster) -> f64 {
+    raster.values().iter().copied().fold(0.0, f64::max)
 }
 
 fn describe(map: &HazardMap, runs: &str, terrain: &Terrain, report: &mut Report) {
-    let reached =
-        map.probability.iter().filter(|&&it| it > 0.0).count() as f64 * terrain.cell_size().powi(2);
+    let reached = map.probability.values().iter().filter(|&&it| it > 0.0).count() as f64
+        * terrain.cell_size().powi(2);
     let (probability, thickness) = (greatest(&map.probability), greatest(&map.thickness));
     report.set("runs", map.runs);
     report.set("unfinished_runs", map.unfinished_runs);
@@ -120,8 +115,8 @@ fn describe_probes(map: &HazardMap, scenario: &Scenario, report: &mut Report) {
         ["probe", "probability", "earliest arrival", "greatest thickness (m)"].map(String::from);
     let (mut probes, mut rows) = (Map::new(), Vec::new());
     for (name, place) in scenario.probes() {
-        let [probability, arrival, thickness] = [&map.probability, &map.arrival, &map.thickness]
-            .map(|it| value_at(it, scenario.terrain().grid(), *place));
+        let [probability, arrival, thickness] =
+            [&map.probability, &map.arrival, &map.thickness].map(|it| it.at(*place));
         let entry =
             json!({ "probability": probability, "arrival_s": arrival, "thickness_m": thickness });
         probes.insert(name.clone(), entry);
@@ -140,16 +135,16 @@ fn draw(
     terrain: &Terrain,
     sites: Vec<[f64; 2]>,
 ) -> Result<()> {
-    let grid = terrain.grid();
-    let reached = (0..map.probability.len()).filter(|&cell| map.probability[cell] > 0.0);
+    let (grid, chances) = (terrain.grid(), map.probability.values());
+    let reached = (0..chances.len()).filter(|&cell| chances[cell] > 0.0);
     let extent =
         Bounds::around(reached.map(|cell| grid.center(cell % grid.width(), cell / grid.width())));
     let scene = Scene::new(terrain, Some(extent).filter(|it| it.width() >= 0.0), sites, None);
 
     let (unit, seconds) = time_unit(greatest(&map.arrival));
-    let probability = |place| value_at(&map.probability, grid, place).filter(|&it| it > 0.0);
-    let arrival = |place| value_at(&map.arrival, grid, place).map(|it| it / seconds);
-    let thickness = |place| probability(place).and(value_at(&map.thickness, grid, place));
+    let probability = |place| map.probability.at(place).filter(|&it| it > 0.0);
+    let arrival = |place| map.arrival.at(place).map(|it| it / seconds);
+    let thickness = |place| probability(place).and(map.thickness.at(place));
     let overlay = |caption, quantity, greatest, value| Overlay {
         caption,
         quantity,

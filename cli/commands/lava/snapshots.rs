@@ -1,7 +1,7 @@
 //! The frames of a flow's animation, kept small enough for any grid and any length of run.
 
 use anyhow::Result;
-use ferrowarp::io::OutputFile;
+use ferrowarp::io::{OutputFile, Raster};
 use ferrowarp::lava::{Flow, Terrain};
 use ferrowarp::{Bounds, Grid};
 
@@ -25,7 +25,7 @@ pub struct Film {
 struct Frame {
     seconds: f64,
     /// The part of the terrain that has lava, with the thickness of each covered cell.
-    lava: Option<(Grid, Vec<Option<f32>>)>,
+    lava: Option<Raster>,
 }
 
 impl Frame {
@@ -36,15 +36,16 @@ impl Frame {
             let grid = Grid::with_cell_size(side, extent)?;
             let centers = (0..grid.height())
                 .flat_map(|row| (0..grid.width()).map(move |it| grid.center(it, row)));
-            Ok((grid, centers.map(|place| flow.cover_at(place).map(|it| it as f32)).collect()))
+            Ok(Raster::new(
+                grid,
+                centers.map(|it| flow.cover_at(it).unwrap_or(f64::NAN)).collect(),
+            )?)
         };
         Ok(Self { seconds: flow.time(), lava: flow.extent().map(sample).transpose()? })
     }
 
     fn at(&self, place: [f64; 2]) -> Option<f64> {
-        let (grid, values) = self.lava.as_ref()?;
-        let [column, row] = grid.cell_at(place)?;
-        values[row * grid.width() + column].map(f64::from)
+        self.lava.as_ref()?.at(place)
     }
 }
 
@@ -74,10 +75,9 @@ impl Film {
         (last, terrain): (&Flow, &Terrain),
     ) -> Result<()> {
         self.frames.push(Frame::of(last, terrain)?);
-        let values =
-            self.frames.iter().flat_map(|frame| &frame.lava).flat_map(|(_, values)| values);
-        let greatest = values.flatten().copied().fold(0.0, f32::max);
+        let values = self.frames.iter().flat_map(|frame| &frame.lava).flat_map(Raster::values);
+        let greatest = values.copied().fold(0.0, f64::max);
         let title = |frame: &Frame| format!("{name}: lava after {}", elapsed(frame.seconds));
-        scene.animate(file, &self.frames, (THICKNESS, greatest.into()), title, Frame::at)
+        scene.animate(file, &self.frames, (THICKNESS, greatest), title, Frame::at)
     }
 }

@@ -7,8 +7,9 @@ use clap::Args;
 use ferrowarp::maps::{Idw, IdwOptions, Samples};
 use ferrowarp::{Error, Precision};
 
-use super::flags::{NeighborhoodFlags, SampleFlags, Target, TargetFlags, require_target};
+use super::flags::{NeighborhoodFlags, SampleFlags};
 use super::job::{Job, Outputs};
+use super::target_flags::{Target, TargetFlags, require_target};
 use super::time_flags::TimeFlags;
 use super::{OpenDevice, open_and_read, report_on, series};
 use crate::commands::input::PrecisionFlag;

@@ -2,39 +2,52 @@
 
 use anyhow::Result;
 use ferrowarp::io::OutputFile;
-use ferrowarp::maps::{Estimates, Idw, Kriging, MapSummary, Points, Samples, Validation};
+use ferrowarp::maps::{Estimates, Idw, Kriging, MapSummary, Samples, Validation};
+use ferrowarp::unstable::Points;
 use ferrowarp::{Grid, Precision};
 
 use super::canvas::Canvas;
-use super::flags::{Target, TargetFlags};
 use super::layer::{self, Exceedance, Layer};
+use super::target_flags::{Target, TargetFlags};
 use crate::outputs::Files;
 use crate::plots::{self, Panel, Values};
 use crate::report::{Report, count, number, rounded};
 
-type Answer<T> = ferrowarp::Result<Estimates<T>>;
+/// Something for the predictions, and the same for any variances.
+pub struct Layers<T> {
+    pub predictions: T,
+    pub variances: Option<T>,
+}
+
+impl<T> From<Estimates<T>> for Layers<T> {
+    fn from(estimates: Estimates<T>) -> Self {
+        Self { predictions: estimates.predictions, variances: estimates.variances }
+    }
+}
+
+type Answer<T> = ferrowarp::Result<Layers<T>>;
 
 /// What IDW and kriging both do.
 pub trait Estimator {
     fn at(&mut self, places: &[[f64; 2]]) -> Answer<Vec<f64>>;
 
     /// Hands a grid's rows to the layers, unless none wants them.
-    fn fill(&mut self, grid: &Grid, layers: &mut Estimates<Layer>) -> Answer<MapSummary>;
+    fn fill(&mut self, grid: &Grid, layers: &mut Layers<Layer>) -> Answer<MapSummary>;
 
     fn cross_validate(&mut self) -> ferrowarp::Result<Validation>;
 }
 
 impl Estimator for Idw {
     fn at(&mut self, places: &[[f64; 2]]) -> Answer<Vec<f64>> {
-        Ok(Estimates { predictions: self.at(places)?, variances: None })
+        Ok(Layers { predictions: self.at(places)?, variances: None })
     }
 
-    fn fill(&mut self, grid: &Grid, layers: &mut Estimates<Layer>) -> Answer<MapSummary> {
+    fn fill(&mut self, grid: &Grid, layers: &mut Layers<Layer>) -> Answer<MapSummary> {
         let predictions = match layers.predictions.wants_rows() {
             true => self.map_in_bands(grid, |rows| layers.predictions.add(rows))?,
             false => self.summarize(grid)?,
         };
-        Ok(Estimates { predictions, variances: None })
+        Ok(Layers { predictions, variances: None })
     }
 
     fn cross_validate(&mut self) -> ferrowarp::Result<Validation> {
@@ -44,12 +57,12 @@ impl Estimator for Idw {
 
 impl Estimator for Kriging {
     fn at(&mut self, places: &[[f64; 2]]) -> Answer<Vec<f64>> {
-        self.at(places)
+        Ok(self.at(places)?.into())
     }
 
-    fn fill(&mut self, grid: &Grid, layers: &mut Estimates<Layer>) -> Answer<MapSummary> {
+    fn fill(&mut self, grid: &Grid, layers: &mut Layers<Layer>) -> Answer<MapSummary> {
         if !layers.variances.iter().chain([&layers.predictions]).any(Layer::wants_rows) {
-            return self.summarize(grid);
+            return Ok(self.summarize(grid)?.into());
         }
         self.map_in_bands(grid, |rows| {
             layers.predictions.add(rows.predictions)?;
@@ -59,6 +72,7 @@ impl Estimator for Kriging {
                 .zip(rows.variances)
                 .try_for_each(|(layer, rows)| layer.add(rows))
         })
+        .map(Layers::from)
     }
 
     fn cross_validate(&mut self) -> ferrowarp::Result<Validation> {
@@ -112,7 +126,7 @@ impl Job<'_> {
 
     fn points(&mut self, points: &Points) -> Result<()> {
         let places = points.places();
-        let Estimates { predictions, variances } = self.estimator.at(places)?;
+        let Layers { predictions, variances } = self.estimator.at(places)?;
         let mut columns = vec![("prediction", &predictions[..])];
         columns.extend(variances.as_deref().map(|values| ("variance", values)));
 
@@ -141,7 +155,7 @@ impl Job<'_> {
             let raster = file.map(|file| canvas.writer(file, self.precision));
             Ok(Layer::new(canvas, raster.transpose()?, panels, self.flags.print_grid))
         };
-        let mut layers = Estimates {
+        let mut layers = Layers {
             predictions: layer(self.outputs.predictions.take())?,
             variances: has_variances.then(|| layer(self.outputs.variances.take())).transpose()?,
         };
@@ -164,7 +178,12 @@ impl Job<'_> {
             finish(layer, summary, "Variance: least", layer::VARIANCES)?;
         }
         exceedance.iter().for_each(|it| it.describe("cell", self.report));
-        self.say_empty(unclipped.predictions.empty, "cell");
+        if canvas.mask.is_none() {
+            self.say_empty(summary.empty, "cell");
+        } else if unclipped.predictions.empty > 0 {
+            let cells = count(summary.empty, "cell");
+            self.report.say(format!("No estimate for {cells}: outside the mask, or {}", self.lack));
+        }
         if summary.min.is_none() && unclipped.predictions.min.is_some() {
             self.report.note("the mask leaves no cell with an estimate");
         }

@@ -8,9 +8,10 @@ use clap::Args;
 use ferrowarp::maps::{Drift, Kriging, KrigingOptions, Samples, Singularity, VariogramModel};
 use ferrowarp::{Device, DeviceUsed, Precision};
 
-use super::flags::{NOT_GRIDS, NeighborhoodFlags, SampleFlags, TargetFlags, require_target};
+use super::flags::{NeighborhoodFlags, SampleFlags};
 use super::job::{Job, Outputs};
 use super::model::{self, ShapeFlag, VariogramFlags};
+use super::target_flags::{NOT_GRIDS, TargetFlags, require_target};
 use super::{OpenDevice, open_and_read, report_on};
 use crate::outputs::Files;
 use crate::progress;
@@ -50,7 +51,7 @@ struct ModelFlags {
     )]
     shape: ShapeFlag,
     /// Its rise above the nugget [default: fitted, with the range and the nugget]
-    #[arg(long, value_name = "C", requires = "range", allow_negative_numbers = true)]
+    #[arg(long, value_name = "C", requires = "range", conflicts_with_all = ["lags", "cutoff"], allow_negative_numbers = true)]
     psill: Option<f64>,
     /// Its range as gstat gives it, in the coordinates' unit (km for lon/lat)
     #[arg(long, value_name = "A", requires = "psill", allow_negative_numbers = true)]

@@ -8,6 +8,7 @@ mod krige;
 mod layer;
 mod model;
 mod series;
+mod target_flags;
 mod time_flags;
 mod variogram;
 

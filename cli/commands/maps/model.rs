@@ -9,6 +9,7 @@ use ferrowarp::{Bounds, Device, Result};
 use serde_json::json;
 
 use super::flags::distance;
+use crate::commands::input::numbers;
 use crate::progress;
 use crate::report::{Report, Unsolved, number};
 
@@ -65,7 +66,7 @@ impl ShapeFlag {
         samples: &Samples,
         report: &mut Report,
     ) -> Option<VariogramModel> {
-        let Some(model) = VariogramModel::fit(variograms, self.shape(), anisotropy) else {
+        let Ok(model) = VariogramModel::fit(variograms, self.shape(), anisotropy) else {
             report.set("model", ());
             report.set_unsolved(NO_FIT);
             return None;
@@ -181,10 +182,6 @@ pub fn along(
 }
 
 fn parse_anisotropy(text: &str) -> Result<Anisotropy, String> {
-    let parse = |(angle, ratio): (&str, &str)| {
-        Some((angle.trim().parse().ok()?, ratio.trim().parse().ok()?))
-    };
-    let (angle, ratio) =
-        text.split_once(',').and_then(parse).ok_or("give two numbers, such as 30,0.5")?;
+    let [angle, ratio] = numbers(text, &[',']).ok_or("give two numbers, such as 30,0.5")?;
     Anisotropy::new(angle, ratio).map_err(|cause| cause.to_string())
 }

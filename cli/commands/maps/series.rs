@@ -8,14 +8,16 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ferrowarp::io::OutputFile;
-use ferrowarp::maps::{Aggregate, Estimates, Idw, Period, Points, Readings, Samples};
+use ferrowarp::maps::{Aggregate, Idw, Period, Readings, Samples};
+use ferrowarp::unstable::Points;
 use ferrowarp::{Device, DeviceUsed, Error};
 
 use super::canvas::Canvas;
-use super::flags::Target;
 use super::idw::Flags;
+use super::job::Layers;
 use super::job::{Estimator, point_rows};
 use super::layer::{self, Exceedance, Layer};
+use super::target_flags::Target;
 use super::{OpenDevice, open_and_read, report_on};
 use crate::outputs::{self, Files};
 use crate::plots::{self, MOST_PANELS, Panel, Values};
@@ -46,7 +48,7 @@ pub fn run(
         readings.map(|it| if time.stamped_at_end { it.stamped_at_end() } else { it })
     };
     let (device, readings) = &open_and_read(open_device, false, read)?;
-    let mut records = readings.records(aggregate, target.exceed.map(|it| time.limit(it)));
+    let mut records = readings.records(aggregate, target.exceed.map(|it| time.limit(it)))?;
     records.retain(|it| time.wants(&it.period));
     let means = StationMeans::new(readings, &records, time.min_coverage.unwrap_or(0.0));
     let (stations, mut report) = (readings.stations(), report_on(readings.stations(), "station"));
@@ -202,7 +204,7 @@ impl PeriodsJob<'_> {
                 (paths.get(index).map(start), self.plot.as_ref().map(|_| periods.len()));
             let predictions =
                 Layer::new(canvas, raster.transpose()?, panels, flags.target.print_grid);
-            let mut layers = Estimates { predictions, variances: None };
+            let mut layers = Layers { predictions, variances: None };
             let summary = self.solve(index, |idw| idw.fill(grid, &mut layers))?.predictions;
             let (summary, part) = (layers.predictions.summary(summary), &mut self.parts[index]);
             exceedances.extend(layers.predictions.exceedance(summary).inspect(|it| it.set(part)));
@@ -249,7 +251,7 @@ impl PeriodsJob<'_> {
         let header = ["period", "time stamps", "stations", "their mean"].iter().chain(headings);
         let row = |(index, period): (usize, &Period)| {
             let [maps, stations] =
-                [period.maps(), period.station_numbers().len()].map(|it| it.to_string());
+                [period.stamp_count(), period.station_numbers().len()].map(|it| it.to_string());
             [
                 vec![period.label().into(), maps, stations, number(period.mean_of_stations())],
                 cells(index),

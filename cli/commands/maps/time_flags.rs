@@ -48,7 +48,7 @@ enum DatesFlag {
 #[command(next_help_heading = "Time")]
 pub struct TimeFlags {
     /// The column of time stamps, each of which makes one map
-    #[arg(long, value_name = "COL", requires = "aggregate", conflicts_with = "cross_validate")]
+    #[arg(long, value_name = "COLUMN", requires = "aggregate", conflicts_with = "cross_validate")]
     time: Option<String>,
     /// The periods over which those maps are averaged; `-o map.tif` writes map_LABEL.tif
     #[arg(
@@ -92,7 +92,7 @@ pub struct TimeFlags {
     #[arg(long, value_name = "FILE.csv", requires = "time", conflicts_with = "cross_validate")]
     pub station_means: Option<PathBuf>,
     /// Draw those means
-    #[arg(long, value_name = "NAME.png", requires = "time", conflicts_with = "cross_validate")]
+    #[arg(long, value_name = "FILE.png", requires = "time", conflicts_with = "cross_validate")]
     pub station_plot: Option<PathBuf>,
 }
 
@@ -121,12 +121,11 @@ impl TimeFlags {
     }
 
     pub fn limit(&self, value: f64) -> Limit {
-        let of_means =
-            |window| Limit::new(value).of_means(window, self.min_coverage.unwrap_or(0.0));
+        let (limit, min_coverage) = (Limit::new(value), self.min_coverage.unwrap_or(0.0));
         match self.exceed_per {
-            None => Limit::new(value),
-            Some(WindowFlag::Hour) => of_means(Aggregate::Hour),
-            Some(WindowFlag::Day) => of_means(Aggregate::Day),
+            None => limit,
+            Some(WindowFlag::Hour) => limit.of_hourly_means(min_coverage),
+            Some(WindowFlag::Day) => limit.of_daily_means(min_coverage),
         }
     }
 

@@ -33,7 +33,7 @@ pub struct Flags {
     directions: Vec<f64>,
     /// How far a pair may lie off a direction [default: 90 over the number of directions]
     #[arg(long, value_name = "DEGREES", requires = "directed", allow_negative_numbers = true)]
-    tolerance: Option<f64>,
+    direction_tolerance: Option<f64>,
     /// Fit a model of this shape
     #[arg(long, value_enum, ignore_case = true, value_name = "M")]
     model: Option<ShapeFlag>,
@@ -41,7 +41,7 @@ pub struct Flags {
     #[arg(short, long, value_name = "FILE.csv", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw the bins and the fitted curve
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -58,7 +58,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let mut variography = flags.variogram.variography(device, samples, &mut report)?;
     let directions =
         if flags.directions.is_empty() { &flags.variogram.directions() } else { &flags.directions };
-    let directed = model::along(&mut variography, directions, flags.tolerance)?;
+    let directed = model::along(&mut variography, directions, flags.direction_tolerance)?;
     let whole = &variography.variogram()?;
     let shown = if directed.is_empty() { slice::from_ref(whole) } else { &directed };
 

@@ -83,8 +83,8 @@ impl NetworkFlags {
         }
     }
 
-    pub fn read(&self, options: ReadOptions) -> anyhow::Result<Network> {
-        let mut options = options.format(self.text.format()?);
+    pub fn read(&self, mut options: ReadOptions) -> anyhow::Result<Network> {
+        let format = self.text.format()?;
         for (role, name) in &self.columns {
             options = options.column(*role, name);
         }
@@ -104,14 +104,14 @@ impl NetworkFlags {
             options = options.speeds(file);
         }
         let mut network = match self.table()? {
-            Some(table) => table.read_network(&options)?,
-            None => Network::read(&self.network, &options)?,
+            Some(table) => table.read_network(&options, format.clone())?,
+            None => Network::read(&self.network, &options, format.clone())?,
         };
         if self.undirected {
             network = network.undirected()?;
         }
         if let Some(file) = &self.changes {
-            network = network.with_changes(file, self.text.format()?)?;
+            network = network.with_changes(file, format)?;
         }
         Ok(network)
     }

@@ -8,15 +8,16 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use ferrowarp::Error;
-use ferrowarp::networks::{Bottleneck, Flow, FlowSolver, MaxFlow, Network, ReadOptions, Role};
+use ferrowarp::networks::{Bottleneck, Flow, FlowSolver, Network, NoFlow, ReadOptions, Role};
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::flags::NetworkFlags;
-use super::table_or_map::{EXTENSIONS, TableOrMap, abandon};
+use super::table_or_map::{EXTENSIONS, TableOrMap};
 use super::{abridged, arcs_file, label, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
 use crate::outputs::Files;
+use crate::outputs::abandon;
 use crate::progress;
 use crate::report::{Report, Unsolved, count, number, rounded};
 
@@ -28,10 +29,10 @@ const UNBOUNDED: Unsolved = Unsolved {
 #[derive(Args)]
 pub struct Flags {
     /// The label of the source [default: the one that a DIMACS file names]
-    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     from: Option<String>,
     /// The label of the sink [default: likewise]
-    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     to: Option<String>,
     #[command(flatten)]
     input: NetworkFlags,
@@ -42,7 +43,10 @@ pub struct Flags {
 
 impl Flags {
     fn ends(&self, network: &Network) -> Result<[u32; 2], Error> {
-        let end = |index: usize, flag: &str, label: &Option<String>| match (label, network.ends()) {
+        let end = |index: usize, flag: &str, label: &Option<String>| match (
+            label,
+            network.source_and_sink(),
+        ) {
             (Some(label), _) => self.input.node(network, flag, label),
             (None, Some(ends)) => Ok(ends[index]),
             (None, None) => Err(Error::Invalid(format!(
@@ -71,7 +75,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     report.set("to", &*to);
     say_assumptions(&mut report, &network, input.undirected);
     match answer {
-        MaxFlow::Found(flow) => {
+        Ok(flow) => {
             say_totals(&mut report, &flow, [&from, &to]);
             say_bottlenecks(&mut report, &network, &flow);
             if let Some(file) = output {
@@ -79,10 +83,11 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
             }
             add_proof(&mut report, network, flow);
         }
-        MaxFlow::Unbounded(walk) => {
+        Err(NoFlow::Unbounded(walk)) => {
             say_unbounded(&mut report, &network, &walk, source);
             abandon([output], &mut report);
         }
+        Err(other) => return Err(other.into()),
     }
     Ok(report.signed(&used, start))
 }

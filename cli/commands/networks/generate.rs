@@ -1,7 +1,6 @@
 //! `ferrowarp generate`.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -11,6 +10,7 @@ use ferrowarp::networks::{Generator, Network, NetworkWriter, Recipe};
 
 use super::report_on;
 use crate::commands::input::OpenDevice;
+use crate::commands::input::numbers;
 use crate::outputs::Files;
 use crate::report::{Report, count};
 use crate::{plots, progress};
@@ -30,7 +30,7 @@ pub struct Flags {
     #[arg(long, value_name = "p", default_value_t = 0.0, allow_negative_numbers = true)]
     probability: f64,
     /// One seed gives the same network on every device
-    #[arg(long, value_name = "S", default_value_t = 0)]
+    #[arg(long, value_name = "SEED", default_value_t = 0)]
     seed: u64,
     /// The least and the greatest cost, as whole numbers
     #[arg(long, value_name = "LOW,HIGH", default_value = "1,1000", value_parser = parse_whole_range, allow_hyphen_values = true)]
@@ -45,21 +45,16 @@ pub struct Flags {
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw a small network
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
-fn parse_range<T: FromStr>(text: &str) -> Option<[T; 2]> {
-    let (low, high) = text.split_once(',')?;
-    Some([low.trim().parse().ok()?, high.trim().parse().ok()?])
-}
-
 fn parse_whole_range(text: &str) -> Result<[i64; 2], &'static str> {
-    parse_range(text).ok_or("give two whole numbers, such as 1,1000")
+    numbers(text, &[',']).ok_or("give two whole numbers, such as 1,1000")
 }
 
 fn parse_real_range(text: &str) -> Result<[f64; 2], &'static str> {
-    parse_range(text).ok_or("give two numbers, such as 0.8,1")
+    numbers(text, &[',']).ok_or("give two numbers, such as 0.8,1")
 }
 
 impl Flags {

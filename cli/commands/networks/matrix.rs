@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use ferrowarp::networks::{MatrixAlgorithm, Network, ReadOptions, Router, Stops};
+use ferrowarp::networks::{MatrixAlgorithm, Network, ReadOptions, Router};
+use ferrowarp::unstable::Stops;
 
 use super::flags::NetworkFlags;
 use super::matrix_file::EXTENSIONS;
@@ -37,7 +38,7 @@ pub struct Flags {
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw the matrix in colours
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
     #[arg(from_global)]
     json: bool,
@@ -59,7 +60,7 @@ enum AlgorithmFlag {
 impl Flags {
     fn read(&self) -> Result<([Option<Stops>; 2], Network)> {
         let network = self.input.read(ReadOptions::default().for_routes())?;
-        let read = |file: &PathBuf| Stops::read(file, self.input.text.format()?, &network);
+        let read = |file: &PathBuf| Stops::read(file, &network, self.input.text.format()?);
         let [sources, targets] =
             [&self.sources, &self.targets].map(|it| it.as_ref().map(read).transpose());
         Ok(([sources?, targets?], network))

@@ -1,11 +1,10 @@
 //! A matrix as a table or a NumPy array, written some rows at a time.
 
+use crate::outputs::is_csv;
 use ferrowarp::Result;
 use ferrowarp::io::OutputFile;
 use ferrowarp::unstable::{Cell, csv_line};
 use rayon::prelude::*;
-
-use super::table_or_map::is_table;
 
 pub const EXTENSIONS: [&str; 2] = ["csv", "npy"];
 /// The costs that one task turns into bytes, unless a row has more.
@@ -19,7 +18,7 @@ pub struct MatrixFile {
 impl MatrixFile {
     /// Writes the header.
     pub fn new(mut file: OutputFile, rows: usize, targets: &[String]) -> Result<Self> {
-        let header = match is_table(&file) {
+        let header = match is_csv(file.path()) {
             true => csv_line(
                 [Cell::from("from")].into_iter().chain(targets.iter().cloned().map(Cell::Text)),
             ),
@@ -30,7 +29,7 @@ impl MatrixFile {
 
     /// Adds a row for each of these sources.
     pub fn write(&mut self, sources: &[String], costs: &[f64]) -> Result<()> {
-        let (width, is_table) = (self.width, is_table(&self.file));
+        let (width, is_table) = (self.width, is_csv(self.file.path()));
         let bytes_of = |(sources, costs): (&[String], &[f64])| {
             let mut bytes = Vec::with_capacity(size_of_val(costs));
             match is_table {

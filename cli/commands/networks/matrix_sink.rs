@@ -7,7 +7,7 @@ use ferrowarp::unstable::require_host_bytes;
 
 use super::matrix_file::MatrixFile;
 use super::pairs::{Tally, cost_text};
-use super::table_or_map::abandon;
+use crate::outputs::abandon;
 use crate::plots::Heat;
 use crate::report::Report;
 

@@ -1,5 +1,6 @@
 //! The commands of the networks field.
 
+mod answers;
 mod arcs_file;
 mod flags;
 mod flow;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ferrowarp::Device;
-use ferrowarp::networks::{Network, PathFinder, PathOptions, Search};
+use ferrowarp::networks::{Network, NoPath, PathFinder, PathOptions};
 use ferrowarp::unstable::Summary;
 use rayon::prelude::*;
 
@@ -76,7 +76,7 @@ pub fn report_cycle(report: &mut Report, network: &Network, [from, to]: [u32; 2]
     report.set("costs", ());
     report.set("pair", ends.to_vec());
     let mut finder = PathFinder::new(&Device::cpu(), network, PathOptions::default())?;
-    if let Search::NegativeCycle(cycle) = finder.path(from, to)? {
+    if let Err(NoPath::NegativeCycle(cycle)) = finder.path(from, to)? {
         let labels = labels(network, cycle.nodes());
         report.say(format!(
             "It has a cost of {}:\n{}",

@@ -8,17 +8,18 @@ use clap::{Args, ValueEnum};
 use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
 use ferrowarp::networks::{
-    Algorithm, Network, Objective, Path, PathFinder, PathOptions, PathTree, ReadOptions, Search,
-    Snapper,
+    Network, NoPath, Objective, Path, PathAlgorithm, PathFinder, PathOptions, PathTree,
+    ReadOptions, Snapper,
 };
 
 use super::flags::NetworkFlags;
 use super::nodes_file::NodesFile;
 use super::pairs::NEGATIVE_CYCLE;
-use super::table_or_map::{EXTENSIONS, TableOrMap, abandon};
+use super::table_or_map::{EXTENSIONS, TableOrMap};
 use super::{DIGITS, abridged, delivery_rate, label, labels, places, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
 use crate::outputs::Files;
+use crate::outputs::abandon;
 use crate::report::{Report, Unsolved, count, rounded};
 use crate::{plots, progress};
 
@@ -34,13 +35,13 @@ pub struct Flags {
     /// The label of the node to start from
     #[arg(
         long,
-        value_name = "S",
+        value_name = "LABEL",
         allow_hyphen_values = true,
         required_unless_present = "from_point"
     )]
     from: Option<String>,
     /// The label of the node to reach [default: all nodes]
-    #[arg(long, value_name = "T", allow_hyphen_values = true, group = "target")]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true, group = "target")]
     to: Option<String>,
     /// Start from the node nearest to a place, which is X,Y if the network is not in degrees
     #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true, value_parser = places::parse, conflicts_with = "from")]
@@ -63,7 +64,7 @@ pub struct Flags {
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw the path or the catchment on the network, whose nodes need coordinates
-    #[arg(long, value_name = "NAME.png", help_heading = "Output", requires = "target")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output", requires = "target")]
     plot: Option<PathBuf>,
 }
 
@@ -101,10 +102,10 @@ impl Flags {
             ObjectiveFlag::Loss => Objective::Loss,
         };
         PathOptions::default().objective(objective).algorithm(match self.algorithm {
-            AlgorithmFlag::Auto => Algorithm::Auto,
-            AlgorithmFlag::Dijkstra => Algorithm::Dijkstra,
-            AlgorithmFlag::BellmanFord => Algorithm::BellmanFord,
-            AlgorithmFlag::Astar => Algorithm::AStar,
+            AlgorithmFlag::Auto => PathAlgorithm::Auto,
+            AlgorithmFlag::Dijkstra => PathAlgorithm::Dijkstra,
+            AlgorithmFlag::BellmanFord => PathAlgorithm::BellmanFord,
+            AlgorithmFlag::Astar => PathAlgorithm::AStar,
         })
     }
 
@@ -148,7 +149,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let unreachable = if input.undirected { UNCONNECTED } else { UNREACHABLE };
     let mut answer = Answer { network, is_loss, unreachable, output, plot, report };
     answer.report.set("algorithm", finder.algorithm().to_string());
-    if finder.algorithm() == Algorithm::AStar && network.places().is_none() {
+    if finder.algorithm() == PathAlgorithm::AStar && network.places().is_none() {
         answer.report.note("the nodes have no coordinates to guide astar, so it is dijkstra");
     }
     match target {
@@ -171,19 +172,20 @@ struct Answer<'a> {
 impl<'a> Answer<'a> {
     fn take<T>(
         &mut self,
-        search: Search<T>,
+        search: Result<T, NoPath>,
         found: impl FnOnce(&mut Self, &T) -> Result<()>,
     ) -> Result<()> {
         let unsolved = match search {
-            Search::Found(it) => return found(self, &it),
-            Search::Unreachable => {
+            Ok(it) => return found(self, &it),
+            Err(NoPath::Unreachable) => {
                 abandon([self.output.take(), self.plot.take()], &mut self.report);
                 self.unreachable
             }
-            Search::NegativeCycle(cycle) => {
+            Err(NoPath::NegativeCycle(cycle)) => {
                 self.walk(&cycle, "A negative cycle", ["cycle", "cycle_cost", "cycle_gain"])?;
                 NEGATIVE_CYCLE
             }
+            Err(other) => return Err(other.into()),
         };
         self.report.set_unsolved(unsolved);
         let keys = ["path", "cost"].into_iter().chain(self.is_loss.then_some("delivery_rate"));

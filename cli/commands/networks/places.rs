@@ -2,9 +2,11 @@
 
 use ferrowarp::Error;
 use ferrowarp::io::OutputFile;
-use ferrowarp::networks::{Network, Queries, Snap, Stops};
+use ferrowarp::networks::{Network, Snap};
+use ferrowarp::unstable::{Queries, Stops};
 
 use super::label;
+use crate::commands::input::numbers;
 use crate::report::{Report, count, rounded};
 
 /// A place that is further than this from its node is probably a mistake. On a plane, the same goes
@@ -13,11 +15,7 @@ const FAR_METERS: f64 = 1000.0;
 const FAR_SHARE: f64 = 0.25;
 
 pub fn parse(text: &str) -> Result<[f64; 2], &'static str> {
-    let numbers = || {
-        let (x, y) = text.split_once(',')?;
-        Some([x.trim().parse().ok()?, y.trim().parse().ok()?])
-    };
-    numbers().ok_or(
+    numbers(text, &[',']).ok_or(
         "give two numbers with a comma between them, the longitude first, such as 24.94,60.17",
     )
 }

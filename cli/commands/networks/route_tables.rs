@@ -3,12 +3,12 @@
 use anyhow::Result;
 use clap::Args;
 use ferrowarp::Error;
-use ferrowarp::networks::{Network, Queries};
-use ferrowarp::unstable::QueryRows;
+use ferrowarp::networks::Network;
+use ferrowarp::unstable::Queries;
 use mysql::Value;
 
+use super::answers::Answers;
 use super::flags::NetworkFlags;
-use super::route::Answers;
 use super::routes_file::{added_columns, distinct};
 use crate::cluster;
 use crate::database::{Address, AnswersTable, Column, Table};
@@ -69,7 +69,7 @@ impl Tables {
     pub fn read_queries(&mut self, input: &NetworkFlags, network: &Network) -> Result<Queries> {
         let table = self.queries.as_ref().expect("one flag or the other is required");
         let keep = |values| self.kept.extend(self.output.is_some().then_some(values));
-        Ok(table.read(|_| Ok(None), keep)?.into_queries(input.text.format()?, network)?)
+        Ok(table.read(|_| Ok(None), keep)?.into_queries(network, input.text.format()?)?)
     }
 
     /// Checks any table of answers.

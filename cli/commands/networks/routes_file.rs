@@ -1,12 +1,13 @@
 //! Routes, and the loads that they put on the arcs, as a table or as GeoJSON.
 
 use anyhow::Result;
-use ferrowarp::networks::{Network, Queries, Role};
-use ferrowarp::unstable::{Cell, CsvWriter, QueryRows};
+use ferrowarp::networks::{Network, Role};
+use ferrowarp::unstable::Queries;
+use ferrowarp::unstable::{Cell, CsvWriter};
 use serde_json::{Value, json};
 
+use super::answers::Answers;
 use super::loads::Loads;
-use super::route::Answers;
 use super::table_or_map::{Map, TableOrMap, line};
 use super::{label, places};
 

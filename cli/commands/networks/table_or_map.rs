@@ -8,6 +8,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::{Value, json};
 
 use crate::outputs;
+use crate::outputs::is_csv;
 use crate::report::Report;
 
 pub const EXTENSIONS: [&str; 2] = ["csv", "geojson"];
@@ -21,7 +22,7 @@ pub struct TableOrMap<'a> {
 impl<'a> TableOrMap<'a> {
     /// Refuses GeoJSON for a network that has no places.
     pub fn check(file: &OutputFile, network: &Network) -> Result<(), Error> {
-        match is_table(file) || network.places().is_some() {
+        match is_csv(file.path()) || network.places().is_some() {
             true => Ok(()),
             false => Err(Error::Invalid(format!(
                 "cannot write {}: the nodes have no coordinates; give --coordinates, or write a .csv",
@@ -32,7 +33,7 @@ impl<'a> TableOrMap<'a> {
 
     /// Starts a file that has passed the check, and says so.
     pub fn new(file: OutputFile, network: &'a Network, report: &mut Report) -> Self {
-        let geometry = network.places().filter(|_| !is_table(&file));
+        let geometry = network.places().filter(|_| !is_csv(file.path()));
         if geometry.is_some() && !network.is_lon_lat() {
             report.note("the GeoJSON has the network's own x and y; unless those are degrees, tell your GIS their system");
         }
@@ -71,17 +72,6 @@ impl Map {
 
     pub fn finish(self) -> Result<(), Error> {
         self.file.commit_bytes(b"\n]}\n")
-    }
-}
-
-pub fn is_table(file: &OutputFile) -> bool {
-    file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"))
-}
-
-/// Says that there is nothing to write. Any earlier file of that name stays.
-pub fn abandon(files: impl IntoIterator<Item = Option<OutputFile>>, report: &mut Report) {
-    for file in files.into_iter().flatten() {
-        report.note(&format!("{} is not written", file.path().display()));
     }
 }
 

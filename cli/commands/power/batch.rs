@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use ferrowarp::io::OutputFile;
 use ferrowarp::power::{
-    BatchSolution, Case, Lost, Options, Outcome, Solution, Solver, Summary, Voltage,
+    BatchSolution, Case, Lost, Outcome, Solution, Solver, SolverOptions, Summary, Voltage,
 };
 use ferrowarp::unstable::{Cell, CsvWriter};
 use serde_json::json;
 
 use super::members::{Entries, Kind, Members, status};
-use super::solution::{self, say_top, summary_keys};
+use super::solution::{self, summary_keys};
+use super::tables::say_top;
+use super::unsolved::describe_failure;
 use super::{branch_name, risks, tables, violations};
 use crate::outputs::Files;
 use crate::plots;
@@ -35,7 +37,7 @@ impl Job<'_> {
     pub fn run(
         self,
         solver: &mut Solver,
-        options: Options,
+        options: SolverOptions,
         paths: Paths,
         files: &mut Files,
         report: &mut Report,
@@ -50,7 +52,7 @@ impl Job<'_> {
         let base = match solver.solve(options)? {
             Ok(base) => base,
             Err(failure) => {
-                solution::describe_failure(&failure, report);
+                describe_failure(&failure, report);
                 return Ok(());
             }
         };
@@ -111,7 +113,7 @@ impl Job<'_> {
         file: OutputFile,
         solver: &mut Solver,
         base: &Solution,
-        options: Options,
+        options: SolverOptions,
     ) -> Result<BatchSolution> {
         let (mut table, buses) = (CsvWriter::new(file), self.case.buses());
         let names =

@@ -22,18 +22,18 @@ pub struct Flags {
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
-    outages: OutageFlags,
-    /// Write a row for each outage, to NAME.csv or into a folder
+    choice: OutageFlags,
+    /// Write a row for each outage, to FILE.csv or into a folder
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Write a row for each limit that each outage breaks. A folder of -o has this too
-    #[arg(long, value_name = "NAME.csv", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.csv", help_heading = "Output")]
     violations: Option<PathBuf>,
     /// Write the bus voltages after each outage
-    #[arg(long, value_name = "NAME.csv", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.csv", help_heading = "Output")]
     voltages: Option<PathBuf>,
     /// Draw each outage's lowest voltage and highest loading
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -49,7 +49,7 @@ struct OutageFlags {
     generators: Vec<Rows>,
     /// Outages of several elements, from a table: name, branch, generator, from_bus, to_bus
     #[arg(long, value_name = "TABLE")]
-    list: Option<PathBuf>,
+    outages: Option<PathBuf>,
 }
 
 /// Rows from 1, or all of them.
@@ -73,7 +73,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         report.note("none of those elements is in service");
     }
     let mut solver = solver(&device, &case)?;
-    let mut files = Files::reading([&flags.input.case].into_iter().chain(&flags.outages.list))?;
+    let mut files = Files::reading([&flags.input.case].into_iter().chain(&flags.choice.outages))?;
     let Flags { output, violations, voltages, plot, .. } = flags;
     let paths = batch::Paths { output, violations, voltages, plot };
     let members = Members { kind: Kind::Outages, batch };
@@ -83,10 +83,10 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 }
 
 impl Flags {
-    /// Branches, then generators, and then the list.
+    /// Branches, then generators, and then the table.
     fn outages(&self, case: &Case) -> Result<Vec<Scenario>> {
-        let OutageFlags { branches, generators, list } = &self.outages;
-        let names_none = branches.is_empty() && generators.is_empty() && list.is_none();
+        let OutageFlags { branches, generators, outages: table } = &self.choice;
+        let names_none = branches.is_empty() && generators.is_empty() && table.is_none();
         let branches = if names_none { &[None][..] } else { branches };
         self.check_rows("--branches", branches, case.branches().len())?;
         self.check_rows("--generators", generators, case.generators().len())?;
@@ -96,10 +96,10 @@ impl Flags {
         let named =
             |noun: &str, index: usize| Scenario::default().name(format!("{noun} {}", index + 1));
         let of_branches = (case.branches_in_service().filter(|&it| has(branches, it)))
-            .map(|it| named("branch", it).outage(it));
+            .map(|it| named("branch", it).branch_outage(it));
         let of_generators = (case.generators_in_service().filter(|&it| has(generators, it)))
             .map(|it| named("generator", it).generator_outage(it));
-        let listed = match list {
+        let listed = match table {
             Some(file) => Scenario::read_outages(file, case, self.input.text.format()?)?,
             None => Vec::new(),
         };

@@ -10,9 +10,11 @@ use ferrowarp::io::OutputFile;
 use ferrowarp::power::{Batch, Case, MonteCarlo, Scenario, Solution};
 
 use super::members::{Kind, Members};
+use super::unsolved::describe_failure;
 use super::{CaseFlags, SolverFlags, batch, solution, solver, tables};
 use crate::commands::input::OpenDevice;
-use crate::outputs::Files;
+use crate::commands::input::parse_ratio;
+use crate::outputs::{Files, is_csv};
 use crate::plots::{self, Profile};
 use crate::report::Report;
 
@@ -31,17 +33,17 @@ pub struct Flags {
     #[command(flatten)]
     draws: DrawFlags,
     /// Write the solved case to NAME.m, or its tables into a folder. For a batch, write a row for each
-    /// member, to NAME.csv or into a folder
+    /// member, to FILE.csv or into a folder
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Write a row for each limit that each member breaks
-    #[arg(long, value_name = "NAME.csv", requires = "batch", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.csv", requires = "batch", help_heading = "Output")]
     violations: Option<PathBuf>,
     /// Write each member's bus voltages
-    #[arg(long, value_name = "NAME.csv", requires = "batch", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.csv", requires = "batch", help_heading = "Output")]
     voltages: Option<PathBuf>,
     /// Draw the voltage profile, or each member's lowest voltage and highest loading
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -50,10 +52,10 @@ pub struct Flags {
 #[command(next_help_heading = "Batches")]
 struct DrawFlags {
     /// Scale each bus's load by a factor within this much of 1
-    #[arg(long, value_name = "SHARE", default_value_t = 0.1, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SHARE", value_parser = parse_ratio, default_value_t = 0.1, allow_negative_numbers = true)]
     spread: f64,
     /// The same for each generator's active power
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SHARE", value_parser = parse_ratio, default_value_t = 0.0, allow_negative_numbers = true)]
     gen_spread: f64,
     /// Picks the random factors
     #[arg(long, default_value_t = 1)]
@@ -77,7 +79,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let names = ["buses", "generators", "branches"];
     let (solved_case, outputs) = match &flags.output {
         None => (None, Vec::new()),
-        Some(path) if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv")) => {
+        Some(path) if is_csv(path) => {
             let cause = "one case has three tables, so name a folder, or a .m file";
             return Err(Error::Invalid(format!("cannot write {}: {cause}", path.display())).into());
         }
@@ -88,7 +90,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     };
     let plot = files.optional(&flags.plot, &["png"])?;
     match solver.solve(flags.solver.options())? {
-        Err(failure) => solution::describe_failure(&failure, &mut report),
+        Err(failure) => describe_failure(&failure, &mut report),
         Ok(solved) => {
             solution::add_lists(&case, &solved, &mut report);
             solution::describe(&case, &solved, &mut report);
@@ -99,7 +101,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
             }
             if let Some(file) = solved_case {
                 report.say_wrote([file.path()]);
-                solved.write(&case, file)?;
+                solved.write_matpower(file, &case)?;
             }
             plot.map(|file| draw(file, &flags.input.name(), &case, &solved)).transpose()?;
             report.say_wrote(&flags.plot);
@@ -119,7 +121,8 @@ impl Flags {
             return Ok(Some(Members { kind: Kind::Scenarios, batch: Batch::scenarios(scenarios) }));
         }
         let DrawFlags { spread, gen_spread, seed } = self.draws;
-        let plan = |count| MonteCarlo::new(count).spread(spread).gen_spread(gen_spread).seed(seed);
+        let plan =
+            |count| MonteCarlo::new(count).load_spread(spread).gen_spread(gen_spread).seed(seed);
         Ok(self.monte_carlo.map(|count| Members {
             kind: Kind::Random,
             batch: Batch::monte_carlo(plan(count.get())),

@@ -8,7 +8,8 @@ use clap::Args;
 use ferrowarp::io::OutputFile;
 use ferrowarp::power::{Assembler, Start};
 
-use super::{CaseFlags, solution};
+use super::CaseFlags;
+use super::unsolved::describe_failure;
 use crate::commands::input::OpenDevice;
 use crate::outputs::Files;
 use crate::plots;
@@ -19,10 +20,10 @@ pub struct Flags {
     #[command(flatten)]
     input: CaseFlags,
     /// Write the matrix in the Matrix Market format
-    #[arg(short, long, value_name = "NAME.mtx", help_heading = "Output")]
+    #[arg(short, long, value_name = "FILE.mtx", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw where it has entries
-    #[arg(long, value_name = "NAME.png", help_heading = "Output")]
+    #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
 
@@ -36,7 +37,7 @@ pub fn ybus(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     for (part, key) in ["g", "b"].into_iter().enumerate() {
         report.add_numbers(key, ybus.entries.iter().map(|it| it.2[part]).collect());
     }
-    output.map(|file| ybus.write(file)).transpose()?;
+    output.map(|file| ybus.write_matrix_market(file)).transpose()?;
     Ok(report.signed(&assembler.device(), start))
 }
 
@@ -45,13 +46,13 @@ pub fn jacobian(flags: &Flags, at: Start, open_device: impl OpenDevice) -> Resul
     let (device, case, mut report) = flags.input.open(open_device)?;
     let ((output, plot), mut assembler) = (flags.start_outputs()?, Assembler::new(&device, &case)?);
     match assembler.jacobian(at)? {
-        Err(failure) => solution::describe_failure(&failure, &mut report),
+        Err(failure) => describe_failure(&failure, &mut report),
         Ok(jacobian) => {
             report.add_numbers("angle_bus", jacobian.angle_buses.clone());
             report.add_numbers("magnitude_bus", jacobian.magnitude_buses.clone());
             flags.describe("Jacobian", jacobian.size(), &jacobian.entries, plot, &mut report)?;
             report.add_numbers("value", jacobian.entries.iter().map(|it| it.2).collect());
-            output.map(|file| jacobian.write(file)).transpose()?;
+            output.map(|file| jacobian.write_matrix_market(file)).transpose()?;
         }
     }
     Ok(report.signed(&assembler.device(), start))

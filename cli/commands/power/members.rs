@@ -29,10 +29,9 @@ pub struct Members {
 impl Members {
     /// The branch and the generator that a member takes out, if that is all that it does.
     pub fn only_outage(&self, member: usize) -> [Option<usize>; 2] {
-        let outages = self.batch.scenario(member).map(|it| it.outages());
-        let single =
-            outages.filter(|it| self.kind == Kind::Outages && it[0].len() + it[1].len() == 1);
-        single.map_or([None; 2], |it| it.map(|rows| rows.first().copied()))
+        let outage = self.batch.scenario(member).filter(|_| self.kind == Kind::Outages);
+        let single = outage.filter(|it| it.branches_out().len() + it.generators_out().len() == 1);
+        single.map_or([None; 2], |it| [it.branches_out().next(), it.generators_out().next()])
     }
 }
 

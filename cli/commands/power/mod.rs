@@ -8,6 +8,7 @@ mod members;
 mod risks;
 mod solution;
 mod tables;
+mod unsolved;
 mod violations;
 
 use std::io::{self, Write};
@@ -16,7 +17,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 use ferrowarp::Device;
-use ferrowarp::power::{Case, Options, Rating, Solver, Start};
+use ferrowarp::power::{Case, Rating, Solver, SolverOptions, Start};
 
 use super::input::{OpenDevice, TextFlags, open_and_read};
 use crate::progress;
@@ -82,8 +83,8 @@ impl CaseFlags {
         let format = self.text.format()?;
         let (device, case) = open_and_read(open_device, false, || Case::read(&self.case, format))?;
         let mut report = Report::new();
-        report.set("warnings", case.warnings());
         for warning in case.warnings() {
+            report.add_note(warning);
             // With standard error closed, the JSON still has it.
             let _ =
                 writeln!(io::stderr(), "ferrowarp: warning: {}: {warning}", self.case.display());
@@ -164,12 +165,12 @@ impl SolverFlags {
             return case;
         }
         let main_part = case.clone().without_islands();
-        solution::describe_islands(&case, &main_part, report);
+        unsolved::describe_islands(&case, &main_part, report);
         main_part
     }
 
-    fn options(&self) -> Options {
-        (Options::default().start(self.start.start()).enforce_q_limits(self.enforce_q_limits))
+    fn options(&self) -> SolverOptions {
+        (SolverOptions::default().start(self.start.start()).enforce_q_limits(self.enforce_q_limits))
             .distribute_slack(self.distributed_slack)
             .solve_islands(self.solve_islands)
             .tolerance(self.tolerance)

@@ -3,7 +3,7 @@
 use ferrowarp::power::{BatchSolution, Case, Outcome};
 
 use super::branch_name;
-use super::solution::say_top;
+use super::tables::say_top;
 use super::tables::{Rows, row, with_header};
 use crate::report::{Report, rounded};
 

@@ -1,16 +1,12 @@
-//! One solved case, or why there is none, in a report.
+//! One solved case, in a report.
 
-use std::collections::HashSet;
-
-use ferrowarp::power::{BusKind, BusState, Case, Flow, NoSolution, Power, Solution, Summary};
+use ferrowarp::power::{BranchFlow, BusKind, BusState, Case, Power, Solution, Summary};
 use ferrowarp::unstable::REACTIVE_MARGIN;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::branch_name;
-use crate::report::{Report, Unsolved, count, number, rounded};
-
-/// The rows of each table that a summary shows.
-pub const SHOWN: usize = 5;
+use super::tables::{SHOWN, say_top};
+use crate::report::{Report, count, number};
 
 /// The keys of a summary, which are null if there is none.
 pub fn summary_keys(summary: Option<&Summary>) -> Map<String, Value> {
@@ -56,7 +52,7 @@ fn switched(case: &Case, solution: &Solution) -> Vec<u32> {
     switched.map(|(index, _)| case.buses()[index].number).collect()
 }
 
-fn list<T, V>(items: &[T], value: impl Fn(&T) -> V) -> Vec<V> {
+pub fn list<T, V>(items: &[T], value: impl Fn(&T) -> V) -> Vec<V> {
     items.iter().map(value).collect()
 }
 
@@ -118,7 +114,7 @@ pub fn broken_limits(case: &Case, solution: &Solution) -> String {
     if parts.is_empty() { "none".into() } else { parts.join(", ") }
 }
 
-fn some_buses(numbers: &[u32]) -> String {
+pub fn some_buses(numbers: &[u32]) -> String {
     const NAMED: usize = 12;
     let names: Vec<String> = numbers.iter().take(NAMED).map(u32::to_string).collect();
     let rest = if numbers.len() > NAMED { ", ..." } else { "" };
@@ -153,7 +149,7 @@ fn describe_buses(case: &Case, solution: &Solution, report: &mut Report) {
 }
 
 fn describe_branches(case: &Case, solution: &Solution, report: &mut Report) {
-    let rated = |(index, flow): (usize, &Flow)| Some((index, flow.loading?));
+    let rated = |(index, flow): (usize, &BranchFlow)| Some((index, flow.loading?));
     let mut loadings: Vec<_> = solution.branches.iter().enumerate().filter_map(rated).collect();
     loadings.sort_by(|a, b| b.1.total_cmp(&a.1));
     let row = |(index, loading): (usize, f64)| {
@@ -166,77 +162,4 @@ fn describe_branches(case: &Case, solution: &Solution, report: &mut Report) {
 
 fn mark(is_broken: bool) -> String {
     if is_broken { "broken" } else { "" }.into()
-}
-
-/// The first rows of a table under a title, unless it has none.
-pub fn say_top<const N: usize>(
-    report: &mut Report,
-    title: &str,
-    header: [&str; N],
-    rows: impl Iterator<Item = Vec<String>>,
-) {
-    let table: Vec<_> =
-        [header.map(String::from).into()].into_iter().chain(rows.take(SHOWN)).collect();
-    if table.len() > 1 {
-        report.say(format!("\n{title}:"));
-        report.say_table(&table);
-    }
-}
-
-/// What a case that is split loses when only its main part is solved.
-pub fn describe_islands(whole: &Case, main_part: &Case, report: &mut Report) {
-    let buses =
-        whole.buses().iter().zip(main_part.buses()).filter(|(old, new)| old.kind != new.kind);
-    let (numbers, loads): (Vec<_>, Vec<_>) = buses.map(|(it, _)| (it.number, it.pd)).unzip();
-    let kept: HashSet<usize> = main_part.generators_in_service().collect();
-    let stopped = whole.generators_in_service().filter(|it| !kept.contains(it));
-    let generation = stopped.fold(0.0, |sum, it| sum + whole.generators()[it].pg);
-    let load = loads.iter().fold(0.0, |sum, it| sum + it);
-    if !numbers.is_empty() {
-        report.say(format!(
-            "Left out, with {} MW of load and {} MW of generation, since no path leads to a slack from {}",
-            number(load),
-            number(generation),
-            some_buses(&numbers)
-        ));
-    }
-    report.set("islanded_buses", numbers);
-    report.set("lost_load_mw", load);
-    report.set("lost_generation_mw", generation);
-}
-
-pub fn describe_failure(failure: &NoSolution, report: &mut Report) {
-    let (status, advice) = match failure {
-        NoSolution::Islanded { buses, .. } => {
-            report.set("islanded_buses", &buses[..]);
-            report.say(format!("No path leads to a slack from {}", some_buses(buses)));
-            (
-                "islanded",
-                "each island needs a slack bus with a generator on; --solve-islands solves the rest",
-            )
-        }
-        NoSolution::NotConverged { iterations, mismatches, .. } => {
-            report.set("iterations", *iterations);
-            report.say(format!("No solution after {}", count(iterations, "iteration")));
-            describe_mismatches(&mismatches[..mismatches.len().min(SHOWN)], report);
-            let advice = match mismatches.is_empty() {
-                true => "reactive limits leave no bus that can be the slack",
-                false => {
-                    "Newton's method did not converge; check the data at the buses with the largest \
-                          mismatch, or try --flat-start, --max-iterations or --tolerance"
-                }
-            };
-            ("not_converged", advice)
-        }
-        _ => ("not_converged", "the case has no solution"),
-    };
-    report.set_unsolved(Unsolved { status, advice });
-}
-
-fn describe_mismatches(largest: &[(u32, Power)], report: &mut Report) {
-    let entry = |(bus, it): &(u32, Power)| json!({ "bus": bus, "p_mw": it.p, "q_mvar": it.q });
-    report.set("largest_mismatches", list(largest, entry));
-    let row = |(bus, it): &(u32, Power)| vec![bus.to_string(), rounded(it.p, 4), rounded(it.q, 4)];
-    let title = "The largest mismatches, where it came nearest";
-    say_top(report, title, ["bus", "MW", "MVAr"], largest.iter().map(row));
 }

@@ -1,4 +1,4 @@
-//! The CSV tables of a solved case.
+//! The CSV tables of a solved case, and the heads of tables in a summary.
 
 use std::path::Path;
 
@@ -94,4 +94,22 @@ pub fn branches(case: &Case, solution: &Solution) -> Rows {
         "branch,from_bus,to_bus,p_from_mw,q_from_mvar,p_to_mw,q_to_mvar,loss_mw,loading_pct",
         rows,
     )
+}
+
+/// The rows of each table that a summary shows.
+pub const SHOWN: usize = 5;
+
+/// The first rows of a table under a title, unless it has none.
+pub fn say_top<const N: usize>(
+    report: &mut Report,
+    title: &str,
+    header: [&str; N],
+    rows: impl Iterator<Item = Vec<String>>,
+) {
+    let table: Vec<_> =
+        [header.map(String::from).into()].into_iter().chain(rows.take(SHOWN)).collect();
+    if table.len() > 1 {
+        report.say(format!("\n{title}:"));
+        report.say_table(&table);
+    }
 }

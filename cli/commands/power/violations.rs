@@ -7,8 +7,8 @@ use ferrowarp::unstable::Cell;
 use serde_json::json;
 
 use super::branch_name;
-use super::solution::say_top;
 use super::tables::cell;
+use super::tables::say_top;
 use crate::report::{Report, count, rounded};
 
 const HEADER: &str = "name,type,bus,branch,from_bus,to_bus,value,limit,base_value,new";
@@ -23,6 +23,7 @@ pub fn rows(
             Limit::LowVoltage(bus) => ("low_voltage", Some(bus), None, case.buses()[bus].vmin),
             Limit::HighVoltage(bus) => ("high_voltage", Some(bus), None, case.buses()[bus].vmax),
             Limit::Overload(branch) => ("overload", None, Some(branch), 100.0),
+            _ => ("other", None, None, f64::NAN),
         };
         let ends = branch.map(|it| case.branches()[it]);
         let cells = [
@@ -65,6 +66,7 @@ pub fn describe(case: &Case, batch: &Batch, violations: &[Violation], report: &m
             Limit::LowVoltage(bus) | Limit::HighVoltage(bus) => {
                 (format!("bus {}", case.buses()[bus].number), " p.u.")
             }
+            _ => ("another limit".into(), ""),
         };
         let [before, after] = [worst.base_value, worst.value].map(|it| rounded(it, 4) + unit);
         vec![name, members.to_string(), before, after, batch.name(worst.member)]

@@ -26,7 +26,7 @@ pub use walk::Walk;
 /// Stands where there is no node, as for the predecessor of a source.
 pub const NO_NODE: u32 = u32::MAX;
 
-/// Threads in a block, for every kernel of this field.
+/// Threads in a block, for every kernel of this field but those of [`routes`].
 pub const THREADS: usize = 256;
 
 /// The weight of an arc that delivers this share of what enters it, with the same bits on every device.

@@ -25,7 +25,7 @@ impl Line {
     /// What it adds to the Y-bus. Corners 0 to 3 are from-from, from-to, to-from and to-to.
     #[inline(always)]
     pub fn admittance(self, corner: u32) -> Complex {
-        let series = self.impedance.conj().scaled(1.0 / self.impedance.norm());
+        let series = self.impedance.conj().scaled(1.0 / self.impedance.norm_squared());
         let over_ratio = 1.0 / self.tap.magnitude;
         let turn = match self.tap.degrees {
             0.0 => Complex::new(-over_ratio, 0.0),

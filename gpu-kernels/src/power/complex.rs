@@ -53,7 +53,7 @@ impl Complex {
 
     /// The square of the magnitude.
     #[inline(always)]
-    pub fn norm(self) -> f64 {
+    pub fn norm_squared(self) -> f64 {
         self.re.fma(self.re, self.im * self.im)
     }
 

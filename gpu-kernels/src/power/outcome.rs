@@ -121,7 +121,7 @@ pub fn voltage_excess(vm: f64, [low, high]: [f64; 2]) -> f64 {
 /// The loading in percent that these flows give a link, if it has a rating.
 #[inline(always)]
 pub fn loading(link: &Link, [from, to]: [Complex; 2]) -> Option<f64> {
-    let loading = from.norm().greater(to.norm()).root() * link.percent_per_unit;
+    let loading = from.norm_squared().greater(to.norm_squared()).root() * link.percent_per_unit;
     (link.percent_per_unit > 0.0).then_some(loading)
 }
 

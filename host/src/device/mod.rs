@@ -31,6 +31,7 @@ use crate::cluster::Cluster;
 
 /// The width of the floating-point numbers that a solver works in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Precision {
     /// About 7 digits. Far quicker on a desktop GPU.
     F32,
@@ -149,12 +150,13 @@ impl Device {
     }
 
     /// The name of the card, if one was asked for with [`gpu`](Self::gpu).
+    #[doc(hidden)]
     pub fn gpu_name(&self) -> Option<String> {
         let Request::Gpu(index) = self.request else { return None };
         gpu::cards::usable(index).ok().map(|card| card.name)
     }
 
-    /// The same device, as one of a cluster's. Like `unstable`, it may change in any release.
+    /// The same device, as one of a cluster's.
     #[doc(hidden)]
     pub fn in_cluster(self, cluster: &Cluster) -> Self {
         Self { cluster: cluster.clone(), ..self }

@@ -4,7 +4,7 @@ use super::*;
 use crate::maps::{
     Geometry, Idw, IdwOptions, Kriging, KrigingOptions, Samples, Shape, VariogramModel,
 };
-use crate::networks::{Generator, PathFinder, PathOptions, Recipe, Router, Search};
+use crate::networks::{Generator, PathFinder, PathOptions, Recipe, Router};
 use crate::unstable::workloads::lattice_grid;
 use crate::{Grid, gmdh, lava, power};
 
@@ -77,7 +77,7 @@ fn recipe() -> Recipe {
 
 fn paths(device: &Device) -> Result<(Vec<f64>, DeviceUsed)> {
     let mut finder = PathFinder::generated(device, &recipe(), PathOptions::default())?;
-    let Search::Found(tree) = finder.tree(0)? else { panic!("no cost is negative") };
+    let tree = finder.tree(0)?.expect("no cost is negative");
     Ok((tree.distances().into(), finder.device()))
 }
 
@@ -89,17 +89,17 @@ fn routes(device: &Device) -> Result<(Vec<f64>, DeviceUsed)> {
 fn lava_flow(device: &Device) -> Result<(Vec<f64>, DeviceUsed)> {
     let schedule = lava::Schedule::steady(2.0, 3600.0)?;
     let eruption = lava::Eruption::default().vent("", [205.0, 545.0], schedule).steps(60);
-    let slope = lava::Terrain::plane(60, 40, 10.0, 0.1)?;
+    let slope = lava::Terrain::plane(40, 60, 10.0, 0.1)?;
     let mut simulator = lava::Simulator::new(device, &slope, Precision::F64);
     let totals = simulator.run(&eruption)?.totals();
     Ok((vec![totals.area, totals.molten], simulator.device()))
 }
 
 fn outages(device: &Device) -> Result<(Vec<f64>, DeviceUsed)> {
-    let (case, options) = (lattice_grid(40)?, power::Options::default());
+    let (case, options) = (lattice_grid(40)?, power::SolverOptions::default());
     let mut solver = power::Solver::new(device, &case)?;
     let base = solver.solve(options)?.expect("the grid is sound");
-    let solved = solver.solve_batch(&base, &power::Batch::outages(0..30), options)?;
+    let solved = solver.solve_batch(&base, &power::Batch::branch_outages(0..30), options)?;
     let losses = solved.members.iter().filter_map(|it| Some(it.summary()?.losses));
     Ok((losses.collect(), solver.device()))
 }
@@ -113,7 +113,7 @@ fn regression(device: &Device) -> Result<(Vec<f64>, DeviceUsed)> {
     let columns = Vec::from_iter((1..=5).map(|it| (it.to_string(), column(it))));
     let features = Vec::from_iter(columns.iter().map(|(name, values)| (&**name, &values[..])));
     let data = gmdh::Dataset::new(("y", &column(9)), &features)?;
-    let mut search = gmdh::Search::new(device, &data, &gmdh::Options::default().degree(2))?;
+    let mut search = gmdh::Search::new(device, &data, &gmdh::SearchOptions::default().degree(2))?;
     let selection = search.run()?.expect("the target varies");
     Ok((selection.by_size.iter().map(|it| it.criterion).collect(), search.device()))
 }

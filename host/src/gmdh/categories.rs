@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::dataset::{Column, Input};
 use super::read::is_unknown;
 use crate::io::text::{composed, quote_all};
@@ -12,7 +10,7 @@ use crate::{Error, Result};
 
 /// A column whose cells are levels. Each level but the first has an indicator, which is a feature
 /// called `COLUMN=LEVEL`. So a coefficient is a difference from the first level.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Category {
     /// The column's name.
@@ -69,7 +67,7 @@ impl Category {
         (1..).zip(self.names()).map(indicator).collect()
     }
 
-    pub(super) fn places(&self) -> HashMap<&str, usize> {
+    fn places(&self) -> HashMap<&str, usize> {
         self.levels.iter().map(String::as_str).zip(0..).collect()
     }
 

@@ -5,14 +5,14 @@
 //!
 //! ```
 //! use ferrowarp::Device;
-//! use ferrowarp::gmdh::{Criterion, Dataset, Options, Search};
+//! use ferrowarp::gmdh::{Criterion, Dataset, SearchOptions, Search};
 //!
 //! let a: Vec<f64> = (0..30).map(f64::from).collect();
 //! let b: Vec<f64> = a.iter().map(|a| a.sin()).collect();
 //! let y: Vec<f64> = a.iter().zip(&b).map(|(a, b)| 5.0 + 2.0 * a * b).collect();
 //! let data = Dataset::new(("y", &y), &[("a", &a), ("b", &b)])?;
 //!
-//! let options = Options::default().degree(2).criterion(Criterion::Bic);
+//! let options = SearchOptions::default().degree(2).criterion(Criterion::Bic);
 //! let selection = Search::new(&Device::auto(), &data, &options)?.run()??;
 //! let model = &selection.best().model;
 //! assert_eq!(model.terms[0].name(), "a*b");
@@ -25,6 +25,7 @@ mod categories;
 mod dataset;
 mod holdout;
 mod model;
+mod model_file;
 mod options;
 mod predictions;
 mod problem;
@@ -42,7 +43,8 @@ pub use categories::Category;
 pub use dataset::Dataset;
 pub use holdout::{HeldOut, Holdout};
 pub use model::{Model, Term};
-pub use options::{Criterion, Options, Split};
+pub use options::{Criterion, SearchOptions, Split};
 pub use predictions::{Accuracy, Predictions};
+pub use read::Columns;
 pub use results::{Fit, NoModel, Selection};
 pub use search::Search;

@@ -1,18 +1,11 @@
-//! A fitted equation: saving it, and applying it.
-
-use std::path::Path;
-
-use serde::{Deserialize, Serialize};
+//! A fitted equation, and applying it.
 
 use super::Category;
 use crate::error::require;
-use crate::io::{OutputFile, json};
 use crate::{Error, Result};
 
-const FORMAT_VERSION: u32 = 1;
-
 /// An intercept plus some terms, in the data's own units.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Model {
     /// The name of what it predicts.
@@ -22,12 +15,11 @@ pub struct Model {
     /// In the order of the candidates.
     pub terms: Vec<Term>,
     /// The categories whose indicators are among the terms' factors.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub categories: Vec<Category>,
 }
 
 /// A coefficient times some features.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Term {
     /// The features' names. A square has its factor twice.
@@ -51,33 +43,6 @@ pub(super) fn term_name(factors: &[impl AsRef<str>]) -> String {
 }
 
 impl Model {
-    /// Reads a file that [`save`](Self::save) wrote. Keys that it does not know are ignored.
-    pub fn read(file: impl AsRef<Path>) -> Result<Self> {
-        let model: Self = json::read(file.as_ref(), "a model", FORMAT_VERSION)?;
-        let is_blank = |it: &Term| it.factors.is_empty() || it.factors.iter().any(String::is_empty);
-        match model.terms.iter().position(is_blank) {
-            Some(at) => {
-                Err(Error::in_file(file.as_ref(), format!("term {} lacks a factor", at + 1)))
-            }
-            None => Ok(model),
-        }
-    }
-
-    /// Refuses a coefficient that has overflowed, as it can between columns of 1e100 and 1e-300.
-    pub fn check(&self) -> Result<()> {
-        require!(
-            self.terms.iter().map(|it| it.coefficient).chain([self.intercept]).all(f64::is_finite),
-            "the model has a coefficient too large to store; give the columns units that are closer"
-        );
-        Ok(())
-    }
-
-    /// Writes it as JSON, with all its digits.
-    pub fn save(&self, file: OutputFile) -> Result<()> {
-        self.check()?;
-        json::write(file, self, FORMAT_VERSION)
-    }
-
     /// A prediction for each row of some named columns of one length. A NaN that is needed gives NaN.
     /// A category comes as its indicators, as from [`Dataset::features`](super::Dataset::features).
     pub fn predict(&self, columns: &[(&str, &[f64])]) -> Result<Vec<f64>> {

@@ -63,7 +63,7 @@ pub enum Split {
 
 /// What a search looks for.
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct SearchOptions {
     pub(super) degree: u32,
     pub(super) criterion: Criterion,
     split: Option<Split>,
@@ -76,7 +76,7 @@ pub struct Options {
     pub(super) dearness: f64,
 }
 
-impl Default for Options {
+impl Default for SearchOptions {
     fn default() -> Self {
         Self {
             degree: 1,
@@ -92,7 +92,7 @@ impl Default for Options {
     }
 }
 
-impl Options {
+impl SearchOptions {
     /// With 1, the default, the terms are the features. With 2 their squares and products join them.
     pub fn degree(self, degree: u32) -> Self {
         Self { degree, ..self }

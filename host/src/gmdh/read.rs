@@ -11,17 +11,38 @@ use crate::io::text::quote;
 use crate::io::{Content, Row, Table, TableFormat};
 use crate::{Error, Result, limits};
 
+/// Which columns of a table a regression takes.
+#[derive(Clone, Debug)]
+pub struct Columns {
+    target: String,
+    features: Vec<String>,
+    categorical: Vec<String>,
+}
+
+impl Columns {
+    /// The one to predict. Until a feature is named, they are all the other named columns that are not text.
+    pub fn target(name: &str) -> Self {
+        Self { target: name.into(), features: Vec::new(), categorical: Vec::new() }
+    }
+
+    /// One more to predict it from.
+    pub fn feature(mut self, name: &str) -> Self {
+        self.features.push(name.into());
+        self
+    }
+
+    /// One that becomes the indicators of a [`Category`](super::Category), whether or not it is named as
+    /// a feature. `COLUMN=LEVEL` makes that level the first.
+    pub fn categorical(mut self, name: &str) -> Self {
+        self.categorical.push(name.into());
+        self
+    }
+}
+
 impl Dataset {
-    /// Reads a table. With no `features`, they are all the other named columns that are not text.
-    /// The `categorical` columns are features too, and each becomes the indicators of a [`Category`](super::Category).
-    /// `COLUMN=LEVEL` makes that level the first.
-    pub fn read(
-        file: impl AsRef<Path>,
-        format: TableFormat,
-        target: &str,
-        features: &[&str],
-        categorical: &[&str],
-    ) -> Result<Self> {
+    /// Reads a table, which may be gzipped. A row that lacks the target or a feature is dropped.
+    pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
+        let Columns { target, features, categorical } = columns;
         let table = Table::read(file.as_ref(), &format)?;
         let categorical = categorical.iter().map(|it| find_category(&table, it));
         let (categorical, references): (Vec<_>, Vec<_>) = categorical.collect::<Result<_>>()?;
@@ -95,7 +116,7 @@ fn find_category(table: &Table, text: &str) -> Result<(usize, Option<String>)> {
 fn choose_columns(
     table: &Table,
     target: usize,
-    features: &[&str],
+    features: &[String],
     categorical: &[usize],
 ) -> Result<Vec<usize>> {
     require!(

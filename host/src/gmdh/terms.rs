@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::model::{Term, term_name};
-use super::{Category, Dataset, Options};
+use super::{Category, Dataset, SearchOptions};
 use crate::error::require;
 use crate::io::text::quote;
 use crate::{Error, Result, limits};
@@ -22,7 +22,7 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub fn new(data: &Dataset, options: &Options) -> Result<Self> {
+    pub fn new(data: &Dataset, options: &SearchOptions) -> Result<Self> {
         let features = data.features.len();
         let count = features + if options.degree == 2 { features * (features + 1) / 2 } else { 0 };
         let most = limits::TERMS;
@@ -52,6 +52,11 @@ impl Terms {
             names: kept.iter().map(name).collect(),
             dropped: dropped.iter().map(name).collect(),
         })
+    }
+
+    /// Two numbers for each term, which say what it is.
+    pub fn identities(&self) -> impl Iterator<Item = usize> {
+        self.factors.iter().flat_map(|&(first, second)| [first, second.map_or(0, |it| it + 1)])
     }
 
     pub fn count(&self) -> usize {

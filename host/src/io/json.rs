@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{OutputFile, TableFormat};
+use super::{OutputFile, TableFormat, check_version};
 use crate::{Error, Result};
 
 #[derive(Deserialize)]
@@ -20,20 +20,13 @@ struct Versioned<'a, T> {
     content: &'a T,
 }
 
-/// Reads an object whose `format_version` is `version`. Its absence means 1. `what` names the kind.
-pub fn read<T: DeserializeOwned>(file: &Path, what: &str, version: u32) -> Result<T> {
+/// Reads an object whose `format_version` is at most `newest`. Its absence means 1. `what` names the kind.
+pub fn read<T: DeserializeOwned>(file: &Path, what: &str, newest: u32) -> Result<T> {
     let text = TableFormat::default().read_text(file)?;
     let at_line = |fault| error(file, what, &fault);
-    match serde_json::from_str::<Version>(&text).map_err(at_line)?.format_version.unwrap_or(1) {
-        found if found == version => serde_json::from_str(&text).map_err(at_line),
-        found => Err(Error::in_file(
-            file,
-            format!(
-                "format_version is {found}, and this ferrowarp reads only {version}; a later one may \
-                 read it"
-            ),
-        )),
-    }
+    let Version { format_version } = serde_json::from_str(&text).map_err(at_line)?;
+    check_version(format_version.unwrap_or(1), newest).map_err(|it| Error::in_file(file, it))?;
+    serde_json::from_str(&text).map_err(at_line)
 }
 
 /// Reads a file of a format that is not ours.

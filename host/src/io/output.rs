@@ -30,7 +30,9 @@ impl OutputFile {
         let shown = path.display();
         let names_a_folder = shown.to_string().ends_with(std::path::is_separator);
         require!(!names_a_folder, "cannot write {shown}: it names a folder");
-        let destination = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        let destination = fs::canonicalize(&path)
+            .or_else(|_| fs::read_link(&path).map(|target| folder_of(&path).join(target)))
+            .unwrap_or_else(|_| path.clone());
         let mut builder = tempfile::Builder::new();
         builder.prefix(".ferrowarp-").suffix(".part");
         match fs::metadata(&destination) {
@@ -50,10 +52,14 @@ impl OutputFile {
         require!(folder.is_dir(), "cannot write {shown}: there is no folder {}", folder.display());
         let draft = (builder.tempfile_in(folder))
             .map_err(|cause| Error::Invalid(format!("cannot write {shown}: {}", cause.kind())))?;
+        if let Ok(old) = fs::metadata(&destination) {
+            // The umask has cut those of the builder. Some file systems have none to set.
+            let _ = draft.as_file().set_permissions(old.permissions());
+        }
         Ok(Self { path, destination, draft: Some(BufWriter::with_capacity(1 << 16, draft)) })
     }
 
-    /// A stand-in for the ranks of a cluster that write nothing. It may change in any release.
+    /// A stand-in for the ranks of a cluster that write nothing.
     #[doc(hidden)]
     pub fn discarding(path: impl Into<PathBuf>) -> Self {
         // Only its folder is used, for a scratch file that stays empty.
@@ -66,6 +72,7 @@ impl OutputFile {
     }
 
     /// The hidden file, for a signal handler to remove, since ending a process drops nothing.
+    #[doc(hidden)]
     pub fn draft_path(&self) -> &Path {
         self.draft.as_ref().map_or(Path::new(""), |draft| draft.get_ref().path())
     }
@@ -150,17 +157,18 @@ mod tests {
 
     #[test]
     #[cfg(unix)]
-    fn a_link_stays_a_link_and_a_private_file_private() {
+    fn a_link_stays_a_link_and_a_file_keeps_its_mode() {
         use std::os::unix::fs::{PermissionsExt, symlink};
         let folder = tempfile::tempdir().unwrap();
         let (file, link) = (folder.path().join("file"), folder.path().join("link"));
-        fs::write(&file, "old").unwrap();
-        fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
-        symlink(&file, &link).unwrap();
-
-        OutputFile::create(&link).unwrap().commit_bytes(b"new").unwrap();
-        assert!(link.is_symlink());
-        assert_eq!(fs::read_to_string(&file).unwrap(), "new");
-        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+        symlink("file", &link).unwrap();
+        OutputFile::create(&link).unwrap().commit_bytes(b"first").unwrap();
+        for mode in [0o600, 0o666] {
+            fs::set_permissions(&file, PermissionsExt::from_mode(mode)).unwrap();
+            OutputFile::create(&link).unwrap().commit_bytes(b"new").unwrap();
+            assert!(link.is_symlink());
+            assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+            assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, mode);
+        }
     }
 }

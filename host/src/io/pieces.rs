@@ -1,5 +1,6 @@
-//! Parsing a long text in parallel, with the result of parsing it in order.
+//! Parsing and writing a long text in parallel, with the result of doing so in order.
 
+use std::io::{self, Write};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -43,4 +44,18 @@ pub fn parse_in_pieces<W: Sync, P: Send>(
         }
     }
     Ok(())
+}
+
+/// Spells `count` items in pieces of `each`, a few pieces at once, and writes them in order.
+pub fn write_in_pieces(
+    out: &mut impl Write,
+    count: usize,
+    each: usize,
+    spell: impl Fn(Range<usize>) -> io::Result<Vec<u8>> + Sync,
+) -> io::Result<()> {
+    let firsts = Vec::from_iter((0..count).step_by(each));
+    firsts.chunks(4 * rayon::current_num_threads()).try_for_each(|some| {
+        let pieces: Vec<_> = some.par_iter().map(|&it| spell(it..count.min(it + each))).collect();
+        pieces.into_iter().try_for_each(|bytes| out.write_all(&bytes?))
+    })
 }

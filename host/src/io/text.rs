@@ -143,6 +143,18 @@ pub fn check_decoded(text: &str) -> Result<&str, String> {
     ))
 }
 
+/// Each line, with its offset. Lines end in LF, CRLF or CR.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (start, rest) = (next, text.get(next..).filter(|rest| !rest.is_empty())?);
+        let line =
+            &rest[..rest.bytes().position(|it| matches!(it, b'\r' | b'\n')).unwrap_or(rest.len())];
+        next += line.len() + if rest[line.len()..].starts_with("\r\n") { 2 } else { 1 };
+        Some((start, line))
+    })
+}
+
 #[test]
 fn an_endless_source_is_refused() {
     assert!(read_whole(io::repeat(0), 0, |_| 1 << 20).is_err());

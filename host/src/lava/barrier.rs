@@ -97,7 +97,7 @@ impl Terrain {
 #[test]
 fn a_barrier_raises_the_cells_that_its_line_touches_or_its_width_reaches() {
     let (flat, random) =
-        (Terrain::plane(23, 31, 2.0, 0.0).unwrap(), &mut crate::testing::Random::new(1));
+        (Terrain::plane(31, 23, 2.0, 0.0).unwrap(), &mut crate::testing::Random::new(1));
     for width in [0.0, 0.0, 0.0, 1.0, 7.0] {
         let points: Vec<_> =
             (0..3).map(|_| [random.between(0.0, 62.0), random.between(0.1, 46.0)]).collect();

@@ -20,21 +20,21 @@ use crate::{Result, limits};
 
 /// Which parameters may vary, and how hard to look.
 #[derive(Clone, Debug)]
-pub struct Search {
+pub struct CalibrationOptions {
     ranges: BTreeMap<Parameter, [f64; 2]>,
     population: usize,
     generations: usize,
     seed: u64,
 }
 
-impl Default for Search {
+impl Default for CalibrationOptions {
     /// 48 members, 30 generations and the seed 0.
     fn default() -> Self {
         Self { ranges: BTreeMap::new(), population: 48, generations: 30, seed: 0 }
     }
 }
 
-impl Search {
+impl CalibrationOptions {
     /// Lets a parameter vary, on a logarithmic scale if `low` is above 0. If none is named, `a_vent`,
     /// `a_sol` and `cooling` vary by a factor of 10 either way, and `relaxation` from 0.1 to 1. For fv2
     /// they are `hc_vent`, `hc_sol` and `delta` or `cooling`, and `r_vent` and `r_sol`.
@@ -92,6 +92,10 @@ pub(super) fn check_range(
 ) -> Result<()> {
     start.model().check(parameter)?;
     start.with(parameter, high).check_one_cooling()?;
+    require!(
+        parameter != Parameter::Cooling || start.cooling_parameter() == parameter,
+        "in fv2, cooling can vary only if [params] sets it; or vary delta"
+    );
     parameter.check(low).and(parameter.check(high))?;
     require!(low <= high, "the range of {parameter} must have its lower end first");
     Ok(())
@@ -215,7 +219,7 @@ impl Simulator {
         &mut self,
         eruption: &Eruption,
         footprint: &Footprint,
-        search: &Search,
+        search: &CalibrationOptions,
     ) -> Result<Calibration> {
         footprint.check_grid(&self.terrain)?;
         require!(

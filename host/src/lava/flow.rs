@@ -81,13 +81,14 @@ impl Flow {
         f64::from(self.steps()) * self.frame.time_step
     }
 
-    /// False for a snapshot, and for a run that `max_steps` cut short.
+    /// False for a flow that is shown on the way, and for a run that `max_steps` cut short.
     pub fn is_finished(&self) -> bool {
         self.standing.is_finished
     }
 
     /// For a run that was resumed: the m³ that its snapshot had, less those that its own schedules
     /// would have given by then. It is 0 unless they revise the past, which has no effect.
+    #[doc(hidden)]
     pub fn unscheduled(&self) -> f64 {
         self.unscheduled
     }
@@ -130,6 +131,7 @@ impl Flow {
     }
 
     /// The thickness at a place, if that is covered.
+    #[doc(hidden)]
     pub fn cover_at(&self, place: [f64; 2]) -> Option<f64> {
         self.at(place).map(|spot| spot.thickness).filter(|&thickness| self.covers(thickness))
     }

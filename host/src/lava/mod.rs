@@ -8,7 +8,7 @@
 //! use ferrowarp::lava::{Eruption, Schedule, Simulator, Terrain};
 //! use ferrowarp::{Device, Precision};
 //!
-//! let slope = Terrain::plane(60, 40, 10.0, 0.1)?;
+//! let slope = Terrain::plane(40, 60, 10.0, 0.1)?;
 //! let an_hour = Schedule::steady(2.0, 3600.0)?;
 //! let eruption = Eruption::default().vent("main", [205.0, 545.0], an_hour).steps(200);
 //! let flow = Simulator::new(&Device::auto(), &slope, Precision::F64).run(&eruption)?;
@@ -35,11 +35,12 @@ mod schedule;
 mod simulator;
 mod snapshot;
 mod terrain;
+mod terrain_faults;
 #[cfg(test)]
 mod tests;
 
 pub use barrier::Barrier;
-pub use calibrate::{Calibration, Search};
+pub use calibrate::{Calibration, CalibrationOptions};
 pub use eruption::Eruption;
 pub use flow::{Flow, Spot, Totals};
 pub use footprint::{Footprint, Overlap};

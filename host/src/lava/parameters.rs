@@ -13,14 +13,21 @@ use crate::limits::LAVA_MAGNITUDE;
 use crate::{Error, Result};
 
 /// Which automaton moves the lava.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Model {
     /// The basic SCIARA, with four neighbours.
     #[default]
     Basic,
     /// SCIARA-fv2, with eight.
+    Fv2,
+}
+
+/// A [`Model`] in a file. A snapshot holds its place in this list, so add only at the end.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Model", rename_all = "lowercase")]
+pub(super) enum StoredModel {
+    Basic,
     Fv2,
 }
 

@@ -36,6 +36,11 @@ impl CellState {
         self.molten + self.solid()
     }
 
+    /// Lava may have covered it, and drained away again.
+    pub fn is_reached(&self) -> bool {
+        self.thickness() > 0.0 || self.arrival().is_some()
+    }
+
     /// The steps that had ended when lava first covered it.
     pub fn arrival(&self) -> Option<u32> {
         self.record.arrival.try_into().ok()
@@ -56,12 +61,10 @@ impl Patch {
         Self { tile, cells: (0..CELLS).map(cell).collect() }
     }
 
-    /// The cells that have lava, each with its place in the grid, counting row by row.
+    /// The cells that lava has reached, each with its place in the grid, counting row by row.
     pub fn reached(&self, terrain: &Terrain) -> impl Iterator<Item = (usize, &CellState)> {
         let (place, cells) = (place_in_grid(terrain, self.tile), self.cells.iter().enumerate());
-        cells
-            .filter(|(_, cell)| cell.thickness() > 0.0)
-            .map(move |(index, cell)| (place(index), cell))
+        cells.filter(|(_, cell)| cell.is_reached()).map(move |(index, cell)| (place(index), cell))
     }
 }
 

@@ -13,8 +13,6 @@ use ferrowarp_kernels::simt::math::Real;
 use super::snapshot::FirstCells;
 use super::{Eruption, Model, Parameter, Schedule, Snapshot, Terrain};
 use crate::Result;
-use crate::error::require;
-use crate::limits::{LAVA_MAGNITUDE, LAVA_STEPS};
 
 pub struct Run {
     pub eruption: Eruption,
@@ -43,71 +41,6 @@ pub struct Standing {
     pub steps: u32,
     /// False if it has further to go, or `max_steps` has cut it short.
     pub is_finished: bool,
-}
-
-impl Eruption {
-    /// Checks all but its vents.
-    pub(super) fn check(&self) -> Result<()> {
-        self.parameters.check()?;
-        let lengths =
-            [("threshold", self.threshold), ("the initial thickness", self.initial_thickness)];
-        for (name, length) in lengths {
-            require!(
-                (0.0..=LAVA_MAGNITUDE).contains(&length),
-                "{name} must be from 0 to 1e7 m, not {length:?}"
-            );
-        }
-        if let Some(kelvin) = self.initial_temperature {
-            require!(
-                kelvin > 0.0 && kelvin <= LAVA_MAGNITUDE,
-                "the initial temperature must be above 0, and at most 1e7 K, not {kelvin:?}"
-            );
-        }
-        require!(
-            self.step_limit() <= LAVA_STEPS,
-            "steps and max_steps may be at most {LAVA_STEPS}"
-        );
-        require!(!matches!(self.vent_grid, Some((0, _))), "a grid of vents needs `every` above 0");
-        Ok(())
-    }
-
-    pub(super) fn step_limit(&self) -> u32 {
-        self.steps.unwrap_or(self.max_steps)
-    }
-
-    pub(super) fn time_at(&self, steps: u32) -> f64 {
-        f64::from(steps) * self.parameters.get(Parameter::TimeStep)
-    }
-
-    /// Those of its vents, and then that of its grid.
-    pub(super) fn schedules(&self) -> impl Iterator<Item = &Schedule> {
-        let of_grid = self.vent_grid.iter().map(|(_, schedule)| schedule);
-        self.vents.iter().map(|vent| &vent.schedule).chain(of_grid)
-    }
-
-    /// Each vent's cell, with its place in [`schedules`](Self::schedules).
-    pub(super) fn vent_cells(&self, terrain: &Terrain) -> Result<Vec<([usize; 2], usize)>> {
-        let (own, model) = (self.vents.iter().enumerate(), self.parameters.model());
-        let own = own
-            .map(|(index, vent)| Ok((terrain.vent_cell(&vent.title, vent.place, model)?, index)));
-        let mut cells: Vec<_> = own.collect::<Result<_>>()?;
-        if let Some((every, _)) = self.vent_grid {
-            let along = |length: usize| (every / 2..length).step_by(every);
-            let grid = along(terrain.grid().width())
-                .flat_map(|column| along(terrain.grid().height()).map(move |row| [column, row]));
-            cells.extend(
-                grid.filter(|&it| terrain.is_interior(it, model)).map(|it| (it, self.vents.len())),
-            );
-        }
-        Ok(cells)
-    }
-
-    fn fed_until(&self) -> u32 {
-        let end = self.schedules().map(Schedule::end).fold(0.0, f64::max);
-        // The quotient may round either way, so the steps' own clock decides.
-        let nearly = ((end / self.time_at(1)) as u32).clamp(1, LAVA_STEPS + 1);
-        if self.time_at(nearly) >= end { nearly } else { nearly + 1 }
-    }
 }
 
 impl Run {

@@ -7,12 +7,12 @@ use super::run::Run;
 use super::{Eruption, Flow, Terrain};
 use crate::cluster::Cluster;
 use crate::device::Span;
-use crate::error::require;
+use crate::error::{require, with_callback};
 use crate::progress::Listener;
 use crate::unstable::{LavaVariants, Timed};
 use crate::{Device, DeviceUsed, Error, Precision, Result};
 
-/// Runs eruptions over one terrain. Each starts on fresh ground.
+/// Runs eruptions over one terrain. Each starts on fresh ground, or from its snapshot.
 ///
 /// In either precision, a result has the same bits on every device, with any number of threads.
 pub struct Simulator {
@@ -54,19 +54,13 @@ impl Simulator {
 
     /// The same, and shows `take` the flow after every so many steps before the end. An error from
     /// it ends the run.
-    pub fn run_with_snapshots<E: From<Error>>(
+    pub fn run_watching<E: From<Error>>(
         &mut self,
         eruption: &Eruption,
         every: u32,
         mut take: impl FnMut(&Flow) -> Result<(), E>,
     ) -> Result<Flow, E> {
-        let mut failure = None;
-        let mut take = |flow: &Flow| {
-            failure = take(flow).err();
-            if failure.is_some() { Err(Error::Cancelled) } else { Ok(()) }
-        };
-        let outcome = self.run_one(eruption, Some((every, &mut take)));
-        outcome.map_err(|error| failure.unwrap_or(error.into()))
+        with_callback(|check| self.run_one(eruption, Some((every, &mut |flow| check(take(flow))))))
     }
 
     fn run_one(&mut self, eruption: &Eruption, snapshots: Option<Snapshots>) -> Result<Flow> {

@@ -19,7 +19,7 @@ pub struct Columns {
     pub(super) nodata: Option<f64>,
     pub(super) is_positive: bool,
     pub(super) dates: Option<DateForm>,
-    station: Option<String>,
+    pub(super) station: Option<String>,
     pub(super) stations: Option<Stations>,
 }
 
@@ -45,7 +45,7 @@ impl Columns {
     }
 
     /// Whether a value of 0 or less is refused, as it has to be for [`Samples::logarithms`](super::Samples::logarithms).
-    pub fn positive(self, is_positive: bool) -> Self {
+    pub fn require_positive(self, is_positive: bool) -> Self {
         Self { is_positive, ..self }
     }
 

@@ -10,6 +10,7 @@ pub const EARTH_RADIUS_KM: f64 = 6371.0088;
 
 /// How places are given, and how distance is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Geometry {
     /// `[x, y]`, with straight-line distances in the same unit.
     Planar,
@@ -19,7 +20,7 @@ pub enum Geometry {
 
 impl Geometry {
     /// Says what is wrong with a place, if anything.
-    pub(crate) fn check(self, [x, y]: [f64; 2]) -> Result<(), String> {
+    pub(super) fn check(self, [x, y]: [f64; 2]) -> Result<(), String> {
         let within = |what: &str, number: f64, limit: f64, hint: &str| match number.abs() <= limit {
             true => Ok(()),
             false => Err(format!("the {what} {number:?} is not within ±{limit:?}{hint}")),
@@ -72,7 +73,7 @@ impl Geometry {
     }
 
     /// The same place, in the one spelling that all its spellings share.
-    pub(crate) fn canonical(self, [x, y]: [f64; 2]) -> [f64; 2] {
+    pub(super) fn canonical(self, [x, y]: [f64; 2]) -> [f64; 2] {
         let x = match self {
             Self::Planar => x,
             Self::LonLat if y.abs() == 90.0 => 0.0,

@@ -98,7 +98,7 @@ impl Runner {
         let leader_has_sink = cluster.exchange(sink.is_some())?[0];
         let outlet = Outlet(RefCell::new(sink));
         let work = |number: usize| {
-            let mut held = Held::default();
+            let mut held = Parcel::default();
             let mut take = |slabs: &[Vec<f64>]| {
                 if cluster.is_leader() {
                     return outlet.pass_on(slabs);
@@ -123,7 +123,7 @@ impl Runner {
 }
 
 /// The slabs of a piece, as they travel from another rank to the leader.
-type Held = Vec<Vec<Plain<f64>>>;
+type Parcel = Vec<Vec<Plain<f64>>>;
 
 /// The leader's sink, which both its own work and the merge feed.
 struct Outlet<'a>(RefCell<Option<Sink<'a>>>);
@@ -133,7 +133,7 @@ impl Outlet<'_> {
         self.0.borrow_mut().as_mut().map_or(Ok(()), |sink| sink(slabs))
     }
 
-    fn pass_on_held(&self, held: Held) -> Result<()> {
+    fn pass_on_held(&self, held: Parcel) -> Result<()> {
         let unwrapped = |slabs: Vec<Plain<f64>>| Vec::from_iter(slabs.into_iter().map(|it| it.0));
         held.into_iter().try_for_each(|slabs| self.pass_on(&unwrapped(slabs)))
     }

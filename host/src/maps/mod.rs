@@ -29,13 +29,13 @@
 //! let (device, samples) = (Device::auto(), Samples::new(Geometry::Planar, &places, &heights)?);
 //!
 //! let variogram = Variography::new(&device, &samples, VariogramOptions::default())?.variogram()?;
-//! let model = VariogramModel::fit(&[variogram], Shape::Spherical, None).expect("the heights vary");
+//! let model = VariogramModel::fit(&[variogram], Shape::Spherical, None)?;
 //! let mut kriging = Kriging::new(&device, &samples, model, KrigingOptions::default())?;
 //!
 //! let estimates = kriging.at(&[[3.0, 0.0], [4.5, 6.5]])?;
 //! assert!((estimates.predictions[1] - (1.5_f64.sin() + 1.625_f64.cos())).abs() < 0.02);
 //! assert_eq!(estimates.variances.unwrap()[0], 0.0); // on a sample
-//! # Ok::<(), ferrowarp::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! In every list of results, NaN stands for a place that has none: no sample is in reach, or its
@@ -51,7 +51,7 @@ mod layer;
 mod mask;
 mod neighborhood;
 mod piece;
-mod points;
+pub(crate) mod points;
 mod pyramid;
 pub(crate) mod results;
 mod sample_columns;
@@ -61,6 +61,7 @@ mod sites;
 mod stations;
 #[cfg(test)]
 mod testing;
+mod validation;
 mod variogram;
 
 pub use columns::Columns;
@@ -69,10 +70,10 @@ pub use geometry::Geometry;
 pub use idw::{Idw, IdwOptions};
 pub use kriging::{Kriging, KrigingOptions, Singularity};
 pub use mask::Mask;
-pub use points::Points;
-pub use results::{Estimates, Map, MapSummary, Validation};
+pub use results::{Estimates, Map, MapSummary};
 pub use samples::Samples;
 pub use series::{Aggregate, DateForm, Limit, Period, Readings, Record, Stamp};
 pub use stations::Stations;
-pub use variogram::{Anisotropy, Lag, Shape, Variogram, VariogramModel};
+pub use validation::Validation;
+pub use variogram::{Anisotropy, Lag, NoFit, Shape, Variogram, VariogramModel};
 pub use variogram::{VariogramOptions, Variography};

@@ -44,14 +44,14 @@ impl<'a> Layout<'a> {
 }
 
 /// A place and a value, or `None` if a cell is missing.
-pub(super) type Sample = Option<([f64; 2], f64)>;
+pub(super) type Entry = Option<([f64; 2], f64)>;
 
 impl SampleColumns<'_> {
     /// Visits each sample of a row. In a wide table, that comes with its station's name.
     pub fn read(
         &self,
         row: Row,
-        mut visit: impl FnMut(Sample, Option<&str>) -> Result<()>,
+        mut visit: impl FnMut(Entry, Option<&str>) -> Result<()>,
     ) -> Result<()> {
         match self.layout {
             Layout::Placed { place, value } => {

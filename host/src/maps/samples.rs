@@ -30,7 +30,9 @@ impl Samples {
     /// Samples from a table, which may be gzipped. A row with a missing cell is skipped.
     pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
         let table = Table::read(file.as_ref(), &format)?;
-        let columns = columns.find(&table, &[])?;
+        let station = columns.station.as_ref().filter(|_| columns.stations.is_none());
+        let taken = Vec::from_iter(station.map(|it| table.require(it)).transpose()?);
+        let columns = columns.find(&table, &taken)?;
         let mut rows = Rows::new(columns.geometry());
         table.for_each_row(|row| {
             columns.read(row, |sample, _| rows.add(sample).map_err(|cause| row.error(cause)))

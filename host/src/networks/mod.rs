@@ -3,14 +3,14 @@
 //!
 //! ```
 //! use ferrowarp::Device;
-//! use ferrowarp::networks::{Network, PathFinder, PathOptions, Search};
+//! use ferrowarp::networks::{Network, NoPath, PathFinder, PathOptions};
 //!
 //! let roads = Network::new(3, &[0, 1, 0], &[1, 2, 2])?.with_costs(&[4.0, 1.5, 7.0])?;
 //! let mut finder = PathFinder::new(&Device::auto(), &roads, PathOptions::default())?;
-//! let Search::Found(path) = finder.path(0, 2)? else { panic!("there is a way") };
+//! let path = finder.path(0, 2)??;
 //! assert_eq!((path.cost(), path.nodes()), (5.5, &[0, 1, 2][..]));
-//! assert!(matches!(finder.path(2, 0)?, Search::Unreachable));
-//! # Ok::<(), ferrowarp::Error>(())
+//! assert_eq!(finder.path(2, 0)?, Err(NoPath::Unreachable));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod components;
@@ -23,7 +23,7 @@ mod network;
 mod paths;
 mod places;
 pub mod random;
-mod read;
+pub(crate) mod read;
 pub(crate) mod routes;
 mod snap;
 #[cfg(test)]
@@ -31,11 +31,11 @@ mod testing;
 mod weight;
 mod write;
 
-pub use flow::{Bottleneck, Flow, FlowSolver, MaxFlow};
+pub use flow::{Bottleneck, Flow, FlowSolver, NoFlow};
 pub use generate::{Generator, Recipe};
 pub use network::{Network, Role};
-pub use paths::{Algorithm, Objective, Path, PathFinder, PathOptions, PathTree, Search};
-pub use read::{Measure, Queries, ReadOptions, Stops};
+pub use paths::{NoPath, Objective, Path, PathAlgorithm, PathFinder, PathOptions, PathTree};
+pub use read::{Measure, ReadOptions};
 pub use routes::{MatrixAlgorithm, Router, Routes};
 pub use snap::{Snap, Snapper};
 pub use write::NetworkWriter;

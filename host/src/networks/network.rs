@@ -206,7 +206,9 @@ impl Network {
             }
         }
         self.arcs.values[role.slot()] = values.into();
-        self.roles.push(role);
+        if !self.roles.contains(&role) {
+            self.roles.push(role);
+        }
         Ok(self)
     }
 
@@ -289,8 +291,13 @@ impl Network {
         self.is_lon_lat
     }
 
+    pub(super) fn required(&self, role: Role) -> Result<&[f64]> {
+        self.values(role)
+            .ok_or_else(|| Error::Invalid(format!("the network's arcs have no {role}")))
+    }
+
     /// The source and the sink of a generated network, or of a DIMACS file that names them.
-    pub fn ends(&self) -> Option<[u32; 2]> {
+    pub fn source_and_sink(&self) -> Option<[u32; 2]> {
         self.ends
     }
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use rayon::prelude::*;
 
 use super::format::Format;
 use super::labels::{Labels, Texts};
 use super::{Network, Role};
 use crate::io::OutputFile;
 use crate::io::csv_writer::guard;
+use crate::io::pieces::write_in_pieces;
 use crate::{Error, Result};
 
 const ARCS_PER_PIECE: usize = 1 << 16;
@@ -52,6 +52,7 @@ impl NetworkWriter {
     }
 
     /// The one value of an arc that DIMACS holds. A table holds all.
+    #[doc(hidden)]
     pub fn only_value(&self) -> Option<Role> {
         match self.layout {
             Layout::Table { .. } => None,
@@ -85,14 +86,7 @@ impl NetworkWriter {
         };
         self.file.write_all(&pack(text.header().into_bytes())?)?;
         let arcs = text.network.arc_count();
-        let firsts: Vec<usize> = (0..arcs).step_by(ARCS_PER_PIECE).collect();
-        for firsts in firsts.chunks(4 * rayon::current_num_threads()) {
-            let piece = |&first: &usize| pack(text.lines(first..arcs.min(first + ARCS_PER_PIECE))?);
-            for bytes in firsts.par_iter().map(piece).collect::<Vec<_>>() {
-                self.file.write_all(&bytes?)?;
-            }
-        }
-        Ok(())
+        write_in_pieces(&mut self.file, arcs, ARCS_PER_PIECE, |some| pack(text.lines(some)?))
     }
 }
 
@@ -146,7 +140,7 @@ impl<'a> Text<'a> {
             }
             Layout::Dimacs { problem, role } => {
                 let (nodes, arcs) = (self.network.node_count(), self.network.arc_count());
-                let ends = self.network.ends().filter(|_| role == Role::Capacity);
+                let ends = self.network.source_and_sink().filter(|_| role == Role::Capacity);
                 let ends =
                     ends.map(|[source, sink]| format!("n {} s\nn {} t\n", source + 1, sink + 1));
                 format!("p {problem} {nodes} {arcs}\n{}", ends.unwrap_or_default())

@@ -18,7 +18,7 @@ impl MonteCarlo {
     }
 
     /// Each bus's load is scaled by a factor within this much of 1.
-    pub fn spread(self, load_spread: f64) -> Self {
+    pub fn load_spread(self, load_spread: f64) -> Self {
         Self { draws: Draws { load_spread, ..self.draws }, ..self }
     }
 
@@ -50,8 +50,10 @@ impl Batch {
     }
 
     /// A member for the loss of each of these branches.
-    pub fn outages(branches: impl IntoIterator<Item = usize>) -> Self {
-        Self::scenarios(branches.into_iter().map(|it| Scenario::default().outage(it)).collect())
+    pub fn branch_outages(branches: impl IntoIterator<Item = usize>) -> Self {
+        Self::scenarios(
+            branches.into_iter().map(|it| Scenario::default().branch_outage(it)).collect(),
+        )
     }
 
     /// Random members.

@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::power::NONE;
 use ferrowarp_kernels::power::admittance::{
     Entry, Line, assemble_jacobian, assemble_ybus, jacobian_at,
@@ -10,13 +9,13 @@ use ferrowarp_kernels::power::admittance::{
 use ferrowarp_kernels::power::complex::{Block, Complex};
 use ferrowarp_kernels::power::tables::{Kind, range_of};
 use ferrowarp_kernels::simt::Kernel;
-use rayon::prelude::*;
 
-use super::pattern::Pattern;
+use super::pattern::{Pattern, each_entry};
 use super::topology::Topology;
 use super::{Case, NoSolution, Start};
 use crate::device::{Backend, Buffer, Gpu, Span, Work};
 use crate::io::OutputFile;
+use crate::io::pieces::write_in_pieces;
 use crate::unstable::{AssemblerVariants, BlockSize, Timed};
 use crate::{Device, DeviceUsed, Error, Result};
 
@@ -44,7 +43,7 @@ pub struct Jacobian {
 
 impl Ybus {
     /// Writes it in the Matrix Market format.
-    pub fn write(&self, file: OutputFile) -> Result<()> {
+    pub fn write_matrix_market(&self, file: OutputFile) -> Result<()> {
         write(file, "complex", self.buses.len(), &self.entries, |[g, b]| format!("{g:?} {b:?}"))
     }
 }
@@ -56,7 +55,7 @@ impl Jacobian {
     }
 
     /// Writes it in the Matrix Market format.
-    pub fn write(&self, file: OutputFile) -> Result<()> {
+    pub fn write_matrix_market(&self, file: OutputFile) -> Result<()> {
         write(file, "real", self.size(), &self.entries, |value| format!("{value:?}"))
     }
 }
@@ -68,17 +67,13 @@ fn write<T: Sync>(
     entries: &[(u32, u32, T)],
     spell: impl Fn(&T) -> String + Sync,
 ) -> Result<()> {
-    /// The entries that are held as text at a time, and those that one task spells.
-    const BATCH: usize = 1 << 18;
-    const TASK: usize = 1 << 12;
+    const ENTRIES_A_PIECE: usize = 1 << 12;
     let line = |it: &(u32, u32, T)| format!("{} {} {}\n", it.0 + 1, it.1 + 1, spell(&it.2));
     let mut write_all = || {
         writeln!(file, "%%MatrixMarket matrix coordinate {field} general")?;
         writeln!(file, "{size} {size} {}", entries.len())?;
-        entries.chunks(BATCH).try_for_each(|batch| {
-            let texts: Vec<String> =
-                batch.par_chunks(TASK).map(|it| it.iter().map(line).collect()).collect();
-            texts.iter().try_for_each(|text| file.write_all(text.as_bytes()))
+        write_in_pieces(&mut file, entries.len(), ENTRIES_A_PIECE, |some| {
+            Ok(String::from_iter(entries[some].iter().map(line)).into())
         })
     };
     write_all().map_err(|cause| file.error(cause))?;
@@ -185,7 +180,7 @@ impl Assembler {
     /// The values of the Y-bus. Without transfers, only the first comes back from a card.
     fn admittances(&mut self, transfers: bool) -> Result<Vec<Complex>> {
         let (pattern, count) = (&self.pattern, self.pattern.entries.len());
-        let Some((gpu, it)) = self.backend.on_gpu() else { return Ok(admittances_on_cpu(pattern)) };
+        let Some((gpu, it)) = self.backend.on_gpu() else { return Ok(pattern.admittances()) };
         if transfers {
             gpu.upload(&pattern.lines, &mut it.lines)?;
         }
@@ -248,34 +243,14 @@ impl OnGpu {
     }
 }
 
-pub(super) fn admittances_on_cpu(pattern: &Pattern) -> Vec<Complex> {
-    let Pattern { entries, terms, lines, shunts, .. } = pattern;
-    each_entry(
-        entries.len(),
-        #[inline(always)]
-        |at| entries[at].admittance(terms, lines, shunts),
-    )
-}
-
-fn each_entry<T: bytemuck::Pod + Send>(count: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    const PIECE: usize = 4096;
-    let mut values = bytemuck::zeroed_vec(count);
-    values.par_chunks_mut(PIECE).enumerate().for_each(|(piece, values)| {
-        dispatch!(Level::new(), _ => for (entry, place) in (piece * PIECE..).zip(values) {
-            *place = value(entry);
-        });
-    });
-    values
-}
-
 impl AssemblerVariants for Assembler {
     fn fill_ybus(&mut self, transfers: bool) -> Result<f64> {
-        Ok(self.admittances(transfers)?[0].norm())
+        Ok(self.admittances(transfers)?[0].norm_squared())
     }
 
     fn fill_jacobian(&mut self, transfers: bool) -> Result<f64> {
         assert!(!self.voltages.is_empty(), "`jacobian` comes first");
-        Ok(self.blocks(transfers)?[0].by_angle.norm())
+        Ok(self.blocks(transfers)?[0].by_angle.norm_squared())
     }
 }
 

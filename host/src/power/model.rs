@@ -8,7 +8,6 @@ use ferrowarp_kernels::power::member::Rules;
 use ferrowarp_kernels::power::tables::{Kind, Link, Node, Packed, Tables, Unit, range};
 
 use super::Case;
-use super::matrices::admittances_on_cpu;
 use super::pattern::{Pattern, group, places_of};
 use super::symbolic::{self, Plan};
 use super::topology::Topology;
@@ -56,7 +55,7 @@ impl Model {
             links: &links(&topology, &pattern),
             row_starts: &pattern.starts,
             columns: &pattern.columns(),
-            admittances: &admittances_on_cpu(&pattern),
+            admittances: &pattern.admittances(),
             levels: &plan.levels,
             upper_starts: &plan.upper_starts,
             lower_starts: &plan.lower_starts,

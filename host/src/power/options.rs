@@ -10,7 +10,7 @@ use crate::{Result, limits};
 
 /// How a case or a batch is solved.
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub struct SolverOptions {
     pub(super) start: Start,
     pub(super) solves_islands: bool,
     pub(super) lists_violations: bool,
@@ -19,7 +19,7 @@ pub struct Options {
     stop: Stop,
 }
 
-impl Default for Options {
+impl Default for SolverOptions {
     fn default() -> Self {
         let stop = Stop { tolerance: 1e-8, max_iterations: 10 };
         Self {
@@ -33,7 +33,7 @@ impl Default for Options {
     }
 }
 
-impl Options {
+impl SolverOptions {
     /// Where the case itself starts. A batch starts from its solution.
     pub fn start(self, start: Start) -> Self {
         Self { start, ..self }

@@ -33,6 +33,7 @@ impl Outcome {
 
 /// A limit, by the index of its bus or branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Limit {
     /// A bus's least voltage.
     LowVoltage(usize),
@@ -90,7 +91,7 @@ pub struct BatchSolution {
     pub voltage_violations: Vec<u32>,
     /// For each branch, in how many it is over its rating.
     pub overloads: Vec<u32>,
-    /// By member and then by limit, if [`Options::list_violations`](super::Options::list_violations)
+    /// By member and then by limit, if [`SolverOptions::list_violations`](super::SolverOptions::list_violations)
     /// asks for them.
     pub violations: Vec<Violation>,
     /// The case's own, in MW.

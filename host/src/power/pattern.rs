@@ -1,9 +1,11 @@
 //! Where the Y-bus has entries, and what goes into each.
 
+use fearless_simd::{Level, dispatch};
 use ferrowarp_kernels::power::NONE;
 use ferrowarp_kernels::power::admittance::{Entry, Line};
 use ferrowarp_kernels::power::complex::{Complex, Polar};
 use ferrowarp_kernels::power::tables::range_of;
+use rayon::prelude::*;
 
 use super::topology::Topology;
 
@@ -75,6 +77,16 @@ impl Pattern {
     pub fn arrange<T: Copy>(&self, by_row: &[T]) -> Vec<T> {
         self.rows.iter().map(|&row| by_row[row as usize]).collect()
     }
+
+    /// The Y-bus, worked out on the CPU.
+    pub fn admittances(&self) -> Vec<Complex> {
+        let Self { entries, terms, lines, shunts, .. } = self;
+        each_entry(
+            entries.len(),
+            #[inline(always)]
+            |at| entries[at].admittance(terms, lines, shunts),
+        )
+    }
 }
 
 /// For each of `count` rows, its place in a list of some of them, or `NONE`.
@@ -96,4 +108,18 @@ pub fn group(keys: impl Iterator<Item = u32> + Clone, count: usize) -> (Vec<u32>
         next[key as usize] += 1;
     }
     (starts, items)
+}
+
+pub fn each_entry<T: bytemuck::Pod + Send>(
+    count: usize,
+    value: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    const PIECE: usize = 4096;
+    let mut values = bytemuck::zeroed_vec(count);
+    values.par_chunks_mut(PIECE).enumerate().for_each(|(piece, values)| {
+        dispatch!(Level::new(), _ => for (entry, place) in (piece * PIECE..).zip(values) {
+            *place = value(entry);
+        });
+    });
+    values
 }

@@ -8,10 +8,12 @@ use ferrowarp_kernels::power::member::Rules;
 use ferrowarp_kernels::power::outcome::Status;
 
 use super::gpu::OnGpu;
-use super::layout::Layout;
 use super::model::{Model, Task};
 use super::part::{Part, Wanted};
-use super::{Batch, BatchSolution, Options, Outcome, Solution, Solver, Violation, Voltage, cpu};
+use super::roster::Roster;
+use super::{
+    Batch, BatchSolution, Outcome, Solution, Solver, SolverOptions, Violation, Voltage, cpu,
+};
 use crate::device::{Work, require_host_bytes};
 use crate::progress::Meter;
 use crate::{Precision, Result};
@@ -34,19 +36,19 @@ pub fn solve(
     Solver { model, backend, listener, threads }: &mut Solver,
     base: &Solution,
     batch: &Batch,
-    options: Options,
+    options: SolverOptions,
     mut take: Option<Take>,
 ) -> Result<BatchSolution> {
     let (start, count) = (base.as_start(model)?, batch.len());
     let case = Task { rules: options.rules(model)?, start: &start, edits: &[], shared: &[] };
-    let (layout, shared) = rayon::join(
-        || Layout::new(batch, model, base, options.solves_islands),
+    let (roster, shared) = rayon::join(
+        || Roster::new(batch, model, base, options.solves_islands),
         || cpu::factor_start(model, case),
     );
-    let layout = layout?;
+    let roster = roster?;
     require_host_bytes("the batch", (count * size_of::<Outcome>()) as f64)?;
-    let rules = Rules { draws: layout.draws, is_thrifty: true, starts_solved: true, ..case.rules };
-    let task = Task { rules, start: &start, edits: &layout.edits, shared: &shared };
+    let rules = Rules { draws: roster.draws, is_thrifty: true, starts_solved: true, ..case.rules };
+    let task = Task { rules, start: &start, edits: &roster.edits, shared: &shared };
 
     let old_breaches = (base.summary.voltage_violations + base.summary.overloads) as usize;
     let wanted = Wanted {
@@ -59,7 +61,7 @@ pub fn solve(
     let piece = piece.min(u32::MAX as usize / (model.tally_count() + NEW_BREACHES));
     let cluster = backend.cluster();
     let piece = cluster.piece_len(count, piece.clamp(1, PIECE_MEMBERS));
-    let counts = layout.count_by(count, |member| rules.suit_a_convoy(member));
+    let counts = roster.count_by(count, |member| rules.suit_a_convoy(member));
     let has_convoys = counts[1] > 0;
     backend.choose(
         work(counts, slots),
@@ -76,7 +78,7 @@ pub fn solve(
     let meter = Meter::new(listener.as_ref(), cluster.share_of(count));
     let numbers_of = |index: usize| index * piece..count.min((index + 1) * piece);
     let work = |index| {
-        let members = hardest_first(model, base, &layout, numbers_of(index));
+        let members = hardest_first(model, base, &roster, numbers_of(index));
         meter.advance(numbers_of(index).len() - members.len())?;
         let mut part = Part::unsettled(members.len(), wanted, model.tally_count());
         let (suits, is_unsettled) =
@@ -107,7 +109,7 @@ pub fn solve(
         let numbers = numbers_of(index);
         outcomes.resize(numbers.end, Outcome::Islanded);
         for (&number, outcome) in solved.iter().zip(&part.outcomes) {
-            outcomes[number] = Outcome::new(model, outcome, layout.lost(number));
+            outcomes[number] = Outcome::new(model, outcome, roster.lost(number));
         }
         violations.extend(part.breaches.iter().map(|it| Violation::new(model, base, it)));
         totals.iter_mut().zip(part.tallies).for_each(|(total, tally)| *total += tally);
@@ -141,17 +143,17 @@ fn work(counts: [usize; 2], slots: usize) -> Work {
 fn hardest_first(
     model: &Model,
     base: &Solution,
-    layout: &Layout,
+    roster: &Roster,
     numbers: Range<usize>,
 ) -> Vec<Member> {
     let lost = |member: &Member| {
-        let outages = &layout.edits[member.edits[0] as usize..][..member.outages as usize];
+        let outages = &roster.edits[member.edits[0] as usize..][..member.outages as usize];
         let flow = |link: u32| base.branches.get(model.topology.branches[link as usize]);
         let flows = outages.iter().filter_map(|it| flow(it.target));
         flows.map(|it| it.from.p.abs() + it.from.q.abs()).sum::<f64>()
     };
     let mut members: Vec<_> =
-        numbers.filter_map(|it| layout.member(it)).map(|it| (lost(&it), it)).collect();
+        numbers.filter_map(|it| roster.member(it)).map(|it| (lost(&it), it)).collect();
     members.sort_by(|a, b| b.0.total_cmp(&a.0));
     members.into_iter().map(|(_, member)| member).collect()
 }

@@ -70,7 +70,7 @@ pub struct BusState {
 /// A branch in a solution. One that is out of service has no flow and no loading.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct Flow {
+pub struct BranchFlow {
     /// Into the branch at its from end.
     pub from: Power,
     /// Into the branch at its to end.
@@ -171,7 +171,7 @@ pub struct Solution {
     /// 0 for one that is off.
     pub generators: Vec<Power>,
     /// The flows.
-    pub branches: Vec<Flow>,
+    pub branches: Vec<BranchFlow>,
 }
 
 impl Solution {
@@ -206,7 +206,7 @@ impl Solution {
             let link = tables.links.get(link as usize)?;
             let flows = link.flows(link.ends.map(|end| own.voltages[end as usize].get()));
             let [from, to] = flows.map(|it| Power::of(it, base_mva));
-            Some(Flow { from, to, loading: loading(link, flows) })
+            Some(BranchFlow { from, to, loading: loading(link, flows) })
         };
         let polar: Vec<Polar> = own.polar.iter().map(Cell::get).collect();
         let voltages = Voltage::by_row(model, &polar).into_iter();

@@ -6,8 +6,11 @@ use ferrowarp_kernels::power::outcome::Status;
 
 use super::gpu::OnGpu;
 use super::model::{Model, Task};
-use super::{Batch, BatchSolution, Case, NoSolution, Options, Solution, Voltage, cpu, pieces};
+use super::{
+    Batch, BatchSolution, Case, NoSolution, Solution, SolverOptions, Voltage, cpu, pieces,
+};
 use crate::device::{Backend, Span, Work};
+use crate::error::{Error, with_callback};
 use crate::progress::Listener;
 use crate::unstable::{BlockSize, Timed};
 use crate::{Device, DeviceUsed, Precision, Result};
@@ -43,7 +46,7 @@ impl Solver {
     }
 
     /// Solves the case by Newton's method.
-    pub fn solve(&mut self, options: Options) -> Result<Result<Solution, NoSolution>> {
+    pub fn solve(&mut self, options: SolverOptions) -> Result<Result<Solution, NoSolution>> {
         let (model, rules) = (&self.model, options.rules(&self.model)?);
         self.backend.choose(work_of_one(model), |gpu| OnGpu::new(gpu, model), |_, _| Ok(()))?;
         if let Err(islanded) = model.topology.check_connected() {
@@ -63,21 +66,24 @@ impl Solver {
         &mut self,
         base: &Solution,
         batch: &Batch,
-        options: Options,
+        options: SolverOptions,
     ) -> Result<BatchSolution> {
         pieces::solve(self, base, batch, options, None)
     }
 
     /// The same, and shows `take` each member's index and voltages, in order. A member that is not
     /// solved has none, and nor has a bus that is isolated or cut off. An error from `take` ends the batch.
-    pub fn solve_batch_with_voltages(
+    pub fn solve_batch_with_voltages<E: From<Error>>(
         &mut self,
         base: &Solution,
         batch: &Batch,
-        options: Options,
-        mut take: impl FnMut(usize, Option<&[Option<Voltage>]>) -> Result<()>,
-    ) -> Result<BatchSolution> {
-        pieces::solve(self, base, batch, options, Some(&mut take))
+        options: SolverOptions,
+        mut take: impl FnMut(usize, Option<&[Option<Voltage>]>) -> Result<(), E>,
+    ) -> Result<BatchSolution, E> {
+        with_callback(|check| {
+            let mut take = |member, voltages: Option<&[_]>| check(take(member, voltages));
+            pieces::solve(self, base, batch, options, Some(&mut take))
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Branch, Bus, BusKind, Case, Flow, Generator, Power, Solution};
+use super::{Branch, BranchFlow, Bus, BusKind, Case, Generator, Power, Solution};
 use crate::Result;
 use crate::error::require;
 use crate::io::OutputFile;
@@ -23,7 +23,7 @@ pub const GENERATOR_COLUMNS: usize = 21;
 
 impl Solution {
     /// Writes its case in MATPOWER's format, with these voltages, outputs, flows and kinds of bus.
-    pub fn write(&self, case: &Case, mut file: OutputFile) -> Result<()> {
+    pub fn write_matpower(&self, mut file: OutputFile, case: &Case) -> Result<()> {
         let sizes = [case.buses().len(), case.generators().len(), case.branches().len()];
         require!(
             sizes == [self.buses.len(), self.generators.len(), self.branches.len()],
@@ -98,7 +98,7 @@ impl Solution {
     fn branch_row(&self, case: &Case, index: usize) -> Vec<f64> {
         let Branch { from, to, r, x, b, ratings, ratio, shift, is_on } = case.branches()[index];
         let angles = case.unused().angles.get(index).unwrap_or(&[-360.0, 360.0]);
-        let Flow { from: sent, to: back, .. } = self.branches[index];
+        let BranchFlow { from: sent, to: back, .. } = self.branches[index];
         let flows = [sent.p, sent.q, back.p, back.q];
         [
             &[from.into(), to.into(), r, x, b][..],
@@ -113,7 +113,10 @@ impl Solution {
 
 /// MATLAB calls a function by its file's name, but needs a valid one inside too.
 fn function_name(stem: &str) -> String {
+    const KEYWORDS: &str = "break case catch classdef continue else elseif end for function global \
+        if otherwise parfor persistent return spmd switch try while";
     let is_valid = stem.starts_with(|it: char| it.is_ascii_alphabetic())
+        && !KEYWORDS.split(' ').any(|it| it == stem)
         && stem.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
     if is_valid { stem } else { "solved" }.into()
 }
@@ -127,4 +130,12 @@ pub fn matrix(rows: impl Iterator<Item = impl AsRef<[f64]>>) -> String {
     let line =
         |row: &[f64]| row.iter().map(|&it| format!("\t{}", spell(it))).collect::<String>() + ";\n";
     format!("[\n{}]", rows.map(|it| line(it.as_ref())).collect::<String>())
+}
+
+#[test]
+fn the_function_has_a_name_that_matlab_takes() {
+    assert_eq!(
+        ["today_2", "case", "2nd", "a-b"].map(function_name),
+        ["today_2", "solved", "solved", "solved"]
+    );
 }

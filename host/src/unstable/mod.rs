@@ -13,7 +13,9 @@ pub use crate::io::json::read as read_json;
 pub use crate::io::table::{Rows, split_sheet, text_of_bytes};
 pub use crate::io::text::is_standard_input;
 pub use crate::lava::plain::PlainLava;
+pub use crate::maps::points::Points;
 pub use crate::maps::results::Tally as MapTally;
+pub use crate::networks::read::{Queries, Stops};
 pub use crate::networks::routes::shared::SharedRouter;
 pub use crate::power::gpu::MOST_CONVOY_THREADS;
 
@@ -53,15 +55,6 @@ pub trait RouteVariants {
     fn total_of_all_pairs(&mut self, algorithm: MatrixAlgorithm) -> Result<f64>;
 }
 
-/// The text of a table of queries, for writing it out again with its answers.
-pub trait QueryRows {
-    /// The names of its columns, and then these, numbered if they are taken.
-    fn header_with(&self, added: &[&str]) -> Result<Vec<String>>;
-
-    /// Visits the index and the cells of each query. Numbers have decimal points.
-    fn for_each_row(&self, visit: &mut dyn FnMut(usize, Vec<String>) -> Result<()>) -> Result<()>;
-}
-
 /// A way to generate that only measurements need.
 pub trait GeneratorVariants {
     /// Makes a network with all its values, leaves it on the card, and returns its count of arcs.
@@ -92,6 +85,7 @@ pub trait GmdhVariants {
 
 /// A solver whose kernels take blocks of several sizes.
 pub trait BlockSize {
-    /// Sets the threads in a block: a whole number of warps, up to 1,024 for matrices and 256 for batches.
+    /// Sets the threads in a block: a whole number of warps, up to 1,024 for matrices and
+    /// [`MOST_CONVOY_THREADS`] for batches.
     fn set_block_size(&mut self, threads: u32);
 }

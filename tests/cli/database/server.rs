@@ -343,7 +343,7 @@ fn the_procedure_gives_the_routers_costs_from_the_live_table() {
     city.install(&[
         "--table",
         "{x}$$'`",
-        "--node-table",
+        "--nodes-table",
         "places",
         "--columns",
         "from=this_node",

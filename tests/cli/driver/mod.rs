@@ -31,7 +31,7 @@ fn each_fault_is_a_clear_error_or_under_auto_a_cpu_run_that_says_so() {
         ("old card", "older than compute capability 7.5"),
         ("new ptx", "failed to load our kernels: the mock failed (CUDA error 222)"),
         ("full", "too little memory"),
-        ("brimful", "(CUDA error 400); it has too little memory, with 0 MiB free"),
+        ("brimful", "too little memory: 0 MiB are free, and the GPU failed to make a stream"),
         ("launch", "failed to launch a kernel"),
         ("kernel", "failed to finish its work: the mock failed (CUDA error 719)"),
     ] {

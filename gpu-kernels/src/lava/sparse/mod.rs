@@ -24,7 +24,7 @@ use super::jobs::{JOBS, Job};
 use super::stage::{Seat, Stage, THREADS, place_of};
 use super::step::Step;
 use super::tile::{BORDER, CELLS, HEIGHT, Inlet, SIDE_LINKS, STAGE_CELLS, WIDTH};
-use crate::simt::math::Real;
+use crate::simt::math::{Real, set_bits};
 use crate::simt::shared::Shared;
 use crate::simt::thread;
 
@@ -211,11 +211,10 @@ impl<R: Real> Step<R, false> {
             if is_any_stirred {
                 pool.wake(page, self.next);
             }
-            if let Some(mut sides) = molten_sides {
+            if let Some(sides) = molten_sides {
                 (*pool.headers.add(page as usize)).molten_until = self.number + 1;
-                while sides != 0 {
-                    self.wake_link(slot, SIDE_LINKS[0] + 2 * sides.trailing_zeros() as usize);
-                    sides &= sides - 1;
+                for side in set_bits(sides) {
+                    self.wake_link(slot, SIDE_LINKS[0] + 2 * side as usize);
                 }
             }
         }

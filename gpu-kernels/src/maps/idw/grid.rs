@@ -14,7 +14,7 @@ use super::quick::{CHUNK, Law, Sums, Term};
 use super::{Rule, careful};
 use crate::maps::geometry::{Line, Sample, Surface};
 use crate::maps::targets::{Band, Target};
-use crate::simt::math::Real;
+use crate::simt::math::{Real, set_bits};
 use crate::simt::shared::Shared;
 use crate::simt::warp::WARP_SIZE;
 use crate::simt::{kernel, thread, unroll};
@@ -241,12 +241,11 @@ kernel!(
             });
 
             // One loop for the rare failures, so that the long careful code is not repeated 16 times.
-            while failed_cells != 0 {
-                let (column, row) = place(failed_cells.trailing_zeros() as usize);
+            for cell in set_bits(failed_cells) {
+                let (column, row) = place(cell as usize);
                 let target = Target::at(rule.surface, [band.x(column), band.y(row)]);
                 let tree = Tree::from_raw(samples, nodes, count);
                 store((column, row), careful::mean_within(&rule, tree, target));
-                failed_cells &= failed_cells - 1;
             }
             summary.store_for_block(SCRATCH, parts);
         }

@@ -5,7 +5,7 @@
 //! below each that passes, and then the samples of those. The sums join in the order of the warps.
 
 use super::{Basis, Influence, Lanes, POINTS, Pass, Ring, SIDE};
-use crate::simt::math::Real;
+use crate::simt::math::{Real, set_bits};
 use crate::simt::shared::Shared;
 use crate::simt::warp::{self, WARP_SIZE, lane_id};
 use crate::simt::{thread, unroll};
@@ -167,7 +167,7 @@ unsafe fn sum_ring<const SUMS: usize>(
     let warp = thread::index_1d() / WARP_SIZE;
     let is_own = |first: usize| lane < fan && ((first + lane) ^ warp) & (warps - 1) == 0;
     // SAFETY: the caller's condition. Every loop goes by votes, which all lanes share.
-    let lanes_where = |holds: bool| Votes(unsafe { warp::ballot(holds) });
+    let lanes_where = |holds: bool| set_bits(unsafe { warp::ballot(holds) }).map(|it| it as usize);
     for first in (branches..2 * branches).step_by(WARP_SIZE) {
         for branch in lanes_where(lane < branches && ring.may_hold(&tree.nodes[first + lane])) {
             let first = (first + branch) * fan;
@@ -188,18 +188,4 @@ unsafe fn sum_ring<const SUMS: usize>(
         }
     }
     sums
-}
-
-/// The lanes whose bits are set, from the lowest.
-struct Votes(u32);
-
-impl Iterator for Votes {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        let lane = (self.0 != 0).then_some(self.0.trailing_zeros() as usize);
-        self.0 &= self.0.wrapping_sub(1);
-        lane
-    }
 }

@@ -371,7 +371,7 @@ impl<const N: usize> State<'_, N> {
     #[inline(always)]
     fn magnitude_at(&self, bus: usize) -> f64 {
         let (free, held) =
-            (self.voltages.at(bus).norm().root(), trusted(self.job.start, bus).magnitude);
+            (self.voltages.at(bus).norm_squared().root(), trusted(self.job.start, bus).magnitude);
         if trusted_place(self.job.tables.nodes, bus).kind == Kind::PQ { free } else { held.abs() }
     }
 }

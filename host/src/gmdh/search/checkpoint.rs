@@ -97,7 +97,8 @@ fn fingerprint(Setup { terms, options, included, most_terms, .. }: &Setup) -> St
     let [_, test_rows] = options.partition(data.rows());
     let sizes =
         [data.rows(), options.degree as usize, criterion, *most_terms, options.top, included.len()];
-    let whole = sizes.iter().chain(included).chain(&test_rows).map(|&it| it as u64);
+    let whole = sizes.iter().chain(included).chain(&test_rows).copied();
+    let whole = whole.chain(terms.identities()).map(|it| it as u64);
     let columns = [&data.target].into_iter().chain(&data.features);
     let values = columns.flat_map(|it| it.values.iter().map(|value| value.to_bits()));
     format!("{:016x}", whole.chain(values).fold(0, |hash, word| mix(hash ^ word)))

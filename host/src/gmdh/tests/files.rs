@@ -13,10 +13,12 @@ fn with_file<T>(text: &str, read: impl FnOnce(&Path) -> T) -> T {
 }
 
 fn read(text: &str, features: &[&str]) -> Result<Dataset> {
-    with_file(text, |path| Dataset::read(path, TableFormat::default(), "Y", features, &[]))
+    let columns =
+        features.iter().fold(crate::gmdh::Columns::target("Y"), |all, it| all.feature(it));
+    with_file(text, |path| Dataset::read(path, &columns, TableFormat::default()))
 }
 
-fn search(text: &str, options: Options) -> Result<Search> {
+fn search(text: &str, options: SearchOptions) -> Result<Search> {
     Search::new(&Device::cpu(), &read(text, &[])?, &options)
 }
 
@@ -54,7 +56,7 @@ fn a_bad_table_is_refused_by_line_and_column() {
 #[test]
 fn terms_come_in_order_and_idle_ones_are_dropped() {
     let text = "a,on,off,y\n1,1,0,2\n2,0,1,3\n4,1,0,9\n3,0,1,1\n5,0,1,7\n7,1,0,4\n";
-    let options = || Options::default().degree(2).criterion(Criterion::Aic);
+    let options = || SearchOptions::default().degree(2).criterion(Criterion::Aic);
     let all = search(text, options()).unwrap();
     assert_eq!(all.candidates(), ["a", "on", "off", "a^2", "a*on", "a*off"]);
     assert_eq!(all.dropped_terms(), ["on^2", "on*off", "off^2"]);
@@ -71,7 +73,7 @@ fn terms_come_in_order_and_idle_ones_are_dropped() {
         (options().include("b"), "not among the features"),
         (options().include("a").include("on").max_terms(1), "allow only 1"),
         (options().split(Split::Every(2)), "no test rows"),
-        (Options::default().split(Split::Last(f64::NAN)), "between 0 and 1"),
+        (SearchOptions::default().split(Split::Last(f64::NAN)), "between 0 and 1"),
     ] {
         assert!(search(text, options).is_err_and(|it| it.to_string().contains(words)), "{words}");
     }
@@ -80,12 +82,16 @@ fn terms_come_in_order_and_idle_ones_are_dropped() {
 #[test]
 fn sound_data_may_have_no_model() {
     for (text, options, want) in [
-        ("a,y\n1,5\n2,5\n3,5\n", Options::default(), NoModel::TooFewRows),
-        ("a,y\n1,\n,5\n", Options::default(), NoModel::TooFewRows),
-        ("a,y\n1,1\n2,5\n3,2\n", Options::default().split(Split::Every(4)), NoModel::TooFewRows),
-        ("a,y\n1,5\n1,5\n1,5\n1,5\n", Options::default(), NoModel::ConstantTarget),
-        ("a,y\n1,5\n1,6\n1,7\n1,5\n", Options::default(), NoModel::NoSubset),
-        ("a,y\n1,5\n1,6\n2,7\n1,5\n", Options::default(), NoModel::NoSubset),
+        ("a,y\n1,5\n2,5\n3,5\n", SearchOptions::default(), NoModel::TooFewRows),
+        ("a,y\n1,\n,5\n", SearchOptions::default(), NoModel::TooFewRows),
+        (
+            "a,y\n1,1\n2,5\n3,2\n",
+            SearchOptions::default().split(Split::Every(4)),
+            NoModel::TooFewRows,
+        ),
+        ("a,y\n1,5\n1,5\n1,5\n1,5\n", SearchOptions::default(), NoModel::ConstantTarget),
+        ("a,y\n1,5\n1,6\n1,7\n1,5\n", SearchOptions::default(), NoModel::NoSubset),
+        ("a,y\n1,5\n1,6\n2,7\n1,5\n", SearchOptions::default(), NoModel::NoSubset),
     ] {
         assert_eq!(search(text, options).unwrap().run().unwrap(), Err(want), "{text}");
     }
@@ -96,11 +102,15 @@ fn the_limit_on_subsets_is_exact_and_can_be_lifted() {
     let new = |terms, options| {
         Search::new(&Device::cpu(), &dataset(&make_table(Kind::Weak, 99, terms, 0)), &options)
     };
-    assert_eq!(new(50, Options::default()).unwrap().subsets(), 2_f64.powi(50) - 1.0);
+    assert_eq!(new(50, SearchOptions::default()).unwrap().subsets(), 2_f64.powi(50) - 1.0);
     assert!(
-        new(51, Options::default()).is_err_and(|it| it.to_string().contains("--max-terms 25 "))
+        new(51, SearchOptions::default())
+            .is_err_and(|it| it.to_string().contains("--max-terms 25 "))
     );
-    assert_eq!(new(51, Options::default().force(true)).unwrap().subsets(), 2_f64.powi(51) - 1.0);
+    assert_eq!(
+        new(51, SearchOptions::default().force(true)).unwrap().subsets(),
+        2_f64.powi(51) - 1.0
+    );
 }
 
 #[test]
@@ -108,13 +118,13 @@ fn a_model_is_read_back_whole_and_a_bad_one_is_refused() {
     let model = select(
         &Device::cpu(),
         &make_table(Kind::BadlyScaled, 40, 4, 7),
-        &Options::default().degree(2),
+        &SearchOptions::default().degree(2),
     )
     .top
     .remove(0)
     .model;
     let copy = with_file("", |path| {
-        model.save(OutputFile::create(path)?).and_then(|()| Model::read(path))
+        model.write(OutputFile::create(path)?).and_then(|()| Model::read(path))
     });
     assert_eq!(copy.unwrap(), model);
     for (text, words) in [

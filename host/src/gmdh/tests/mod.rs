@@ -98,7 +98,7 @@ fn dataset(table: &Table) -> Dataset {
     Dataset::new(("y", &table.target), &features).unwrap()
 }
 
-fn select(device: &Device, table: &Table, options: &Options) -> Selection {
+fn select(device: &Device, table: &Table, options: &SearchOptions) -> Selection {
     Search::new(device, &dataset(table), options).unwrap().run().unwrap().unwrap()
 }
 
@@ -108,7 +108,7 @@ fn terms_of(fit: &Fit) -> Vec<usize> {
 
 /// Checks every size and rank, with pruning and without.
 #[track_caller]
-fn check(device: &Device, table: &Table, options: Options, label: &str) {
+fn check(device: &Device, table: &Table, options: SearchOptions, label: &str) {
     let included: Vec<usize> = options.included.iter().map(|it| it.parse().unwrap()).collect();
     let mut want = all_subsets(table, options.criterion, options.max_terms, &included);
     want.sort_by(|a, b| {
@@ -163,7 +163,8 @@ fn small_trees_agree_with_the_oracle_however_they_are_cut() {
         let mut random = Random::new(seed);
         let table =
             make_table(kind, random.pick(&[11, 20, 45, 110]), random.pick(&[7, 9, 10]), seed);
-        let mut options = Options::default().criterion(criterion).top(random.pick(&[1, 1, 4, 40]));
+        let mut options =
+            SearchOptions::default().criterion(criterion).top(random.pick(&[1, 1, 4, 40]));
         options = options.max_terms(random.pick(&[2, 4, 6, 99, 99, 99]));
         options.dearness = random.pick(&[1.0, 30.0, 300.0]);
         if random.below(4) == 0 {
@@ -181,7 +182,7 @@ fn whole_trees_agree_with_the_oracle(device: &Device) {
         (Criterion::SymmetricRegularity, Kind::Parting, 48, 14),
         (Criterion::Bias, Kind::BadlyScaled, 45, 14),
     ] {
-        let options = Options::default().criterion(criterion).top(3);
+        let options = SearchOptions::default().criterion(criterion).top(3);
         check(device, &make_table(kind, rows, terms, 1), options, &format!("{criterion:?}"));
     }
 }
@@ -195,7 +196,8 @@ fn wide_tables_agree_with_the_oracle(device: &Device) {
     ];
     for (seed, criterion) in (0..).zip(CRITERIA) {
         for (kind, terms, max_terms) in shapes.into_iter().cycle().skip(seed as usize).take(2) {
-            let mut options = Options::default().criterion(criterion).max_terms(max_terms).top(5);
+            let mut options =
+                SearchOptions::default().criterion(criterion).max_terms(max_terms).top(5);
             options.dearness = if terms > 100 { 1e3 } else { 2.0 };
             check(
                 device,
@@ -212,7 +214,7 @@ fn a_larger_tree_is_the_same_as_on_the_cpu(device: &Device) {
         [Kind::NearlyExact, Kind::Dependent, Kind::Weak, Kind::Weak, Kind::Exact, Kind::Weak];
     for (criterion, kind) in CRITERIA.into_iter().zip(kinds) {
         let (table, options) =
-            (make_table(kind, 200, 18, 2), Options::default().criterion(criterion).top(20));
+            (make_table(kind, 200, 18, 2), SearchOptions::default().criterion(criterion).top(20));
         let (got, want) = (
             select(device, &table, &options.clone().pruning(false)),
             select(&Device::cpu(), &table, &options),
@@ -230,7 +232,7 @@ fn ranks_change_nothing(device: &Device) {
     for (criterion, prunes) in
         [(Criterion::Regularity, false), (Criterion::Bic, true), (Criterion::Press, true)]
     {
-        let mut options = Options::default().criterion(criterion).top(4).pruning(prunes);
+        let mut options = SearchOptions::default().criterion(criterion).top(4).pruning(prunes);
         options.dearness = 300.0;
         assert_same_on_ranks(device, |device| Search::new(device, &data, &options)?.run());
     }
@@ -238,7 +240,7 @@ fn ranks_change_nothing(device: &Device) {
 
 fn a_cancelled_search_goes_on_from_its_checkpoint(device: &Device) {
     let (table, folder) = (make_table(Kind::Weak, 90, 19, 3), tempfile::tempdir().unwrap());
-    let mut options = Options::default().top(4).include("2").pruning(false);
+    let mut options = SearchOptions::default().top(4).include("2").pruning(false);
     options.dearness = 2000.0;
     let want = select(&Device::cpu(), &table, &options);
 
@@ -269,15 +271,18 @@ fn the_count_of_threads_changes_nothing() {
     let table = make_table(Kind::Weak, 90, 21, 4);
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| select(&Device::cpu(), &table, &Options::default().top(3)))
+        pool.install(|| select(&Device::cpu(), &table, &SearchOptions::default().top(3)))
     };
     assert_eq!(on(1), on(3));
 }
 
 #[test]
 fn exact_fits_do_not_flood_a_large_search() {
-    let got =
-        select(&Device::cpu(), &make_table(Kind::Exact, 150, 48, 5), &Options::default().top(3));
+    let got = select(
+        &Device::cpu(),
+        &make_table(Kind::Exact, 150, 48, 5),
+        &SearchOptions::default().top(3),
+    );
     let top: Vec<_> = got.top.iter().map(terms_of).collect();
     assert_eq!(top, [vec![1, 3, 6], vec![0, 1, 3, 6], vec![1, 2, 3, 6]]);
     assert!(got.by_size[6..].iter().all(|it| terms_of(it).into_iter().eq(0..it.model.terms.len())));
@@ -287,7 +292,7 @@ fn exact_fits_do_not_flood_a_large_search() {
 #[test]
 fn press_cuts_off_a_term_that_marks_one_row() {
     let (mut table, press) =
-        (make_table(Kind::Weak, 300, 22, 7), Options::default().criterion(Criterion::Press));
+        (make_table(Kind::Weak, 300, 22, 7), SearchOptions::default().criterion(Criterion::Press));
     table.target[3] += 20.0;
     let without = select(&Device::cpu(), &table, &press);
     table.columns.push((0..300).map(|row| f64::from(row == 3)).collect());
@@ -305,7 +310,9 @@ fn press_cuts_off_a_term_that_marks_one_row() {
 fn a_refit_uses_all_rows_in_their_own_units() {
     let table = make_table(Kind::Weak, 700, 5, 6);
     let data = dataset(&table);
-    for fit in select(&Device::cpu(), &table, &Options::default().split(Split::Last(0.4))).by_size {
+    for fit in
+        select(&Device::cpu(), &table, &SearchOptions::default().split(Split::Last(0.4))).by_size
+    {
         let predictions = fit.model.predict(&data.features()).unwrap();
         let errors: Vec<f64> = table.target.iter().zip(predictions).map(|(y, it)| y - it).collect();
         let with = |column: &[f64]| errors.iter().zip(column).map(|(a, b)| a * b).sum::<f64>();

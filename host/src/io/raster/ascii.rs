@@ -3,8 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use rayon::prelude::*;
-
+use crate::io::pieces::write_in_pieces;
 use crate::{Grid, Precision};
 
 const NODATA: f32 = -9999.0;
@@ -28,13 +27,10 @@ pub fn write_rows(
     width: usize,
     precision: Precision,
 ) -> io::Result<()> {
-    /// About this many cells are held as text at a time.
-    const BATCH: usize = 1 << 20;
-    for rows in values.chunks(BATCH.next_multiple_of(width)) {
-        let lines: Vec<String> = rows.par_chunks(width).map(|row| line(row, precision)).collect();
-        lines.iter().try_for_each(|line| out.write_all(line.as_bytes()))?;
-    }
-    Ok(())
+    const CELLS_A_PIECE: usize = 1 << 14;
+    write_in_pieces(out, values.len(), CELLS_A_PIECE.next_multiple_of(width), |cells| {
+        Ok(String::from_iter(values[cells].chunks(width).map(|row| line(row, precision))).into())
+    })
 }
 
 fn line(row: &[f64], precision: Precision) -> String {

@@ -29,6 +29,7 @@ impl Hazard {
     }
 
     /// As [`Eruption::volume_error`], for the classes.
+    #[doc(hidden)]
     pub fn volume_error(&self, base: &Eruption) -> f64 {
         self.classes.iter().map(|it| it.0.volume_error(base.parameters)).fold(0.0, f64::max)
     }
@@ -100,12 +101,12 @@ impl Hazard {
     }
 
     /// The places of the sites that will be run: those with a weight.
-    pub fn sites(&self) -> Vec<[f64; 2]> {
+    pub fn site_places(&self) -> Vec<[f64; 2]> {
         self.sites.iter().filter(|(_, weight)| *weight > 0.0).map(|(place, _)| *place).collect()
     }
 
     /// The count of classes that will be run.
-    pub fn classes(&self) -> usize {
+    pub fn class_count(&self) -> usize {
         self.classes.iter().filter(|(_, weight)| *weight > 0.0).count()
     }
 }
@@ -132,11 +133,11 @@ fn shares<'a, T>(kind: &str, items: &'a [(T, f64)]) -> Result<Vec<(&'a T, f64)>>
 #[non_exhaustive]
 pub struct HazardMap {
     /// The weighted share of the runs that end with the cell covered.
-    pub probability: Vec<f64>,
+    pub probability: Raster,
     /// The fewest seconds in which any run covers it, or NaN if none does.
-    pub arrival: Vec<f64>,
+    pub arrival: Raster,
     /// The greatest thickness that any run ends with.
-    pub thickness: Vec<f64>,
+    pub thickness: Raster,
     /// The count of runs.
     pub runs: usize,
     /// Those that `max_steps` cut short. They count as they stood then.

@@ -65,12 +65,15 @@ impl Sums {
             [0.0, f64::NAN, 0.0].map(|value| terrain.filled_with(value));
         for (tile, spots) in tiles {
             let place = place_in_grid(terrain, tile);
-            for (index, spot) in spots.iter().enumerate().filter(|(_, it)| it.thickness > 0.0) {
+            let is_reached = |spot: &Spot| spot.thickness > 0.0 || !spot.arrival.is_nan();
+            for (index, spot) in spots.iter().enumerate().filter(|it| is_reached(it.1)) {
                 let cell = place(index);
                 probability[cell] = spot.covered as f64 / weight as f64;
                 (arrival[cell], thickness[cell]) = (spot.arrival, spot.thickness);
             }
         }
+        let [probability, arrival, thickness] =
+            [probability, arrival, thickness].map(|it| terrain.raster().with_values(it));
         HazardMap {
             probability,
             arrival,
@@ -103,7 +106,7 @@ impl Sink for Runs<'_> {
         self.sums.has_molten_lava |= patch.cells.iter().any(|cell| cell.molten > 0.0);
         self.sums.has_lost_lava |= patch.cells.iter().any(|cell| cell.lost() > 0.0);
         let cells = self.sums.tile(patch.tile).iter_mut().zip(&patch.cells);
-        for (spot, cell) in cells.filter(|(_, cell)| cell.thickness() > 0.0) {
+        for (spot, cell) in cells.filter(|(_, cell)| cell.is_reached()) {
             spot.add(Spot {
                 covered: if cell.thickness() > self.base.threshold { self.weights[run] } else { 0 },
                 arrival: cell.arrival().map_or(f64::NAN, |steps| self.base.time_at(steps)),

@@ -24,8 +24,8 @@ impl Scenario {
                 None => hazard,
             };
             let hazard = self.with_classes(hazard, keys)?;
-            require!(!hazard.sites().is_empty(), "no site has a weight above 0");
-            require!(hazard.classes() > 0, "no class has a weight above 0");
+            require!(!hazard.site_places().is_empty(), "no site has a weight above 0");
+            require!(hazard.class_count() > 0, "no class has a weight above 0");
             Ok(hazard)
         })
     }

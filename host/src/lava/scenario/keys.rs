@@ -21,7 +21,7 @@ pub struct Keys {
     #[serde(rename = "format_version")]
     _version: Option<u32>,
     pub dem: Option<PathBuf>,
-    #[serde(default)]
+    #[serde(default, with = "crate::lava::parameters::StoredModel")]
     pub model: Model,
     pub steps: Option<Spanned<u32>>,
     pub max_steps: Option<Spanned<u32>>,

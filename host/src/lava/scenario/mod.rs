@@ -14,7 +14,7 @@ use toml::Spanned;
 use self::keys::{Keys, Version};
 use super::calibrate::check_range;
 use super::eruption::title;
-use super::{Barrier, Eruption, Parameter, Parameters, Search, Terrain};
+use super::{Barrier, CalibrationOptions, Eruption, Parameter, Parameters, Terrain};
 use crate::error::require;
 use crate::io::{TableFormat, text};
 use crate::{Error, Result};
@@ -30,7 +30,7 @@ pub struct Scenario {
     terrain: Terrain,
     eruption: Eruption,
     probes: Vec<(String, [f64; 2])>,
-    search: Search,
+    search: CalibrationOptions,
 }
 
 impl Scenario {
@@ -39,13 +39,7 @@ impl Scenario {
         let source =
             Source { file: path.as_ref().into(), text: format.read_text(path.as_ref())?, format };
         if let Some(version) = source.parse::<Version>()?.format_version {
-            source.at(&version, |&version| {
-                require!(
-                    version == FORMAT_VERSION,
-                    "format_version is {version}, and this ferrowarp reads only {FORMAT_VERSION}; a later one may read it"
-                );
-                Ok(())
-            })?;
+            source.at(&version, |&found| crate::io::check_version(found, FORMAT_VERSION))?;
         }
         let keys: Keys = source.parse()?;
         if let Some(name) =
@@ -75,6 +69,7 @@ impl Scenario {
     }
 
     /// The same scenario, to run for exactly so many steps.
+    #[doc(hidden)]
     pub fn steps(self, steps: u32) -> Self {
         Self { eruption: self.eruption.steps(steps), ..self }
     }
@@ -84,12 +79,13 @@ impl Scenario {
         &self.probes
     }
 
-    /// A search over the ranges of its `[calibrate]`.
-    pub fn search(&self) -> Search {
+    /// Those with the ranges of its `[calibrate]`.
+    pub fn calibration_options(&self) -> CalibrationOptions {
         self.search.clone()
     }
 
     /// Itself, and the files that it names.
+    #[doc(hidden)]
     pub fn files(&self) -> Vec<PathBuf> {
         self.keys
             .file_names()
@@ -136,7 +132,7 @@ impl Source {
         match (&keys.dem, &keys.plane) {
             (Some(name), None) => Terrain::read(self.beside(name)),
             (None, Some(plane)) => {
-                self.at(plane, |it| Terrain::plane(it.rows, it.cols, it.cell, it.slope))
+                self.at(plane, |it| Terrain::plane(it.cols, it.rows, it.cell, it.slope))
             }
             _ => Err(Error::in_file(
                 &self.file,
@@ -222,8 +218,8 @@ impl Source {
         keys.probe.iter().enumerate().map(probe).collect()
     }
 
-    fn search(&self, keys: &Keys, start: &Parameters) -> Result<Search> {
-        keys.calibrate.iter().try_fold(Search::default(), |search, (key, range)| {
+    fn search(&self, keys: &Keys, start: &Parameters) -> Result<CalibrationOptions> {
+        keys.calibrate.iter().try_fold(CalibrationOptions::default(), |search, (key, range)| {
             self.at(range, |range| {
                 let parameter = key.parse()?;
                 require!(range.len() == 2, "the range of {parameter} must be [lowest, highest]");

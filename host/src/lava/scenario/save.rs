@@ -14,9 +14,9 @@ impl Scenario {
     /// from its new place. Its own comments are left out.
     pub fn write_with(
         &self,
+        file: OutputFile,
         parameters: &Parameters,
         comment: &str,
-        file: OutputFile,
     ) -> Result<()> {
         let mut keys = Table::from_iter([("format_version".into(), FORMAT_VERSION.into())]);
         keys.extend(self.source.parse::<Table>()?);

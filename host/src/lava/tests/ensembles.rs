@@ -31,7 +31,7 @@ fn hazard_of(sites: &[([f64; 2], f64)], classes: &[(Schedule, f64)]) -> Hazard {
 }
 
 fn map_bits(map: &HazardMap) -> Vec<u64> {
-    [&map.probability, &map.arrival, &map.thickness]
+    [map.probability.values(), map.arrival.values(), map.thickness.values()]
         .into_iter()
         .flatten()
         .map(|it| it.to_bits())
@@ -69,9 +69,9 @@ fn a_hazard_map_sums_the_single_runs(device: &Device) {
         }
     }
     assert!(probability.iter().filter(|&&it| it > 0.0 && it < 0.99).count() > 30);
-    assert_same(&map.probability, &probability, 1e-15);
-    assert_same(&map.thickness, &thickness, 0.0);
-    assert_same(&map.arrival, &arrival, 0.0);
+    assert_same(map.probability.values(), &probability, 1e-15);
+    assert_same(map.thickness.values(), &thickness, 0.0);
+    assert_same(map.arrival.values(), &arrival, 0.0);
     assert_eq!((map.runs, map.unfinished_runs), (6, 0));
 }
 
@@ -84,11 +84,11 @@ fn one_site_and_class_give_the_flows_own_footprint(device: &Device) {
     let map = simulator.hazard(&base, &hazard_of(&sites[3..], &classes[1..])).unwrap();
     let flow = simulator.run(&base.vent("", sites[3].0, classes[1].0.clone())).unwrap();
     assert_same(
-        &map.probability,
+        map.probability.values(),
         &flow.layer(|it| Some(f64::from(flow.covers(it.thickness)))),
         0.0,
     );
-    assert!(map.probability.contains(&1.0) && map.unfinished_runs == 1);
+    assert!(map.probability.values().contains(&1.0) && map.unfinished_runs == 1);
 }
 
 #[test]
@@ -110,16 +110,16 @@ fn a_map_does_not_depend_on_its_batches() {
 
 #[test]
 fn a_lattice_keeps_the_interior_and_takes_a_rasters_weights() {
-    let terrain = Terrain::plane(4, 6, 10.0, 0.1).unwrap();
+    let terrain = Terrain::plane(6, 4, 10.0, 0.1).unwrap();
     let lattice = Hazard::default().lattice(&terrain, 10.0, terrain.grid().bounds()).unwrap();
-    assert_eq!(lattice.sites().len(), 8);
+    assert_eq!(lattice.site_places().len(), 8);
     let too_wide = Hazard::default().lattice(&terrain, 500.0, [10.0, 10.0, 30.0, 20.0]).unwrap();
-    assert_eq!(too_wide.sites(), [[20.0, 15.0]]);
+    assert_eq!(too_wide.site_places(), [[20.0, 15.0]]);
     let coarse = |values: [f64; 2]| {
         Raster::new(Grid::new(2, 1, [0.0, 20.0, 40.0, 40.0]).unwrap(), values.into()).unwrap()
     };
     assert_eq!(
-        lattice.clone().weighted_by(&coarse([f64::NAN, 0.2])).unwrap().sites(),
+        lattice.clone().weighted_by(&coarse([f64::NAN, 0.2])).unwrap().site_places(),
         [[25.0, 25.0], [35.0, 25.0]]
     );
     for values in [[0.0, 0.0], [-1.0, 1.0]] {
@@ -163,7 +163,7 @@ fn ranks_change_nothing(device: &Device) {
         Simulator::new(device, &case.terrain, Precision::F64).hazard(&base, &hazard)
     });
     let (terrain, start, footprint) = mapped_flow(28, 6);
-    let search = Search::default().population(5).generations(2);
+    let search = CalibrationOptions::default().population(5).generations(2);
     assert_same_on_ranks(device, |device| {
         Simulator::new(device, &terrain, Precision::F64).calibrate(&start, &footprint, &search)
     });
@@ -172,7 +172,7 @@ fn ranks_change_nothing(device: &Device) {
 fn a_seed_gives_one_fit_which_a_run_reproduces(device: &Device) {
     let (terrain, start, footprint) = mapped_flow(28, 15);
     let fit = |device: &Device, seed| {
-        let search = Search::default().population(5).generations(3).seed(seed);
+        let search = CalibrationOptions::default().population(5).generations(3).seed(seed);
         Simulator::new(device, &terrain, Precision::F64)
             .calibrate(&start, &footprint, &search)
             .unwrap()
@@ -193,7 +193,7 @@ fn a_seed_gives_one_fit_which_a_run_reproduces(device: &Device) {
 #[test]
 fn a_made_up_flow_is_recovered() {
     let (terrain, start, footprint) = mapped_flow(56, 170);
-    let search = Search::default().population(16).generations(14);
+    let search = CalibrationOptions::default().population(16).generations(14);
     let found = Simulator::new(&Device::cpu(), &terrain, Precision::F64)
         .calibrate(&start, &footprint, &search)
         .unwrap();
@@ -208,7 +208,7 @@ fn a_made_up_flow_is_recovered() {
 fn sets_that_are_unsound_or_unfinished_are_never_chosen() {
     let (terrain, start, footprint) = mapped_flow(28, 15);
     let mut simulator = Simulator::new(&Device::cpu(), &terrain, Precision::F64);
-    let search = Search::default().population(10).generations(2).vary(
+    let search = CalibrationOptions::default().population(10).generations(2).vary(
         Parameter::SolidTemperature,
         1200.0,
         1500.0,

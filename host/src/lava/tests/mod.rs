@@ -238,7 +238,7 @@ fn snapshots_are_the_shorter_runs(device: &Device) {
         seen.push(bits(flow));
         Ok::<_, Error>(())
     };
-    let last = simulator.run_with_snapshots(&case.eruption.clone().steps(28), 7, take).unwrap();
+    let last = simulator.run_watching(&case.eruption.clone().steps(28), 7, take).unwrap();
     seen.push(bits(&last));
     assert!(
         seen == [7, 14, 21, 28].map(|steps| bits(&case.run(&Device::cpu(), Precision::F64, steps)))
@@ -247,8 +247,7 @@ fn snapshots_are_the_shorter_runs(device: &Device) {
     let volume = simulator.volume(&case.eruption.clone().steps(21)).unwrap();
     assert!((volume / (seen[2].1.molten + seen[2].1.solid) - 1.0).abs() < 1e-13);
 
-    let failure =
-        simulator.run_with_snapshots(&case.eruption, 1, |_| Err(Error::Invalid("full".into())));
+    let failure = simulator.run_watching(&case.eruption, 1, |_| Err(Error::Invalid("full".into())));
     assert_eq!(failure.unwrap_err().to_string(), "full");
 }
 
@@ -270,7 +269,7 @@ fn a_stage_takes_a_vent_on_every_cell(device: &Device) {
 fn a_tile_that_drains_dry_stays_dry(device: &Device) {
     // All the lava leaves the last row of a tile for the rim, so nothing in that tile settles.
     let (terrain, keys) = (
-        Terrain::plane(19, 5, 8.0, 1.0).unwrap(),
+        Terrain::plane(5, 19, 8.0, 1.0).unwrap(),
         [Parameter::VentAdherence, Parameter::SolidAdherence],
     );
     let slippery = keys.into_iter().fold(Parameters::default(), |set, key| set.with(key, 1e-20));
@@ -392,7 +391,7 @@ fn gpu_plain_kernels_agree() {
 
 #[test]
 fn a_block_takes_more_pages_than_it_has_threads() {
-    let terrain = Terrain::plane(370, 600, 10.0, 0.05).unwrap();
+    let terrain = Terrain::plane(600, 370, 10.0, 0.05).unwrap();
     let eruption = Eruption::default().initial_lava(3.0, None).steps(2);
     let [cpu, gpu] = [Device::cpu(), Device::emulated(5, usize::MAX)]
         .map(|device| Simulator::new(&device, &terrain, Precision::F32).run(&eruption).unwrap());

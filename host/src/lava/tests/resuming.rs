@@ -40,7 +40,7 @@ fn a_resumed_run_has_the_bits_of_an_unbroken_one(device: &Device) {
             Ok::<_, Error>(())
         };
         let resumed = case.eruption.clone().resume(snapshot);
-        let end = simulator.run_with_snapshots(&resumed.clone().steps(40), 30, take).unwrap();
+        let end = simulator.run_watching(&resumed.clone().steps(40), 30, take).unwrap();
         assert!(seen == [bits(&later)] && bits(&end) == bits(&last) && end.unscheduled() == 0.0);
         assert!(bits(&simulator.run(&resumed.clone().steps(pause)).unwrap()) == bits(&early));
         if device.is_cpu() {
@@ -98,7 +98,7 @@ fn a_snapshot_that_does_not_fit_is_refused() {
     for (terrain, eruption, words) in [
         (&case.terrain, resumed.clone().with_parameters(slower), "cannot change to 5"),
         (&case.terrain, resumed.steps(4), "at step 5, past"),
-        (&holed, ventless.clone(), "lacks data"),
+        (&holed, ventless.clone(), "gaps differ"),
         (&other, ventless, "a grid of"),
     ] {
         let error =

@@ -18,7 +18,7 @@ use super::piece::Piece;
 use super::pyramid::cpu::Levels;
 use super::{Geometry, Map, MapSummary, Period, Samples, Validation};
 use crate::device::{Backend, Span, Work};
-use crate::error::require;
+use crate::error::{Error, require, with_callback};
 use crate::progress::{Listener, Meter};
 use crate::unstable::Timed;
 use crate::{Bounds, Device, DeviceUsed, Grid, Result};
@@ -68,7 +68,7 @@ impl Idw {
     }
 
     /// Calls `listener` during each job with the share that is done, from 0 to 1, and from any
-    /// thread. If it breaks, the job ends with [`Error::Cancelled`](crate::Error::Cancelled).
+    /// thread. If it breaks, the job ends with [`Error::Cancelled`].
     pub fn on_progress(
         &mut self,
         listener: impl Fn(f64) -> ControlFlow<()> + Send + Sync + 'static,
@@ -91,14 +91,17 @@ impl Idw {
 
     /// Like [`map`](Self::map), for a grid of any size: hands whole rows to `sink` as they are
     /// ready, from north to south, and holds at most 8 MiB of them.
-    pub fn map_in_bands(
+    /// An error from `sink` ends the job.
+    pub fn map_in_bands<E: From<Error>>(
         &mut self,
         grid: &Grid,
-        mut sink: impl FnMut(&[f64]) -> Result<()>,
-    ) -> Result<MapSummary> {
+        mut sink: impl FnMut(&[f64]) -> Result<(), E>,
+    ) -> Result<MapSummary, E> {
         self.geometry.check_grid(grid)?;
-        let mut sink = |layers: &[Vec<f64>]| sink(&layers[0]);
-        Ok(self.run(Some(grid.bounds()), Piece::of_grid(grid), Some(&mut sink))?[0])
+        with_callback(|check| {
+            let mut sink = |layers: &[Vec<f64>]| check(sink(&layers[0]));
+            Ok(self.run(Some(grid.bounds()), Piece::of_grid(grid), Some(&mut sink))?[0])
+        })
     }
 
     /// The statistics of a map alone. On a GPU, its values never leave the card.

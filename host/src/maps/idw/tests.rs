@@ -224,7 +224,7 @@ fn pieces_join_up(device: &Device) {
             let mut bands = Vec::new();
             let mut keep = |rows: &[f64]| {
                 bands.push(rows.to_vec());
-                Ok(())
+                Ok::<_, Error>(())
             };
             let summary = idw.map_in_bands(&grid, &mut keep).unwrap();
             assert_eq!(summary, idw.summarize(&grid).unwrap());
@@ -425,7 +425,7 @@ fn a_full_card_is_an_error_unless_auto_chose_it() {
     idw.backend.device = Device::auto();
     assert_eq!(idw.map(&grid).unwrap().summary.empty, 0);
     assert_eq!(idw.device().gpu_name(), None);
-    assert!(idw.device().note().unwrap().contains("too little free memory"));
+    assert!(idw.device().note().unwrap().contains("too little memory"));
 }
 
 #[test]

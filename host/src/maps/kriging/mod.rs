@@ -4,6 +4,7 @@ mod cpu;
 mod far_field;
 mod gpu;
 mod lognormal;
+mod memory;
 mod model;
 mod options;
 mod solution;
@@ -24,6 +25,7 @@ use super::piece::Piece;
 use super::pyramid::Pyramid;
 use super::{Estimates, Geometry, Map, MapSummary, Samples, VariogramModel};
 use crate::device::{Backend, Span, Work};
+use crate::error::{Error, with_callback};
 use crate::progress::{Listener, Meter};
 use crate::unstable::{KrigingVariants, Timed};
 use crate::{Bounds, Device, DeviceUsed, Grid, Result};
@@ -63,14 +65,14 @@ impl Kriging {
     pub fn new(
         device: &Device,
         samples: &Samples,
-        model: VariogramModel,
+        variogram: VariogramModel,
         options: KrigingOptions,
     ) -> Result<Self> {
-        model.check()?;
-        model.anisotropy.map(|_| samples.geometry().check_has_directions()).transpose()?;
+        variogram.check()?;
+        variogram.anisotropy.map(|_| samples.geometry().check_has_directions()).transpose()?;
         options.check(device, samples)?;
         let logarithms = options.is_lognormal.then(|| samples.logarithms()).transpose()?;
-        let model = Model::new(logarithms.as_ref().unwrap_or(samples), model, options);
+        let model = Model::new(logarithms.as_ref().unwrap_or(samples), variogram, options);
         let (layers, lognormal_values) =
             (1 + usize::from(options.variances), logarithms.map(|_| samples.values().into()));
         let mut backend = Backend::new(device);
@@ -124,17 +126,22 @@ impl Kriging {
 
     /// Like [`map`](Self::map), for a grid of any size: hands whole rows to `sink` as they are
     /// ready, from north to south, and holds at most 16 MiB of them.
-    pub fn map_in_bands(
+    /// An error from `sink` ends the job.
+    pub fn map_in_bands<E: From<Error>>(
         &mut self,
         grid: &Grid,
-        mut sink: impl FnMut(Estimates<&[f64]>) -> Result<()>,
-    ) -> Result<Estimates<MapSummary>> {
+        mut sink: impl FnMut(Estimates<&[f64]>) -> Result<(), E>,
+    ) -> Result<Estimates<MapSummary>, E> {
         self.geometry.check_grid(grid)?;
-        let mut sink = |layers: &[Vec<f64>]| sink(Estimates::of(layers.iter().map(Vec::as_slice)));
-        self.run(grid.bounds(), Piece::of_grid(grid), Some(&mut sink)).map(Estimates::of)
+        with_callback(|check| {
+            let mut sink =
+                |layers: &[Vec<f64>]| check(sink(Estimates::of(layers.iter().map(Vec::as_slice))));
+            self.run(grid.bounds(), Piece::of_grid(grid), Some(&mut sink)).map(Estimates::of)
+        })
     }
 
-    /// The statistics of the maps alone. On a GPU, their values never leave the card.
+    /// The statistics of the maps alone. On a GPU, their values never leave the card, unless the
+    /// kriging is lognormal.
     pub fn summarize(&mut self, grid: &Grid) -> Result<Estimates<MapSummary>> {
         self.geometry.check_grid(grid)?;
         self.run(grid.bounds(), Piece::of_grid(grid), None).map(Estimates::of)
@@ -162,7 +169,7 @@ impl Kriging {
             None => this.model.factor_instructions(),
         };
         let mut work = Work::of_f64(factoring(self) + instructions);
-        if factoring(self) > 0.0 && options::check_host_memory(count).is_err() {
+        if factoring(self) > 0.0 && memory::check_host_memory(count).is_err() {
             work.core_seconds = f64::INFINITY;
         }
         let model = &self.model;
@@ -186,7 +193,7 @@ impl Kriging {
         match self.backend.on_gpu() {
             Some((gpu, solver)) => solver.solve_system(gpu, &self.model, meter)?,
             None => {
-                options::check_host_memory(count)?;
+                memory::check_host_memory(count)?;
                 self.on_cpu = Some(cpu::System::solve(&self.model, meter)?);
             }
         }

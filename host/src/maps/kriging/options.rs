@@ -1,10 +1,9 @@
 //! What a user chooses about kriging, besides the model.
 
-use crate::device::{self, Work};
 use crate::error::require;
 use crate::maps::neighborhood::Neighborhood;
 use crate::maps::{Drift, Samples};
-use crate::{Device, Error, Result, limits};
+use crate::{Device, Result, limits};
 
 /// How [`Kriging`](super::Kriging) works. The default is ordinary kriging over all samples, with
 /// variances.
@@ -60,6 +59,7 @@ impl KrigingOptions {
 
     /// Fails as [`Kriging::new`](super::Kriging::new) would for these options, or for want of memory.
     /// It needs no model, so it can come before a long fit.
+    #[doc(hidden)]
     pub fn check(&self, device: &Device, samples: &Samples) -> Result<()> {
         self.neighborhood.check()?;
         let (count, most) = (samples.values().len(), limits::KRIGING_NEIGHBORS);
@@ -67,7 +67,7 @@ impl KrigingOptions {
             self.neighborhood.binding_neighbors(count).is_none_or(|neighbors| neighbors <= most),
             "kriging takes at most {most} neighbours; a few dozen are nearly always enough"
         );
-        if self.is_global(count) { check_memory(device, count) } else { Ok(()) }
+        if self.is_global(count) { super::memory::check_memory(device, count) } else { Ok(()) }
     }
 
     /// Whether all targets share one system.
@@ -75,37 +75,4 @@ impl KrigingOptions {
         self.neighborhood.binding_neighbors(samples).is_none()
             && self.neighborhood.radius.is_none_or(|radius| radius == f64::INFINITY)
     }
-}
-
-/// Refuses a system of all samples that no device on offer has room for.
-fn check_memory(device: &Device, samples: usize) -> Result<()> {
-    let on_host = check_host_memory(samples);
-    let core_seconds = if on_host.is_ok() { 0.0 } else { f64::INFINITY };
-    match device.gpu_for(Work { core_seconds, ..Work::NONE }) {
-        Ok(Some(gpu)) => {
-            match shortfall(samples, super::gpu::system_bytes(samples), gpu.free_bytes()? as u64) {
-                None => Ok(()),
-                Some(_) if device.is_auto() => on_host,
-                Some(cause) => Err(Error::gpu_full(cause)),
-            }
-        }
-        Err(cause) if !device.is_auto() => Err(cause),
-        _ => on_host,
-    }
-}
-
-pub(super) fn check_host_memory(samples: usize) -> Result<()> {
-    shortfall(samples, super::cpu::system_bytes(samples), device::free_host_bytes())
-        .map_or(Ok(()), |cause| Err(Error::TooLarge(cause)))
-}
-
-fn shortfall(samples: usize, needed: u64, free: u64) -> Option<String> {
-    (needed > free).then(|| {
-        format!(
-            "kriging from all {samples} samples needs {} MiB of memory, and {} MiB are free; use the \
-             nearest ones, as with --neighbors 32",
-            needed.div_ceil(1 << 20),
-            free >> 20
-        )
-    })
 }

@@ -124,6 +124,18 @@ fn parse_packed(text: &str) -> Option<Result<Stamp, Fault>> {
         .then(|| at(day_of([100 * pair(0) + pair(2), pair(4), pair(6)])?, [8, 10, 12].map(pair), 0))
 }
 
+/// With no column to show the order of its day and its month, a date has to show that itself.
+pub(super) fn parse_alone(text: &str) -> Result<Stamp, Fault> {
+    let each_way = || [DateForm::DayFirst, DateForm::MonthFirst].map(|it| parse(text, Some(it)));
+    match parse(text, None) {
+        Err(TWO_ORDERS) => match each_way() {
+            [Ok(_), Ok(_)] => Err(TWO_ORDERS),
+            [first, second] => first.or(second),
+        },
+        outcome => outcome,
+    }
+}
+
 fn of_serial(days: f64) -> Result<Stamp, Fault> {
     // Excel counts a 29 February 1900, so earlier numbers would be a day off.
     if !(61.0..2_958_465.0).contains(&days) {

@@ -123,7 +123,8 @@ impl Readings {
     /// 24:00 belongs to the day that ends then.
     pub fn stamped_at_end(mut self) -> Self {
         self.readings.iter_mut().for_each(|it| it.stamp = it.stamp.just_before());
-        Self { calendar: Calendar::of(&self.readings), ..self }
+        self.calendar.span = self.calendar.span.map(Stamp::just_before);
+        self
     }
 
     /// The periods that have any reading, in the order of time, or from Monday to Sunday.

@@ -59,7 +59,7 @@ impl Period {
     }
 
     /// How many of its stamps have a reading.
-    pub fn maps(&self) -> usize {
+    pub fn stamp_count(&self) -> usize {
         self.patterns.iter().map(|pattern| pattern.maps as usize).sum()
     }
 

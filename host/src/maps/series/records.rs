@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, HashSet};
 use jiff::SignedDuration;
 
 use super::{Aggregate, Reading, Readings, Stamp, by_station, mean};
+use crate::Result;
+use crate::error::require;
 
 /// When readings are due.
 #[derive(Clone, Debug)]
 pub(super) struct Calendar {
     /// The first stamp and the last.
-    span: [Stamp; 2],
+    pub span: [Stamp; 2],
     /// For each station, the seconds from one due reading to the next. There are none if no station has two.
     intervals: Vec<Option<f64>>,
 }
@@ -64,9 +66,14 @@ impl Limit {
         Self { value, window: None }
     }
 
-    /// The same for the mean of each hour or day, where that has at least this coverage.
-    pub fn of_means(self, window: Aggregate, min_coverage: f64) -> Self {
-        Self { window: Some((window, min_coverage)), ..self }
+    /// The same for the mean of each hour that has at least this coverage.
+    pub fn of_hourly_means(self, min_coverage: f64) -> Self {
+        Self { window: Some((Aggregate::Hour, min_coverage)), ..self }
+    }
+
+    /// The same for each day. Periods of an hour cut the days, so they cannot be held to it.
+    pub fn of_daily_means(self, min_coverage: f64) -> Self {
+        Self { window: Some((Aggregate::Day, min_coverage)), ..self }
     }
 
     /// `own` are a station's readings, in the order of time.
@@ -107,13 +114,21 @@ impl Readings {
     }
 
     /// The labels of the first day with a reading, and of the last.
+    #[doc(hidden)]
     pub fn first_and_last_days(&self) -> [String; 2] {
         self.calendar.span.map(|it| Aggregate::Day.label(it))
     }
 
     /// By period, and then by station. Readings are due all through an hour, a day, a month or a year.
     /// In other periods they are due from the first day of the series to its last.
-    pub fn records(&self, aggregate: Aggregate, limit: Option<Limit>) -> Vec<Record> {
+    pub fn records(&self, aggregate: Aggregate, limit: Option<Limit>) -> Result<Vec<Record>> {
+        require!(
+            !matches!(
+                (aggregate, limit.and_then(|it| it.window)),
+                (Aggregate::Hour, Some((Aggregate::Day, _)))
+            ),
+            "daily means can be held to a limit only over periods of a day or more"
+        );
         let record = |own: &[Reading]| Record {
             period: aggregate.label(own[0].stamp),
             station: own[0].station as usize,
@@ -122,10 +137,8 @@ impl Readings {
             coverage: self.calendar.coverage(aggregate, own),
             exceedances: limit.map(|it| it.exceedances(&self.calendar, own)),
         };
-        self.by_period(aggregate)
-            .into_values()
-            .flat_map(|maps| by_station(maps.concat(), record))
-            .collect()
+        let periods = self.by_period(aggregate).into_values();
+        Ok(periods.flat_map(|maps| by_station(maps.concat(), record)).collect())
     }
 
     /// Leaves each station out of the periods in which it has less than this coverage. There is no

@@ -20,7 +20,7 @@ impl FromStr for Stamp {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        dates::parse(text.trim(), None).map_err(|fault| Error::Invalid(format!("{text:?} {fault}")))
+        dates::parse_alone(text.trim()).map_err(|fault| Error::Invalid(format!("{text:?} {fault}")))
     }
 }
 

@@ -95,7 +95,7 @@ fn readings_fall_into_periods_with_each_station_counted_alike() {
         let labels: Vec<_> = readings
             .periods(aggregate)
             .iter()
-            .map(|it| format!("{}:{}", it.label(), it.maps()))
+            .map(|it| format!("{}:{}", it.label(), it.stamp_count()))
             .collect();
         assert_eq!(labels.join(" "), want);
     }
@@ -105,7 +105,7 @@ fn readings_fall_into_periods_with_each_station_counted_alike() {
     });
     assert_eq!(spans, [6 * 24 + 5, 6, 1]);
     let january = &readings.periods(Aggregate::Month)[0];
-    let records = readings.records(Aggregate::Month, None);
+    let records = readings.records(Aggregate::Month, None).unwrap();
     let counts = Vec::from_iter(
         records.iter().filter(|it| it.period == january.label()).map(|it| it.readings),
     );
@@ -197,20 +197,45 @@ fn coverage_and_exceedances_go_by_the_calendar() {
         (Aggregate::Weekday, "Monday", 1.0),
         (Aggregate::Workweek, "weekdays", 1.0),
     ] {
-        let records = readings.records(aggregate, None);
+        let records = readings.records(aggregate, None).unwrap();
         assert_eq!((&*records[0].period, records[0].coverage), (label, want));
         assert!((records[1].coverage - want / 3.0).abs() < 1e-15);
     }
     let counts = |limit| {
         Vec::from_iter(
-            readings.records(Aggregate::All, Some(limit)).iter().flat_map(|it| it.exceedances),
+            readings
+                .records(Aggregate::All, Some(limit))
+                .unwrap()
+                .iter()
+                .flat_map(|it| it.exceedances),
         )
     };
     assert_eq!(counts(Limit::new(99.0)), [44, 14]);
-    assert_eq!(counts(Limit::new(83.0).of_means(Aggregate::Day, 0.0)), [3, 2]);
-    assert_eq!(counts(Limit::new(83.0).of_means(Aggregate::Day, 0.75)), [3, 0]);
+    assert_eq!(counts(Limit::new(83.0).of_daily_means(0.0)), [3, 2]);
+    assert_eq!(counts(Limit::new(83.0).of_daily_means(0.75)), [3, 0]);
 
     let periods = readings.with_coverage(Aggregate::Month, 0.1).unwrap().periods(Aggregate::Month);
     assert_eq!((periods.len(), periods[0].station_numbers()), (1, &[0][..]));
     assert!(readings.with_coverage(Aggregate::Year, 0.75).is_none());
+    assert!(readings.records(Aggregate::Hour, Some(Limit::new(83.0).of_daily_means(0.0))).is_err());
+}
+
+#[test]
+fn stamps_can_move_to_the_end_after_the_first_station_is_left_out() {
+    let stamps = [1, 1, 2, 3].map(|day| format!("2020-01-0{day}").parse().unwrap());
+    let places = [[0.0, 0.0], [1.0, 1.0], [1.0, 1.0], [1.0, 1.0]];
+    let readings = Readings::new(Geometry::Planar, &places, &stamps, &[1.0; 4]).unwrap();
+    let kept = readings.with_coverage(Aggregate::All, 0.75).unwrap().stamped_at_end();
+    let records = kept.records(Aggregate::All, None).unwrap();
+    assert_eq!(Vec::from_iter(records.iter().map(|it| (it.station, it.coverage))), [(1, 1.0)]);
+}
+
+#[test]
+fn a_lone_date_may_show_its_own_order() {
+    let stamp = |text: &str| text.parse::<Stamp>().ok();
+    assert_eq!(
+        [stamp("15/03/2016"), stamp("03/15/2016")],
+        [Some("2016-03-15".parse().unwrap()); 2]
+    );
+    assert_eq!([stamp("04/03/2016"), stamp("15/15/2016")], [None; 2]);
 }

@@ -13,6 +13,18 @@ const SCAN_STEPS: usize = 1000;
 /// The relative width to which a dip is narrowed.
 const PRECISION: f64 = 1e-9;
 
+/// Why no model fits some variograms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NoFit {
+    /// Fewer than three bins have pairs.
+    #[error("a fit needs three bins with pairs")]
+    TooFewLags,
+    /// The two values of every pair are equal.
+    #[error("the values do not vary")]
+    NoVariation,
+}
+
 /// A bin, with its distance in cutoffs and its γ as a share of the greatest.
 struct Point {
     distance: f64,
@@ -32,20 +44,21 @@ impl VariogramModel {
     /// The model that fits these variograms best, with each bin weighted by its pairs over its squared
     /// distance. The range is from a thousandth of the cutoff to ten times it. An anisotropy is held
     /// fixed, and needs variograms [along](super::Variography::variogram_along) some directions.
-    ///
-    /// There is no fit to fewer than three bins, or to values that do not vary.
     pub fn fit(
         variograms: &[Variogram],
         shape: Shape,
         anisotropy: Option<Anisotropy>,
-    ) -> Option<Self> {
+    ) -> Result<Self, NoFit> {
         let lags =
             || variograms.iter().flat_map(|it| it.lags.iter().map(|lag| (lag, it.direction)));
         let cutoff = variograms.iter().map(|it| it.cutoff).fold(0.0, f64::max);
         let greatest = lags().map(|(lag, _)| lag.gamma).fold(0.0, f64::max);
         let nearest = lags().map(|(lag, _)| lag.distance).fold(f64::INFINITY, f64::min);
-        if lags().count() < 3 || greatest == 0.0 {
-            return None;
+        if lags().count() < 3 {
+            return Err(NoFit::TooFewLags);
+        }
+        if greatest == 0.0 {
+            return Err(NoFit::NoVariation);
         }
         let points = lags().map(|(lag, direction)| Point {
             distance: lag.distance / cutoff * stretch(anisotropy, direction),
@@ -56,7 +69,7 @@ impl VariogramModel {
         let Trial { nugget, psill, log_range, .. } = search(|it| best_sills(&points, shape, it));
         let (nugget, psill, range) =
             (nugget * greatest, psill * greatest, log_range.exp() * cutoff);
-        Some(Self { shape, nugget, psill, range, anisotropy })
+        Ok(Self { shape, nugget, psill, range, anisotropy })
     }
 }
 

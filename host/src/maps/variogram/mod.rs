@@ -14,6 +14,7 @@ use ferrowarp_kernels::elementary::{sin_cos_degrees, squared_arc};
 use ferrowarp_kernels::maps::geometry::gap;
 use ferrowarp_kernels::maps::variogram::{Bin, Binning, WINDOW, samples_in, tile_count};
 
+pub use self::fit::NoFit;
 pub use self::model::{Anisotropy, Shape, VariogramModel};
 use super::drift::Design;
 use super::neighborhood::Neighborhood;

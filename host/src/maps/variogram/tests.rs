@@ -119,7 +119,7 @@ fn a_linear_drift_is_taken_off(device: &Device) {
     let plane: Vec<f64> = places.iter().map(|[x, y]| 3.0 * x - 0.7 * y).collect();
     let samples = Samples::new(Geometry::LonLat, &places, &plane).unwrap();
     let flat = Variography::new(device, &samples, options).unwrap().variogram().unwrap();
-    assert_eq!(VariogramModel::fit(&[flat], Shape::Spherical, None), None);
+    assert_eq!(VariogramModel::fit(&[flat], Shape::Spherical, None), Err(NoFit::NoVariation));
 }
 
 on_every_device!(
@@ -196,5 +196,5 @@ fn no_model_in_a_search_beats_the_fit_to_ragged_bins() {
 fn two_bins_fix_no_model() {
     let mut short = bins(None, |distance| distance);
     short.lags.truncate(2);
-    assert_eq!(VariogramModel::fit(&[short], Shape::Exponential, None), None);
+    assert_eq!(VariogramModel::fit(&[short], Shape::Exponential, None), Err(NoFit::TooFewLags));
 }

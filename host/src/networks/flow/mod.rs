@@ -22,7 +22,7 @@ use self::gpu::OnCard;
 use self::method::{Halt, Method, Problem, Pulse};
 use self::pseudoflow::Pseudoflow;
 use self::reserve::{Catalog, Reserve};
-pub use self::results::{Bottleneck, Flow, MaxFlow};
+pub use self::results::{Bottleneck, Flow, NoFlow};
 use self::simplex::{Simplex, wide_one};
 use super::network::check_nodes;
 use super::{Network, Role};
@@ -46,14 +46,14 @@ const MOST_SEARCHES: usize = 30;
 ///
 /// ```
 /// use ferrowarp::Device;
-/// use ferrowarp::networks::{FlowSolver, MaxFlow, Network};
+/// use ferrowarp::networks::{FlowSolver, Network};
 ///
 /// let canals = Network::new(3, &[0, 1], &[1, 2])?.with_gains(&[0.5, 0.75])?;
 /// let mut solver = FlowSolver::new(&Device::auto(), canals.with_capacities(&[10.0, 4.0])?)?;
-/// let MaxFlow::Found(flow) = solver.solve(0, 2)? else { panic!("the arcs have limits") };
+/// let flow = solver.solve(0, 2)??;
 /// assert_eq!((flow.delivered(), flow.sent(), flow.flows()), (3.0, 8.0, &[8.0, 4.0][..]));
 /// assert_eq!((flow.bottlenecks()[0].arc, flow.bottlenecks()[0].worth), (1, 0.75));
-/// # Ok::<(), ferrowarp::Error>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct FlowSolver {
     network: Network,
@@ -82,9 +82,7 @@ impl FlowSolver {
     /// Takes a network with capacities. Without gains, each is 1.
     pub fn new(device: &Device, network: Network) -> Result<Self> {
         let (nodes, arcs) = (network.node_count(), network.arc_count());
-        let Some(capacities) = network.values(Role::Capacity) else {
-            return Err(Error::Invalid("the network's arcs have no capacity".into()));
-        };
+        let capacities = network.required(Role::Capacity)?;
         let gains = network.values(Role::Gain).unwrap_or_default();
         if let Some((arc, fault)) =
             gains.par_iter().enumerate().find_map_first(|(arc, &it)| Some((arc, gain_fault(it)?)))
@@ -136,14 +134,19 @@ impl FlowSolver {
     ///
     /// # Errors
     /// [`Error::Unproved`] if no answer passes its check, as when the flows are too large for an `f64`.
-    pub fn solve(&mut self, source: u32, sink: u32) -> Result<MaxFlow> {
+    pub fn solve(&mut self, source: u32, sink: u32) -> Result<Result<Flow, NoFlow>> {
         check_nodes(&[source, sink], self.network.node_count())?;
         let label = quote(&self.network.labels.get(source));
         require!(source != sink, "{label} cannot be both the source and the sink");
         self.solve_by(&ATTEMPTS[usize::from(!self.is_plain)..], source, sink)
     }
 
-    fn solve_by(&mut self, attempts: &[Attempt], source: u32, sink: u32) -> Result<MaxFlow> {
+    fn solve_by(
+        &mut self,
+        attempts: &[Attempt],
+        source: u32,
+        sink: u32,
+    ) -> Result<Result<Flow, NoFlow>> {
         let problem = Problem::new(&self.network, source, sink);
         let mut pulse = Pulse::new(self.listener.as_ref(), problem);
         let mut flaw = "";
@@ -162,11 +165,9 @@ impl FlowSolver {
                 }
             };
             let verdict = match outcome {
-                Ok(()) => {
-                    proof::prove(problem, method.claim(), method.prices()).map(MaxFlow::Found)
-                }
+                Ok(()) => proof::prove(problem, method.claim(), method.prices()).map(Ok),
                 Err(Halt::Unbounded(walk)) => {
-                    proof::prove_unbounded(problem, &walk).map(|()| MaxFlow::Unbounded(walk))
+                    proof::prove_unbounded(problem, &walk).map(|()| Err(NoFlow::Unbounded(walk)))
                 }
                 Err(Halt::Imprecise) => Err(proof::LOST_IN_ROUNDING),
                 Err(Halt::Failed(error)) => return Err(error),

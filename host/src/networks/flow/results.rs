@@ -1,12 +1,12 @@
 //! What a flow solver finds.
 
-/// The outcome of a question.
-#[derive(Clone, Debug, PartialEq)]
-pub enum MaxFlow {
-    /// The optimum. If nothing can reach the sink, it delivers 0.
-    Found(Flow),
+/// Why a sound question has no greatest flow. A sink that nothing reaches has one, which delivers 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NoFlow {
     /// Any amount can be delivered along these arcs, none of which has a limit. They are a walk to the
     /// sink, which starts at the source, or else with one turn of a cycle that gains.
+    #[error("any amount can be delivered")]
     Unbounded(Vec<u32>),
 }
 

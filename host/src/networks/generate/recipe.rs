@@ -26,12 +26,12 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// So many nodes, and no arcs yet. Costs and capacities run from 1 to 1,000, and the seed is 0.
+    /// So many nodes, with one path. Costs and capacities run from 1 to 1,000, and the seed is 0.
     pub fn new(nodes: usize) -> Self {
         let range = [1, 1000];
         Self {
             nodes,
-            paths: 0,
+            paths: 1,
             cycles: 0,
             probability: 0.0,
             seed: 0,

@@ -91,11 +91,11 @@ fn a_seed_keeps_its_meaning() {
 #[test]
 fn chance_arcs_are_binomial() {
     for (nodes, probability) in [(700, 0.5), (700, 0.999), (3000, 0.01), (200_000, 1e-7)] {
-        let network = on_cpu(Recipe::new(nodes).probability(probability));
+        let network = on_cpu(Recipe::new(nodes).paths(0).probability(probability));
         assert_binomial(network.arc_count(), nodes * (nodes - 1), probability);
     }
     let counts: Vec<usize> = (0..8000)
-        .map(|seed| on_cpu(Recipe::new(3).probability(0.3).seed(seed)).arc_count())
+        .map(|seed| on_cpu(Recipe::new(3).paths(0).probability(0.3).seed(seed)).arc_count())
         .collect();
     for (arcs, ways) in [1.0, 6.0, 15.0, 20.0, 15.0, 6.0, 1.0].into_iter().enumerate() {
         let chance = ways * 0.3_f64.powi(arcs as i32) * 0.7_f64.powi(6 - arcs as i32);

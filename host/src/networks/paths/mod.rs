@@ -2,9 +2,9 @@
 
 mod bellman_ford;
 mod dijkstra;
+mod input;
 mod options;
 mod results;
-mod source;
 #[cfg(test)]
 mod tests;
 
@@ -13,9 +13,9 @@ use std::ops::ControlFlow;
 use self::bellman_ford::BellmanFord;
 pub(super) use self::bellman_ford::COST_TOLERANCE;
 use self::dijkstra::Dijkstra;
-pub use self::options::{Algorithm, Objective, PathOptions};
-pub use self::results::{Path, PathTree, Search};
-use self::source::{Input, Size};
+use self::input::{Input, Size};
+pub use self::options::{Objective, PathAlgorithm, PathOptions};
+pub use self::results::{NoPath, Path, PathTree};
 use super::graph::INSTRUCTIONS_PER_UPLOADED_ARC;
 use super::network::check_nodes;
 use super::{Network, Recipe};
@@ -30,7 +30,7 @@ use crate::{Device, DeviceUsed, Error, Result};
 /// with each other. Bellman-Ford may pick another of two tied paths.
 pub struct PathFinder {
     method: Method,
-    algorithm: Algorithm,
+    algorithm: PathAlgorithm,
     nodes: usize,
     listener: Option<Listener>,
 }
@@ -79,13 +79,13 @@ impl PathFinder {
         network: Option<&Network>,
     ) -> Result<Self> {
         let algorithm = match options.algorithm {
-            Algorithm::Auto if input.has_negative_weight => Algorithm::BellmanFord,
-            Algorithm::Auto => Algorithm::Dijkstra,
+            PathAlgorithm::Auto if input.has_negative_weight => PathAlgorithm::BellmanFord,
+            PathAlgorithm::Auto => PathAlgorithm::Dijkstra,
             chosen => chosen,
         };
-        let guide = network.filter(|_| algorithm == Algorithm::AStar);
+        let guide = network.filter(|_| algorithm == PathAlgorithm::AStar);
         let method = match algorithm {
-            Algorithm::BellmanFord => {
+            PathAlgorithm::BellmanFord => {
                 Method::Signed(BellmanFord::new(device, input, options.objective)?)
             }
             _ if input.fits_u32 => Method::Whole(Dijkstra::new(device, input, guide)?),
@@ -102,8 +102,8 @@ impl PathFinder {
         self.listener = Some(Box::new(listener));
     }
 
-    /// The algorithm in use, which is never [`Algorithm::Auto`].
-    pub fn algorithm(&self) -> Algorithm {
+    /// The algorithm in use, which is never [`PathAlgorithm::Auto`].
+    pub fn algorithm(&self) -> PathAlgorithm {
         self.algorithm
     }
 
@@ -113,22 +113,21 @@ impl PathFinder {
     }
 
     /// The best path between two nodes. A negative cycle counts only if it lies on a walk between them.
-    pub fn path(&mut self, source: u32, target: u32) -> Result<Search<Path>> {
-        Ok(match self.search(source, Some(target))? {
-            Ok(tree) => tree.path_to(target).map_or(Search::Unreachable, Search::Found),
-            Err(cycle) => Search::NegativeCycle(cycle),
-        })
+    pub fn path(&mut self, source: u32, target: u32) -> Result<Result<Path, NoPath>> {
+        let tree = self.search(source, Some(target))?;
+        Ok(tree.and_then(|tree| tree.path_to(target).ok_or(NoPath::Unreachable)))
     }
 
     /// The best paths from a node to all others, unless it reaches a negative cycle.
-    pub fn tree(&mut self, source: u32) -> Result<Search<PathTree>> {
-        Ok(self.search(source, None)?.map_or_else(Search::NegativeCycle, Search::Found))
+    pub fn tree(&mut self, source: u32) -> Result<Result<PathTree, NoPath>> {
+        self.search(source, None)
     }
 
-    fn search(&mut self, source: u32, target: Option<u32>) -> Result<Result<PathTree, Path>> {
+    fn search(&mut self, source: u32, target: Option<u32>) -> Result<Result<PathTree, NoPath>> {
         check_nodes([source].iter().chain(&target), self.nodes)?;
         let question = Question { source, target, listener: self.listener.as_ref() };
-        with_solver!(&mut self.method, it => it.search(question))
+        Ok(with_solver!(&mut self.method, it => it.search(question))?
+            .map_err(NoPath::NegativeCycle))
     }
 }
 
@@ -167,8 +166,8 @@ impl PathVariants for PathFinder {
 
     fn follow_thesis(&mut self) -> Result<()> {
         match (&mut self.method, self.algorithm) {
-            (Method::Whole(solver), Algorithm::Dijkstra) => solver.follow_thesis(),
-            (Method::Real(solver), Algorithm::Dijkstra) => solver.follow_thesis(),
+            (Method::Whole(solver), PathAlgorithm::Dijkstra) => solver.follow_thesis(),
+            (Method::Real(solver), PathAlgorithm::Dijkstra) => solver.follow_thesis(),
             _ => Err(Error::Invalid("the thesis's rule is for Dijkstra's search".into())),
         }
     }

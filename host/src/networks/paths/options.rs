@@ -34,7 +34,7 @@ impl Objective {
 /// How to search. Each gives the optimum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Algorithm {
+pub enum PathAlgorithm {
     /// Bellman-Ford if any weight is negative, and else Dijkstra.
     #[default]
     Auto,
@@ -46,7 +46,7 @@ pub enum Algorithm {
     AStar,
 }
 
-impl fmt::Display for Algorithm {
+impl fmt::Display for PathAlgorithm {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
             Self::Auto => "auto",
@@ -61,7 +61,7 @@ impl fmt::Display for Algorithm {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PathOptions {
     pub(in crate::networks) objective: Objective,
-    pub(super) algorithm: Algorithm,
+    pub(super) algorithm: PathAlgorithm,
 }
 
 impl PathOptions {
@@ -71,13 +71,13 @@ impl PathOptions {
     }
 
     /// How to search.
-    pub fn algorithm(self, algorithm: Algorithm) -> Self {
+    pub fn algorithm(self, algorithm: PathAlgorithm) -> Self {
         Self { algorithm, ..self }
     }
 
     /// Why the algorithm refuses an arc with this cost or gain. The words complete "the number".
     pub(in crate::networks) fn fault(self, value: f64) -> Option<&'static str> {
-        let is_refused = matches!(self.algorithm, Algorithm::Dijkstra | Algorithm::AStar)
+        let is_refused = matches!(self.algorithm, PathAlgorithm::Dijkstra | PathAlgorithm::AStar)
             && self.objective.is_negative(value);
         is_refused.then_some(match self.objective {
             Objective::Cost => {

@@ -2,14 +2,15 @@
 
 use ferrowarp_kernels::networks::NO_NODE;
 
-/// The outcome of a search.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Search<T> {
-    /// The optimum.
-    Found(T),
+/// Why a sound question has no best path.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NoPath {
     /// No walk leads from the source to the target.
+    #[error("no walk leads from the source to the target")]
     Unreachable,
-    /// There is no optimum, since each turn of this cycle gains. It ends with its first node again.
+    /// Each turn of this cycle gains. It ends with its first node again.
+    #[error("a negative cycle lies on the way")]
     NegativeCycle(Path),
 }
 

@@ -8,16 +8,13 @@ use crate::networks::testing::{Arc, COSTS, network, plain_distances, plain_matri
 use crate::networks::{Generator, Role};
 use crate::testing::{Random, on_every_device};
 
-fn finder(device: &Device, network: &Network, algorithm: Algorithm) -> PathFinder {
+fn finder(device: &Device, network: &Network, algorithm: PathAlgorithm) -> PathFinder {
     PathFinder::new(device, network, PathOptions::default().algorithm(algorithm)).unwrap()
 }
 
 #[track_caller]
-fn found<T: std::fmt::Debug>(search: Result<Search<T>>) -> T {
-    match search.unwrap() {
-        Search::Found(it) => it,
-        other => panic!("{other:?}"),
-    }
+fn found<T>(search: Result<Result<T, NoPath>>) -> T {
+    search.unwrap().unwrap()
 }
 
 /// The cost of a walk, by the lightest arc at each step.
@@ -35,10 +32,13 @@ fn dijkstra_gives_the_plain_distances_and_one_tree(device: &Device) {
             let arcs: Vec<Arc> =
                 ends.iter().map(|&(tail, head)| (tail, head, cost(random))).collect();
             let (network, want) = (network(nodes, &arcs), plain_distances(nodes, &arcs, 0));
-            let mut dijkstra = finder(device, &network, Algorithm::Auto);
+            let mut dijkstra = finder(device, &network, PathAlgorithm::Auto);
             let tree = found(dijkstra.tree(0));
             assert_eq!(tree.distances(), want);
-            assert_eq!(tree, found(finder(&Device::cpu(), &network, Algorithm::Dijkstra).tree(0)));
+            assert_eq!(
+                tree,
+                found(finder(&Device::cpu(), &network, PathAlgorithm::Dijkstra).tree(0))
+            );
             for target in (0..3).map(|_| random.below(nodes)) {
                 let path = tree.path_to(target);
                 assert_eq!(path.is_some(), want[target as usize].is_finite());
@@ -48,10 +48,7 @@ fn dijkstra_gives_the_plain_distances_and_one_tree(device: &Device) {
                         (0, want[target as usize])
                     );
                 }
-                assert_eq!(
-                    dijkstra.path(0, target).unwrap(),
-                    path.map_or(Search::Unreachable, Search::Found)
-                );
+                assert_eq!(dijkstra.path(0, target).unwrap(), path.ok_or(NoPath::Unreachable));
             }
         }
     }
@@ -62,7 +59,7 @@ fn the_thesis_s_rule_gives_the_same_tree(device: &Device) {
     for ((nodes, ends), cost) in shapes(random).into_iter().take(5).zip(COSTS) {
         let arcs: Vec<Arc> = ends.iter().map(|&(tail, head)| (tail, head, cost(random))).collect();
         let (source, mut dijkstra) =
-            (random.below(nodes), finder(device, &network(nodes, &arcs), Algorithm::Dijkstra));
+            (random.below(nodes), finder(device, &network(nodes, &arcs), PathAlgorithm::Dijkstra));
         let (tree, total) =
             (found(dijkstra.tree(source)), dijkstra.total_distance(source).unwrap());
         assert!((total - tree.total_distance()).abs() <= 1e-12 * total);
@@ -79,13 +76,13 @@ fn a_star_gives_dijkstra_s_path_in_any_unit(device: &Device) {
         let arcs: Vec<Arc> =
             ends.iter().map(|&(a, b)| (a, b, unit * random.between(1.0, spread))).collect();
         let bare = network(nodes, &arcs);
-        let mut dijkstra = finder(&Device::cpu(), &bare, Algorithm::Dijkstra);
+        let mut dijkstra = finder(&Device::cpu(), &bare, PathAlgorithm::Dijkstra);
         for network in [
             bare.clone().with_places(&places),
             bare.clone().with_lon_lat(&places),
             Ok(bare.clone()),
         ] {
-            let mut guided = finder(device, &network.unwrap(), Algorithm::AStar);
+            let mut guided = finder(device, &network.unwrap(), PathAlgorithm::AStar);
             let (source, target) = (random.below(nodes), random.below(nodes));
             assert_eq!(
                 guided.path(source, target).unwrap(),
@@ -118,22 +115,22 @@ fn bellman_ford_minds_only_real_cycles_on_the_way(device: &Device) {
             network(nodes, &tenths.iter().map(|&(a, b, c)| (a, b, c / 10.0)).collect::<Vec<_>>());
         let want = plain_matrix(nodes, &tenths);
         let [mut here, mut on_cpu] =
-            [device, &Device::cpu()].map(|it| finder(it, &network, Algorithm::BellmanFord));
+            [device, &Device::cpu()].map(|it| finder(it, &network, PathAlgorithm::BellmanFord));
         for (source, target) in (0..3).map(|_| (random.below(nodes), random.below(nodes))) {
             let (got, least) =
                 (here.path(source, target).unwrap(), |a: u32, b: u32| want[a as usize][b as usize]);
             assert_eq!(got, on_cpu.path(source, target).unwrap());
             match got {
-                Search::Found(path) => {
+                Ok(path) => {
                     assert_eq!(plain_cost(&tenths, path.nodes()), least(source, target));
                     assert!((10.0 * path.cost() - least(source, target)).abs() < 1e-13);
                     outcomes[0] += 1;
                 }
-                Search::Unreachable => {
+                Err(NoPath::Unreachable) => {
                     assert_eq!(least(source, target), f64::INFINITY);
                     outcomes[1] += 1;
                 }
-                Search::NegativeCycle(cycle) => {
+                Err(NoPath::NegativeCycle(cycle)) => {
                     let (first, cost) = (cycle.nodes()[0], plain_cost(&tenths, cycle.nodes()));
                     assert!(
                         cost < 0.0
@@ -149,7 +146,7 @@ fn bellman_ford_minds_only_real_cycles_on_the_way(device: &Device) {
             }
         }
         let has_cycle = want[0].contains(&f64::NEG_INFINITY);
-        assert_eq!(matches!(here.tree(0).unwrap(), Search::NegativeCycle(_)), has_cycle);
+        assert_eq!(matches!(here.tree(0).unwrap(), Err(NoPath::NegativeCycle(_))), has_cycle);
     }
     assert!(outcomes.iter().all(|&count| count >= 15), "{outcomes:?}");
 }
@@ -162,8 +159,9 @@ fn bellman_ford_takes_networks_of_every_shape(device: &Device) {
             (a, b, heights[b as usize] - heights[a as usize] + f64::from(random.below(4)))
         };
         let arcs: Vec<Arc> = ends.iter().map(arc).collect();
-        let [here, on_cpu] = [device, &Device::cpu()]
-            .map(|it| found(finder(it, &network(nodes, &arcs), Algorithm::BellmanFord).tree(0)));
+        let [here, on_cpu] = [device, &Device::cpu()].map(|it| {
+            found(finder(it, &network(nodes, &arcs), PathAlgorithm::BellmanFord).tree(0))
+        });
         assert_eq!(here.distances(), plain_distances(nodes, &arcs, 0));
         assert_eq!(here, on_cpu);
     }
@@ -172,11 +170,11 @@ fn bellman_ford_takes_networks_of_every_shape(device: &Device) {
 fn a_cycle_is_judged_by_its_own_costs_however_far_it_lies(device: &Device) {
     let search = |back| {
         let arcs = [(0, 1, 1e15), (1, 2, 0.1), (2, 3, 0.7), (3, 1, back), (3, 4, -1e15)];
-        finder(device, &network(5, &arcs), Algorithm::Auto).path(0, 4)
+        finder(device, &network(5, &arcs), PathAlgorithm::Auto).path(0, 4)
     };
     assert!((found(search(-0.8)).cost() - 0.8).abs() < 1e-12);
     assert!(
-        matches!(search(-0.8 - 1e-9).unwrap(), Search::NegativeCycle(it) if it.nodes() == [1, 2, 3, 1])
+        matches!(search(-0.8 - 1e-9).unwrap(), Err(NoPath::NegativeCycle(it)) if it.nodes() == [1, 2, 3, 1])
     );
 }
 
@@ -190,7 +188,7 @@ fn rounding_is_no_cycle_at_any_distance(device: &Device) {
     let known = [[688092.1, 103153.8, 5e-16, 7e-16, -1.2e-15], [9e22, 0.0, 5.1, 1.6, -6.7]];
     for [a, b, c, d, e] in known.into_iter().chain(scattered) {
         let network = network(5, &[(0, 1, a), (1, 2, b), (2, 3, c), (3, 4, d), (4, 2, e)]);
-        let path = found(finder(device, &network, Algorithm::Auto).path(0, 2));
+        let path = found(finder(device, &network, PathAlgorithm::Auto).path(0, 2));
         assert_eq!((path.nodes(), path.cost()), (&[0, 1, 2][..], a + b));
     }
 }
@@ -199,7 +197,7 @@ fn rounding_in_a_dead_end_leaves_the_path_exact(device: &Device) {
     let ways = [(0, 1, 1e12), (1, 2, -1e12), (0, 2, 1.0)];
     let dead_end = [(0, 3, 0.3), (3, 4, -0.1), (4, 5, -0.2), (5, 3, 0.3)];
     let network = network(6, &[&ways[..], &dead_end].concat());
-    assert_eq!(found(finder(device, &network, Algorithm::Auto).path(0, 2)).cost(), 0.0);
+    assert_eq!(found(finder(device, &network, PathAlgorithm::Auto).path(0, 2)).cost(), 0.0);
 }
 
 fn exact_cross_rates_leave_no_gain_and_a_misquote_does(device: &Device) {
@@ -218,7 +216,7 @@ fn exact_cross_rates_leave_no_gain_and_a_misquote_does(device: &Device) {
     };
     assert!(((-found(search(&rates)).cost()).exp() / rates[3 * 23 + 9].2 - 1.0).abs() < 1e-13);
     rates[5 * 23 + 7].2 *= 1.0 + 1e-9;
-    let Search::NegativeCycle(cycle) = search(&rates).unwrap() else {
+    let Err(NoPath::NegativeCycle(cycle)) = search(&rates).unwrap() else {
         panic!("the misquote went unseen")
     };
     assert!(
@@ -246,7 +244,7 @@ fn a_network_made_in_place_is_the_generator_s(device: &Device) {
 
 fn a_search_can_be_cancelled_and_asked_again(device: &Device) {
     let chain = network(40, &(0..39).map(|it| (it, it + 1, 1.0)).collect::<Vec<_>>());
-    for algorithm in [Algorithm::Dijkstra, Algorithm::BellmanFord] {
+    for algorithm in [PathAlgorithm::Dijkstra, PathAlgorithm::BellmanFord] {
         let mut finder = finder(device, &chain, algorithm);
         finder.on_progress(|_| ControlFlow::Break(()));
         assert!(matches!(finder.tree(0), Err(Error::Cancelled)));
@@ -278,7 +276,7 @@ fn a_star_goes_straight_to_a_target_in_plain_sight() {
     for unit in [1e-7, 1.0, 1e9] {
         let arcs: Vec<Arc> = ends.iter().map(|&(a, b)| (a, b, unit)).collect();
         let network = network(nodes, &arcs).with_places(&places).unwrap();
-        let mut guided = finder(&Device::cpu(), &network, Algorithm::AStar);
+        let mut guided = finder(&Device::cpu(), &network, PathAlgorithm::AStar);
         let tree = guided.search(0, Some(18)).unwrap().unwrap();
         // The first row, and the neighbours below it.
         assert_eq!(tree.distances().iter().filter(|it| it.is_finite()).count(), 2 * 19);
@@ -287,8 +285,8 @@ fn a_star_goes_straight_to_a_target_in_plain_sight() {
 
 #[test]
 fn many_threads_give_the_tree_of_one() {
-    let recipe = Recipe::new(150_000).probability(3e-5).costs(0, 9).seed(2);
-    for algorithm in [Algorithm::Dijkstra, Algorithm::BellmanFord] {
+    let recipe = Recipe::new(150_000).paths(0).probability(3e-5).costs(0, 9).seed(2);
+    for algorithm in [PathAlgorithm::Dijkstra, PathAlgorithm::BellmanFord] {
         let [one, many] = [1, 7].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let options = PathOptions::default().algorithm(algorithm);
@@ -306,8 +304,8 @@ fn many_threads_give_the_tree_of_one() {
 fn a_cycle_at_a_source_that_leads_nowhere_does_not_count() {
     let network = network(2, &[(0, 0, -1.0), (1, 0, 1.0)]);
     assert_eq!(
-        finder(&Device::cpu(), &network, Algorithm::Auto).path(0, 1).unwrap(),
-        Search::Unreachable
+        finder(&Device::cpu(), &network, PathAlgorithm::Auto).path(0, 1).unwrap(),
+        Err(NoPath::Unreachable)
     );
 }
 
@@ -316,12 +314,12 @@ fn what_cannot_be_searched_is_refused() {
     let (cpu, network) = (Device::cpu(), network(3, &[(0, 1, 2.0), (1, 2, -1.0)]));
     let refusal = |options| PathFinder::new(&cpu, &network, options).err().unwrap().to_string();
     assert!(
-        refusal(PathOptions::default().algorithm(Algorithm::AStar))
+        refusal(PathOptions::default().algorithm(PathAlgorithm::AStar))
             .contains(r#"from "1" to "2", -1, is negative"#)
     );
     assert!(refusal(PathOptions::default().objective(Objective::Loss)).contains("no gain"));
-    assert!(finder(&cpu, &network, Algorithm::Auto).path(0, 3).unwrap_err().is_bad_input());
-    let dijkstra = PathOptions::default().algorithm(Algorithm::Dijkstra);
+    assert!(finder(&cpu, &network, PathAlgorithm::Auto).path(0, 3).unwrap_err().is_bad_input());
+    let dijkstra = PathOptions::default().algorithm(PathAlgorithm::Dijkstra);
     assert!(PathFinder::generated(&cpu, &Recipe::new(5).costs(-1, 1), dijkstra).is_err());
 
     assert!(Network::new(2, &[0], &[2]).is_err() && Network::new(2, &[0], &[]).is_err());

@@ -78,6 +78,7 @@ impl Network {
     }
 
     /// How many arcs have been closed and how many repriced, if there have been changes.
+    #[doc(hidden)]
     pub fn changed_arcs(&self) -> Option<[usize; 2]> {
         self.repriced.map(|repriced| [self.closed.len(), repriced])
     }

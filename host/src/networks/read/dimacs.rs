@@ -26,7 +26,7 @@ pub fn read(file: &Path, options: &ReadOptions, problem: &str, role: Role) -> Re
         format!("p {problem} NODES ARCS"),
         format!("a FROM TO {}", role.to_string().to_uppercase()),
     );
-    let mut header = header_of(file, &lines, &header_form)?;
+    let mut header = lines.header(&header_form)?;
     let size = match header.rest(&header_form)? {
         ["p", word, nodes, arcs] if word == problem => header.size([nodes, arcs], &header_form)?,
         _ => return Err(header.unlike(&header_form)),
@@ -63,10 +63,6 @@ pub fn read(file: &Path, options: &ReadOptions, problem: &str, role: Role) -> Re
         };
     let ends = only(&whole.ends[0], "source")?.zip(only(&whole.ends[1], "sink")?).map(Into::into);
     Ok(Network { ends, ..size.network(whole.arcs, role)? })
-}
-
-fn header_of<'a>(file: &Path, lines: &'a Lines, form: &str) -> Result<Line<'a>> {
-    lines.iter().next().ok_or_else(|| Error::in_file(file, format!("there is no line `{form}`")))
 }
 
 /// Gives every node its place from a `.co` file, whose ids are the nodes' labels.

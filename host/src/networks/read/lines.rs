@@ -30,6 +30,12 @@ impl<'a> Lines<'a> {
         first.ok_or_else(|| Error::in_file(self.file, "the file is empty"))
     }
 
+    /// The first line that is neither blank nor a comment, which should have this form.
+    pub fn header(&self, form: &str) -> Result<Line<'_>> {
+        let lack = || Error::in_file(self.file, format!("there is no line `{form}`"));
+        self.iter().next().ok_or_else(lack)
+    }
+
     /// An error in the line that has this [`Line::start`].
     pub fn error_at(&self, start: usize, cause: impl ToString) -> Error {
         text::error_at(self.file, &self.text, start, cause)
@@ -44,20 +50,12 @@ impl<'a> Lines<'a> {
         self.all_in(range).filter(|line| !line.text.starts_with(self.comment))
     }
 
-    fn all_in(&self, Range { mut start, end }: Range<usize>) -> impl Iterator<Item = Line<'_>> {
-        let lines = std::iter::from_fn(move || {
-            let rest = self.text.get(start..end)?;
-            let len = rest.bytes().position(|it| matches!(it, b'\r' | b'\n')).unwrap_or(rest.len());
-            let text = rest[..len].trim_ascii();
-            let line = Line {
-                lines: self,
-                span: start..start + len,
-                text,
-                words: text.split_ascii_whitespace(),
-            };
-            start += len + 1;
-            Some(line)
-        });
+    fn all_in(&self, Range { start, end }: Range<usize>) -> impl Iterator<Item = Line<'_>> {
+        let lines =
+            text::lines(self.text.get(start..end).unwrap_or_default()).map(move |(at, whole)| {
+                let (text, span) = (whole.trim_ascii(), start + at..start + at + whole.len());
+                Line { lines: self, span, text, words: text.split_ascii_whitespace() }
+            });
         lines.filter(|line| !line.text.is_empty())
     }
 

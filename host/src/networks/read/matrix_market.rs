@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::ReadOptions;
 use super::lines::{Line, Lines};
+use crate::Result;
 use crate::networks::network::Arcs;
 use crate::networks::{Network, Role};
-use crate::{Error, Result};
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real|integer|pattern general|symmetric";
 const SIZE: &str = "ROWS COLUMNS ENTRIES";
@@ -28,9 +28,7 @@ pub fn read(file: &Path, options: &ReadOptions) -> Result<Network> {
             "a network's first line is `{BANNER}`; save it as a sparse, general matrix"
         )));
     };
-    let header = lines.iter().next();
-    let mut header =
-        header.ok_or_else(|| Error::in_file(file, format!("there is no line `{SIZE}`")))?;
+    let mut header = lines.header(SIZE)?;
     let [rows, columns, entries] = header.rest(SIZE)?;
     let size = header.size([rows, entries], SIZE)?;
     if columns.parse() != Ok(size.nodes) {

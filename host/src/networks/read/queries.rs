@@ -10,7 +10,6 @@ use crate::io::text::{self, LINE_ENDS};
 use crate::io::{Row, Table, TableFormat};
 use crate::networks::places::is_on_globe;
 use crate::networks::{Network, Role, Snapper};
-use crate::unstable::QueryRows;
 use crate::{Error, Result};
 
 /// The names of the two columns of a place. The last pair is in the network's own units.
@@ -31,7 +30,7 @@ pub struct Stops {
 
 impl Stops {
     /// Reads a label from each line, or else a table of places with the columns `lon` and `lat`, or `x` and `y`.
-    pub fn read(file: impl AsRef<Path>, format: TableFormat, network: &Network) -> Result<Self> {
+    pub fn read(file: impl AsRef<Path>, network: &Network, format: TableFormat) -> Result<Self> {
         let (file, source) = (file.as_ref(), Source::read(file.as_ref(), &format)?);
         let no_labels = match Self::of_labels(file, source.text(), network) {
             Ok(stops) if stops.nodes.is_empty() => {
@@ -122,7 +121,7 @@ pub struct Queries {
 impl Queries {
     /// Each end is a label in the column `from` or `to`, or else a place in `from_lon` and `from_lat`,
     /// or `to_lon` and `to_lat`.
-    pub fn read(file: impl AsRef<Path>, format: TableFormat, network: &Network) -> Result<Self> {
+    pub fn read(file: impl AsRef<Path>, network: &Network, format: TableFormat) -> Result<Self> {
         Self::of_table(Table::read(file.as_ref(), &format)?, network)
     }
 
@@ -190,14 +189,17 @@ impl Queries {
     pub fn targets(&self) -> &Stops {
         &self.ends[1]
     }
-}
 
-impl QueryRows for Queries {
-    fn header_with(&self, added: &[&str]) -> Result<Vec<String>> {
+    /// The names of its columns, and then these, numbered if they are taken.
+    pub fn header_with(&self, added: &[&str]) -> Result<Vec<String>> {
         self.table.header_with(added)
     }
 
-    fn for_each_row(&self, visit: &mut dyn FnMut(usize, Vec<String>) -> Result<()>) -> Result<()> {
+    /// Visits the index and the cells of each query. Numbers have decimal points.
+    pub fn for_each_row(
+        &self,
+        visit: &mut dyn FnMut(usize, Vec<String>) -> Result<()>,
+    ) -> Result<()> {
         let mut rows = 0;
         self.table.for_each_row(|row| {
             rows += 1;

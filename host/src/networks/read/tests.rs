@@ -4,12 +4,13 @@
 use super::*;
 use crate::Device;
 use crate::io::OutputFile;
-use crate::networks::{Algorithm, Generator, NetworkWriter, Recipe};
+use crate::networks::{Generator, NetworkWriter, PathAlgorithm, Recipe};
+use crate::networks::{Objective, PathOptions};
 
 fn read(name: &str, bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Network> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), bytes).unwrap();
-    Network::read(folder.path().join(name), options)
+    Network::read(folder.path().join(name), options, Default::default())
 }
 
 /// The labels in order, and then each arc with its values.
@@ -90,7 +91,7 @@ fn the_first_fault_of_a_table_is_reported_and_only_in_columns_that_are_used() {
         format!("from,to,cost,gain\n{}{row}\n{}", "a,b,1,0.5\n".repeat(30), "a,b,?,?\n".repeat(30))
     };
     let loss = PathOptions::default().objective(Objective::Loss);
-    let (for_gains, dijkstra) = (ReadOptions::default().for_paths(loss), Algorithm::Dijkstra);
+    let (for_gains, dijkstra) = (ReadOptions::default().for_paths(loss), PathAlgorithm::Dijkstra);
     for (row, options, words) in [
         ("a,b,,1", for_costs(), "line 32: \"\" in column \"cost\" is not a finite"),
         ("a,b,inf,1", for_costs(), "line 32"),
@@ -124,7 +125,10 @@ fn dimacs_is_read_and_checked() {
     );
     let flow =
         read("a.max", "p max 3 1\nn 3 s\nn 1 t\na 3 1 7\n", &ReadOptions::default()).unwrap();
-    assert_eq!((flow.ends(), flow.values(Role::Capacity)), (Some([2, 0]), Some(&[7.0][..])));
+    assert_eq!(
+        (flow.source_and_sink(), flow.values(Role::Capacity)),
+        (Some([2, 0]), Some(&[7.0][..]))
+    );
     assert!(flow.node("03").is_err() && flow.node("0").is_err() && flow.node(" 3 ").unwrap() == 2);
     for (text, words) in [
         ("c nothing\n", "no line `p sp"),
@@ -235,6 +239,12 @@ fn graphml_is_read_and_checked() {
     ] {
         assert_refused("a.graphml", &GRAPHML.replace(old, new), &for_costs(), words);
     }
+}
+
+#[test]
+fn a_node_outside_the_graph_is_refused() {
+    let text = r#"<graphml><node id="a"/><graph><edge source="a" target="a"/></graph></graphml>"#;
+    assert_refused("a.graphml", text, &ReadOptions::default(), "this node lies outside the graph");
 }
 
 #[test]
@@ -438,7 +448,7 @@ fn what_is_written_is_read_back() {
     let folder = tempfile::tempdir().unwrap();
     let through = |name: &str, network: &Network| {
         NetworkWriter::new(OutputFile::create(folder.path().join(name))?)?.write(network)?;
-        Network::read(folder.path().join(name), &ReadOptions::default())
+        Network::read(folder.path().join(name), &ReadOptions::default(), Default::default())
     };
     let named = read(
         "a.csv",
@@ -463,6 +473,6 @@ fn what_is_written_is_read_back() {
                 && back.heads() == random.heads()
                 && back.values(role) == random.values(role)
         );
-        assert_eq!(back.ends(), ends);
+        assert_eq!(back.source_and_sink(), ends);
     }
 }

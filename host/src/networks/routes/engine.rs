@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::card::OnCard;
-use super::piece::{Demand, Found, ITEMS_PER_TASK, Piece};
+use super::min_plus::{Plan, cpu};
+use super::piece::{Found, ITEMS_PER_TASK, Needs, Piece};
 use super::roads::{Roads, with_weights};
 use super::search;
 use crate::device::{Backend, Gpu, Work};
@@ -50,15 +51,15 @@ impl Engine {
         backend.choose(*asked, |gpu| OnCard::new(gpu, roads), |gpu, card| reserve(gpu, card, roads))
     }
 
-    pub fn prepare_searches(&mut self, searches: usize, demand: Demand) -> Result<()> {
+    pub fn prepare_searches(&mut self, searches: usize, needs: Needs) -> Result<()> {
         // A block searches about half as fast as a core, so a card needs room for this many.
         let rivals =
             if self.backend.device.is_auto() { 2 * rayon::current_num_threads() } else { 0 };
         self.choose(search::work(&self.roads, searches), |gpu, card, roads| {
-            card.answers.reserve(gpu, demand.targets, demand.answers)?;
-            with_weights!(&roads.weights, weights => card.searches.reserve(gpu, roads, weights, demand))?;
+            card.answers.reserve(gpu, needs.targets, needs.answers)?;
+            with_weights!(&roads.weights, weights => card.searches.reserve(gpu, roads, weights, needs))?;
             match card.searches.blocks() {
-                few if few < rivals.min(demand.jobs) => Err(Error::gpu_full(format!("it has room for only {few} of the searches at once"
+                few if few < rivals.min(needs.jobs) => Err(Error::gpu_full(format!("it has room for only {few} of the searches at once"
                 ))),
                 _ => Ok(()),
             }
@@ -74,6 +75,34 @@ impl Engine {
             }
             None => search::cpu::search(&self.roads, weights, piece, has_routes, meter),
         })
+    }
+
+    pub fn prepare_products(&mut self, plan: Plan, needs: Needs) -> Result<()> {
+        self.choose(plan.work(), |gpu, card, roads| {
+            card.answers.reserve(gpu, needs.targets, needs.answers)?;
+            with_weights!(&roads.weights, weights => card.matrices.reserve(gpu, weights, plan, needs.jobs))
+        })
+    }
+
+    /// Works out all pairs. They stay on a card, and else they are returned.
+    pub fn close(&mut self, plan: Plan, meter: &Meter) -> Result<Option<Box<dyn cpu::Closed>>> {
+        with_weights!(&self.roads.weights, weights => match self.backend.on_gpu() {
+            Some((gpu, card)) => card.matrices.close(gpu, &card.roads, weights, plan, meter).map(|()| None),
+            None => Ok(Some(Box::new(cpu::Matrix::closed(&self.roads, weights, plan, meter)?))),
+        })
+    }
+
+    /// A band of all pairs. Like those of a search, its costs stay on a card.
+    pub fn gather(
+        &mut self,
+        plan: Plan,
+        on_host: Option<&dyn cpu::Closed>,
+        ends: [&[u32]; 2],
+    ) -> Result<Vec<f64>> {
+        if let Some((gpu, OnCard { answers, matrices, .. })) = self.backend.on_gpu() {
+            with_weights!(&self.roads.weights, weights => matrices.gather(gpu, answers, weights, plan, ends))?;
+        }
+        Ok(on_host.map(|matrix| matrix.costs(ends[0], ends[1])).unwrap_or_default())
     }
 
     /// Brings a piece's answers to the host, and into the network's own costs and numbers.

@@ -3,11 +3,10 @@
 use std::fmt;
 
 use super::Router;
-use super::card::OnCard;
 use super::engine::{Engine, Engines};
-use super::min_plus::{Plan, cpu};
-use super::piece::{Demand, Found, MOST_COSTS, Piece, most_jobs};
-use super::roads::{BYTES_PER_ARC, with_weights};
+use super::min_plus::Plan;
+use super::piece::{Found, MOST_COSTS, Needs, Piece, most_jobs};
+use super::roads::BYTES_PER_ARC;
 use crate::cluster::Message;
 use crate::device::require_host_bytes;
 use crate::error::require;
@@ -132,7 +131,7 @@ impl Router {
         let cluster = engine.backend.cluster();
         let rows = (MOST_COSTS / targets.len()).max(FEWEST_ROWS.min(MOST_IN_BAND / targets.len()));
         let rows = cluster.piece_len(sources.len(), rows.clamp(1, most_jobs(&engine.roads)));
-        let demand = Demand {
+        let needs = Needs {
             jobs: rows,
             targets: targets.len(),
             answers: rows * targets.len(),
@@ -140,7 +139,7 @@ impl Router {
         };
         let bands: Vec<&[u32]> = sources.chunks(rows).collect();
         let Some(plan) = plan else {
-            engine.prepare_searches(sources.len(), demand)?;
+            engine.prepare_searches(sources.len(), needs)?;
             let meter = Meter::new(listener, cluster.share_of(sources.len()));
             let work = |band: usize| {
                 let piece = Piece::of_rows(bands[band], targets);
@@ -151,7 +150,7 @@ impl Router {
         };
 
         // Each step of a min-plus product needs the last, so it has no pieces for other ranks.
-        engine.prepare_products(plan, demand)?;
+        engine.prepare_products(plan, needs)?;
         cluster.dismiss_helpers()?;
         let share = plan.share_beside(sources.len() as f64 * targets.len() as f64);
         let closing = Meter::new(listener, plan.products() as u64).spanning(0.0, share);
@@ -193,41 +192,11 @@ impl Router {
     }
 }
 
-impl Engine {
-    fn prepare_products(&mut self, plan: Plan, demand: Demand) -> Result<()> {
-        self.choose(plan.work(), |gpu, card, roads| {
-            card.answers.reserve(gpu, demand.targets, demand.answers)?;
-            with_weights!(&roads.weights, weights => card.matrices.reserve(gpu, weights, plan, demand.jobs))
-        })
-    }
-
-    /// Works out all pairs. They stay on a card, and else they are returned.
-    fn close(&mut self, plan: Plan, meter: &Meter) -> Result<Option<Box<dyn cpu::Closed>>> {
-        with_weights!(&self.roads.weights, weights => match self.backend.on_gpu() {
-            Some((gpu, card)) => card.matrices.close(gpu, &card.roads, weights, plan, meter).map(|()| None),
-            None => Ok(Some(Box::new(cpu::Matrix::closed(&self.roads, weights, plan, meter)?))),
-        })
-    }
-
-    /// A band of all pairs. Like those of a search, its costs stay on a card.
-    fn gather(
-        &mut self,
-        plan: Plan,
-        on_host: Option<&dyn cpu::Closed>,
-        ends: [&[u32]; 2],
-    ) -> Result<Vec<f64>> {
-        if let Some((gpu, OnCard { answers, matrices, .. })) = self.backend.on_gpu() {
-            with_weights!(&self.roads.weights, weights => matrices.gather(gpu, answers, weights, plan, ends))?;
-        }
-        Ok(on_host.map(|matrix| matrix.costs(ends[0], ends[1])).unwrap_or_default())
-    }
-}
-
 impl RouteVariants for Router {
     fn total_of_all_pairs(&mut self, algorithm: MatrixAlgorithm) -> Result<f64> {
         require!(
             self.engines.forward.roads.potentials.is_none(),
-            "a card has only the weights of negative costs"
+            "the total of all pairs needs costs of 0 or more"
         );
         let (nodes, mut total): (Vec<u32>, _) =
             ((0..self.engines.forward.roads.nodes() as u32).collect(), 0.0);

@@ -2,6 +2,7 @@
 
 mod card;
 mod engine;
+mod grouped;
 mod kernels;
 mod matrix;
 mod min_plus;
@@ -21,23 +22,25 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use self::engine::{Engine, Engines};
+use self::grouped::Grouped;
 pub use self::matrix::MatrixAlgorithm;
-use self::piece::{Demand, Found, Grouped, ITEMS_PER_TASK, MOST_COSTS, most_jobs, most_routes};
+use self::piece::{Found, ITEMS_PER_TASK, MOST_COSTS, Needs, most_jobs, most_routes};
 pub use self::results::Routes;
 use self::roads::Roads;
 use super::Network;
 use super::network::check_nodes;
 use crate::device::{Span, require_host_bytes};
-use crate::error::require;
+use crate::error::{require, with_callback};
 use crate::progress::{Listener, Meter};
 use crate::unstable::Timed;
-use crate::{Device, DeviceUsed, Result, limits};
+use crate::{Device, DeviceUsed, Error, Result, limits};
 
 /// Finds the cheapest routes for many queries, each of which is a source and a target.
 ///
 /// A cost is +∞ if no walk leads to the target, and -∞ if a negative cycle lies on one. Of two routes
 /// that tie, it takes the one with fewer arcs. A batch has the same bits on every run and device.
 /// One with far more sources than targets is searched backwards, which may change the last digits.
+/// Where costs are negative and not whole, each arc loses about 1e-16 of the most negative path's cost.
 ///
 /// ```
 /// use ferrowarp::Device;
@@ -114,14 +117,20 @@ impl Router {
 
     /// The same without keeping the routes. `visit` gets each query's index, its cost and its arcs, in
     /// an order of its own. A query whose cost is not finite has no arcs.
-    pub fn for_each_route(
+    /// An error from `visit` ends the batch.
+    pub fn for_each_route<E: From<Error>>(
         &mut self,
         queries: &[[u32; 2]],
-        mut visit: impl FnMut(usize, f64, &[u32]),
-    ) -> Result<()> {
-        self.answer(queries, true, |indices, found| {
-            found.each(indices).for_each(|(query, cost, arcs)| visit(query, cost, arcs));
-            Ok(())
+        mut visit: impl FnMut(usize, f64, &[u32]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        with_callback(|check| {
+            self.answer(queries, true, |indices, found| {
+                check(
+                    found
+                        .each(indices)
+                        .try_for_each(|(query, cost, arcs)| visit(query, cost, arcs)),
+                )
+            })
         })
     }
 
@@ -152,7 +161,7 @@ impl Router {
         let jobs = cluster.piece_len(distinct[usize::from(is_backward)], most_jobs(&engine.roads));
         let pieces = grouped.pieces(jobs, most_answers);
         let searches = pieces.iter().map(|piece| piece.jobs.len()).sum();
-        engine.prepare_searches(searches, Demand::of(&pieces, has_routes))?;
+        engine.prepare_searches(searches, Needs::of(&pieces, has_routes))?;
 
         let meter = Meter::new(self.listener.as_ref(), cluster.share_of(searches));
         let work = |number: usize| {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// A cost and a route for each query, in their order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Routes {
     pub(super) costs: Vec<f64>,
     pub(super) spans: Vec<Range<usize>>,

@@ -63,9 +63,7 @@ impl Weights {
 
 impl Roads {
     pub fn new(network: &Network) -> Result<Self> {
-        let costs = network
-            .values(Role::Cost)
-            .ok_or_else(|| Error::Invalid("the network's arcs have no cost".into()))?;
+        let costs = network.required(Role::Cost)?;
         Self::of(network.node_count(), [network.tails(), network.heads()], |arc| arc as u32, costs)
     }
 

@@ -85,8 +85,10 @@ fn a_search_that_stops_early_leaves_nothing_to_the_next(device: &Device) {
     let want: Vec<f64> = want.collect();
     assert_eq!(router.costs(&queries).unwrap(), want);
     let mut walked = vec![f64::NAN; queries.len()];
-    let walk =
-        |query: usize, _, route: &[u32]| walked[query] = walked_cost(&arcs, route, queries[query]);
+    let walk = |query: usize, _, route: &[u32]| -> Result<()> {
+        walked[query] = walked_cost(&arcs, route, queries[query]);
+        Ok(())
+    };
     router.for_each_route(&queries, walk).unwrap();
     assert_eq!(walked, want);
 }
@@ -202,6 +204,7 @@ fn only_a_negative_cycle_on_the_way_counts(device: &Device) {
                 route.is_empty()
             });
             outcomes[usize::from(want.is_finite()) + 2 * usize::from(want == f64::INFINITY)] += 1;
+            Ok::<_, crate::Error>(())
         };
         router.for_each_route(&queries, check).unwrap();
     }
@@ -244,7 +247,7 @@ fn nothing_asked_is_nothing_answered_and_a_stranger_is_refused(device: &Device) 
     for nodes in [0, 2] {
         let mut router = Router::new(device, &network(nodes, &[])).unwrap();
         router.set_costs(&[]).unwrap();
-        assert_eq!(router.routes(&[]).unwrap(), Routes::default());
+        assert!(router.routes(&[]).unwrap().costs().is_empty());
         assert!(router.matrix(&[], &[], FloydWarshall).unwrap().is_empty());
         assert!(router.costs(&[[0, 2]]).unwrap_err().is_bad_input());
         assert!(router.matrix(&[2], &[], Auto).unwrap_err().is_bad_input());

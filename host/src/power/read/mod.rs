@@ -3,7 +3,9 @@
 mod cdf;
 mod matlab;
 mod matpower;
+mod outages;
 mod raw;
+mod scenarios;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +13,7 @@ use std::path::Path;
 
 use super::case::{Contents, Item};
 use super::{Branch, Bus, BusKind, Case, Generator};
+use crate::io::text::lines;
 use crate::io::{TableFormat, text};
 use crate::{Error, Result};
 
@@ -103,11 +106,17 @@ impl Draft {
     }
 }
 
+fn whole(value: f64) -> Option<u32> {
+    (f64::from(value as u32) == value).then_some(value as u32)
+}
+
+/// The index of one of so many rows, which a file counts from 1.
+fn index_from_one(value: f64, count: usize) -> Option<usize> {
+    (whole(value)? as usize).checked_sub(1).filter(|&index| index < count)
+}
+
 fn bus_number(offset: usize, value: f64) -> Parsed<u32> {
-    match value.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&value) {
-        true => Ok(value as u32),
-        false => fault(offset, format!("{value} is no bus number")),
-    }
+    whole(value).map_or_else(|| fault(offset, format!("{value} is no bus number")), Ok)
 }
 
 /// MATPOWER and PSS/E have the same codes.
@@ -119,17 +128,6 @@ fn bus_kind(offset: usize, code: f64) -> Parsed<BusKind> {
         4.0 => Ok(BusKind::Isolated),
         _ => fault(offset, format!("the bus has the type {code}, which is none of 1 to 4")),
     }
-}
-
-/// Each line, with its offset. Lines end in LF, CRLF or CR.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut next = 0;
-    std::iter::from_fn(move || {
-        let (start, rest) = (next, text.get(next..).filter(|rest| !rest.is_empty())?);
-        let line = &rest[..rest.find(text::LINE_ENDS).unwrap_or(rest.len())];
-        next += line.len() + if rest[line.len()..].starts_with("\r\n") { 2 } else { 1 };
-        Some((start, line))
-    })
 }
 
 /// The number in a field of RAW or CDF. `place` names the field.

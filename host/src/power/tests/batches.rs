@@ -26,7 +26,7 @@ pub fn assert_matches(
     grid: &Grid,
     batch: &Batch,
     edited: &[Grid],
-    options: Options,
+    options: SolverOptions,
 ) -> BatchSolution {
     let mut solver = Solver::new(device, &grid.case()).unwrap();
     solver.set_block_size(if grid.buses.len().is_multiple_of(2) { 64 } else { 128 });
@@ -34,7 +34,7 @@ pub fn assert_matches(
     let keep = |member, voltages: Option<&[Option<Voltage>]>| {
         assert_eq!(member, all_voltages.len());
         all_voltages.push(voltages.map(<[_]>::to_vec));
-        Ok(())
+        Ok::<_, crate::Error>(())
     };
     let listing = options.list_violations(true);
     let solved = solver.solve_batch_with_voltages(&base, batch, listing, keep).unwrap();
@@ -104,9 +104,9 @@ fn outages_match_edited_cases(device: &Device) {
             edited
         };
         let (all, options) =
-            (0..grid.branches.len(), Options::default().enforce_q_limits(count % 2 == 1));
+            (0..grid.branches.len(), SolverOptions::default().enforce_q_limits(count % 2 == 1));
         let edited: Vec<_> = all.clone().map(without).collect();
-        let solved = assert_matches(device, &grid, &Batch::outages(all), &edited, options);
+        let solved = assert_matches(device, &grid, &Batch::branch_outages(all), &edited, options);
         let severity = |member: usize| {
             solved.members[member].summary().map_or(f64::INFINITY, |it| it.severity)
         };
@@ -115,17 +115,19 @@ fn outages_match_edited_cases(device: &Device) {
 }
 
 fn ranks_change_nothing(device: &Device) {
-    let (grid, options) =
-        (Grid::random(121, 9, 1), Options::default().solve_islands(true).list_violations(true));
-    let random = Batch::monte_carlo(MonteCarlo::new(5).spread(0.9));
-    for batch in [Batch::outages(0..grid.branches.len()), random] {
+    let (grid, options) = (
+        Grid::random(121, 9, 1),
+        SolverOptions::default().solve_islands(true).list_violations(true),
+    );
+    let random = Batch::monte_carlo(MonteCarlo::new(5).load_spread(0.9));
+    for batch in [Batch::branch_outages(0..grid.branches.len()), random] {
         assert_same_on_ranks(device, |device| {
             let (mut solver, mut all) = (Solver::new(device, &grid.case())?, Vec::new());
             let base = solver.solve(options)?.unwrap();
             let solved =
                 solver.solve_batch_with_voltages(&base, &batch, options, |member, it| {
                     all.push((member, it.map(<[_]>::to_vec)));
-                    Ok(())
+                    Ok::<_, crate::Error>(())
                 })?;
             Ok((solved, all))
         });
@@ -134,7 +136,8 @@ fn ranks_change_nothing(device: &Device) {
 
 /// The size of a block follows the count of members in a piece.
 fn a_shared_slack_has_the_same_bits_in_larger_blocks(device: &Device) {
-    let (case, options) = (lattice_grid(300).unwrap(), Options::default().distribute_slack(true));
+    let (case, options) =
+        (lattice_grid(300).unwrap(), SolverOptions::default().distribute_slack(true));
     let mut solver = Solver::new(device, &case).unwrap();
     let base = solver.solve(options).unwrap().unwrap();
     let [narrow, wide] = [128, 256].map(|threads| {
@@ -161,22 +164,27 @@ fn scenarios_match_edited_cases(device: &Device) {
         plain().load_scale(1.5).gen_scale(0.5).pd(first, 17.0).qd(second, -4.0).pg(unit, 11.0);
     // The third takes new factors on its way, the fourth has no solution, and the last changes nothing.
     let (heavy, collapse) = (plain().load_scale(6.0), plain().load_scale(500.0));
-    let scenarios = vec![plain(), edits, heavy, collapse, plain().pd(2000, 1.0).outage(0)];
+    let scenarios = vec![plain(), edits, heavy, collapse, plain().pd(2000, 1.0).branch_outage(0)];
     let edited = [grid.clone(), set, scaled(6.0, 1.0), scaled(500.0, 1.0), grid.clone()];
     let solved = assert_matches(
         device,
         &grid,
         &Batch::scenarios(scenarios.clone()),
         &edited,
-        Options::default(),
+        SolverOptions::default(),
     );
     assert_eq!((solved.members[3], solved.ranking()[0]), (Outcome::NotConverged, 3));
 
     // A member has the same bits in other company.
     let (scenarios, edited): (Vec<_>, Vec<_>) =
         scenarios.into_iter().zip(edited).skip(1).rev().unzip();
-    let again =
-        assert_matches(device, &grid, &Batch::scenarios(scenarios), &edited, Options::default());
+    let again = assert_matches(
+        device,
+        &grid,
+        &Batch::scenarios(scenarios),
+        &edited,
+        SolverOptions::default(),
+    );
     assert!(again.members.iter().rev().eq(&solved.members[1..]));
 }
 
@@ -204,14 +212,14 @@ fn random_members_follow_splitmix(device: &Device) {
         edited
     };
     let edited: Vec<_> = std::iter::repeat_with(draw).take(COUNT).collect();
-    let batch = Batch::monte_carlo(MonteCarlo::new(COUNT).spread(0.4).gen_spread(0.9).seed(7));
-    let solved = assert_matches(device, &grid, &batch, &edited, Options::default());
+    let batch = Batch::monte_carlo(MonteCarlo::new(COUNT).load_spread(0.4).gen_spread(0.9).seed(7));
+    let solved = assert_matches(device, &grid, &batch, &edited, SolverOptions::default());
     assert!(solved.overloads.iter().any(|it| (1..COUNT as u32).contains(it)));
 }
 
 #[test]
 fn a_small_card_takes_fewer_members_at_once_and_a_batch_can_be_cancelled() {
-    let (case, options) = (Grid::random(3, 20, 1).case(), Options::default());
+    let (case, options) = (Grid::random(3, 20, 1).case(), SolverOptions::default());
     let batch = Batch::monte_carlo(MonteCarlo::new(20));
     let [roomy, small] = [usize::MAX, 30_000].map(|bytes| {
         let mut solver = Solver::new(&Device::emulated(1, bytes), &case).unwrap();

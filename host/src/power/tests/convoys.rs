@@ -6,10 +6,10 @@ use ferrowarp_kernels::power::outcome::Status;
 use crate::Device;
 use crate::device::Work;
 use crate::power::gpu::OnGpu;
-use crate::power::layout::Layout;
 use crate::power::model::{Model, Task};
 use crate::power::part::Wanted;
-use crate::power::{Batch, MonteCarlo, Options, Solver, cpu};
+use crate::power::roster::Roster;
+use crate::power::{Batch, MonteCarlo, Solver, SolverOptions, cpu};
 use crate::progress::Meter;
 use crate::testing::on_every_device;
 use crate::unstable::workloads::lattice_grid;
@@ -18,17 +18,17 @@ on_every_device!(convoys_settle_loads_and_outages_as_newton_does);
 
 fn convoys_settle_loads_and_outages_as_newton_does(device: &Device) {
     // The top of its tree takes several runs of levels, and has rows of more than one chunk.
-    let (case, options) = (lattice_grid(700).unwrap(), Options::default());
+    let (case, options) = (lattice_grid(700).unwrap(), SolverOptions::default());
     let base = Solver::new(&Device::cpu(), &case).unwrap().solve(options).unwrap().unwrap();
     let (model, meter) = (&Model::new(&case).unwrap(), &Meter::new(None, 0));
     let (start, wanted) = (&base.as_start(model).unwrap(), Wanted { voltages: 700, breaches: 0 });
-    let outages = Batch::outages(case.branches_in_service().skip(40).step_by(90));
+    let outages = Batch::branch_outages(case.branches_in_service().skip(40).step_by(90));
     for batch in [Batch::monte_carlo(MonteCarlo::new(3)), outages] {
-        let layout = Layout::new(&batch, model, &base, false).unwrap();
-        let members: Vec<Member> = (0..batch.len()).filter_map(|it| layout.member(it)).collect();
+        let roster = Roster::new(&batch, model, &base, false).unwrap();
+        let members: Vec<Member> = (0..batch.len()).filter_map(|it| roster.member(it)).collect();
         let mut task =
-            Task { rules: options.rules(model).unwrap(), start, edits: &layout.edits, shared: &[] };
-        task.rules.draws = layout.draws;
+            Task { rules: options.rules(model).unwrap(), start, edits: &roster.edits, shared: &[] };
+        task.rules.draws = roster.draws;
         let want = cpu::solve_each(model, task, &members, wanted, meter).unwrap();
 
         let task = Task { shared: &cpu::factor_start(model, task), ..task };

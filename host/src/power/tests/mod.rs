@@ -34,7 +34,7 @@ fn mva(Power { p, q }: Power) -> Phasor {
     Phasor::new(p, q)
 }
 
-fn solve(device: &Device, case: &Case, options: Options) -> Result<Solution, NoSolution> {
+fn solve(device: &Device, case: &Case, options: SolverOptions) -> Result<Solution, NoSolution> {
     Solver::new(device, case).unwrap().solve(options).unwrap()
 }
 
@@ -167,7 +167,7 @@ fn solved_grids_balance(device: &Device) {
     for count in sizes(device) {
         let case = Grid::random(count as u64, count, 1 + count / 30).case();
         let start = if count % 2 == 0 { Start::Case } else { Start::Flat };
-        let solution = solve(device, &case, Options::default().start(start)).unwrap();
+        let solution = solve(device, &case, SolverOptions::default().start(start)).unwrap();
         assert_sound(&case, &solution);
         // A wrong Jacobian or wrong factors would still get there, but not at Newton's pace.
         assert!(solution.iterations <= 4, "{count} buses took {}", solution.iterations);
@@ -182,7 +182,8 @@ fn reactive_limits_hold(device: &Device) {
             .iter_mut()
             .for_each(|it| (it.qmin, it.qmax) = (it.qmin / 5.0, it.qmax / 5.0));
         let case = grid.case();
-        let solution = solve(device, &case, Options::default().enforce_q_limits(true)).unwrap();
+        let solution =
+            solve(device, &case, SolverOptions::default().enforce_q_limits(true)).unwrap();
         assert_sound(&case, &solution);
         for (unit, made) in case.generators().iter().zip(&solution.generators) {
             let is_exempt = case.buses()[case.bus_index(unit.bus).unwrap()].kind == BusKind::Slack;
@@ -196,7 +197,7 @@ fn reactive_limits_hold(device: &Device) {
 fn a_distributed_slack_goes_by_each_generators_power(device: &Device) {
     for count in sizes(device).into_iter().filter(|&it| it > 5) {
         let mut grid = Grid::random(count as u64, count, 1).with_wide_limits();
-        let options = Options::default().distribute_slack(true).enforce_q_limits(count == 37);
+        let options = SolverOptions::default().distribute_slack(true).enforce_q_limits(count == 37);
         let solution = solve(device, &grid.case(), options).unwrap();
         let case = grid.case();
         let takes_part = |&it: &usize| {
@@ -229,7 +230,7 @@ fn three_buses() -> Grid {
 }
 
 fn the_slack_moves_at_its_limit(device: &Device) {
-    let (mut grid, options) = (three_buses(), Options::default().enforce_q_limits(true));
+    let (mut grid, options) = (three_buses(), SolverOptions::default().enforce_q_limits(true));
     let free = solve(device, &grid.case(), options).unwrap();
     grid.generators[0].qmax = 5.0;
     let held = solve(device, &grid.case(), options).unwrap();
@@ -246,7 +247,8 @@ fn the_slack_moves_at_its_limit(device: &Device) {
 }
 
 fn a_bus_shares_its_reactive_power(device: &Device) {
-    let total = solve(device, &three_buses().case(), Options::default()).unwrap().generators[1].q;
+    let total =
+        solve(device, &three_buses().case(), SolverOptions::default()).unwrap().generators[1].q;
     let stand_in = total + 30.0;
     let unlimited = (total + 10.0 + stand_in) / (30.0 + 2.0 * stand_in);
     for (limits, first) in [
@@ -257,7 +259,7 @@ fn a_bus_shares_its_reactive_power(device: &Device) {
         let mut grid = three_buses();
         let unit = |[qmin, qmax]: [f64; 2]| Generator { qmin, qmax, ..Generator::new(3, 5.0, 1.0) };
         grid.generators.splice(1.., limits.map(unit));
-        let made = solve(device, &grid.case(), Options::default()).unwrap().generators;
+        let made = solve(device, &grid.case(), SolverOptions::default()).unwrap().generators;
         assert_near(Phasor::new(made[1].q, made[2].q), Phasor::new(first, total - first), 1e-9);
     }
 }
@@ -278,15 +280,15 @@ fn resonant_ring() -> Grid {
 
 fn a_zero_pivot_gets_the_last_resort(device: &Device) {
     let mut grid = resonant_ring();
-    let solution = solve(device, &grid.case(), Options::default()).unwrap();
+    let solution = solve(device, &grid.case(), SolverOptions::default()).unwrap();
     assert_sound(&grid.case(), &solution);
 
     // With no load the start is the solution, so the member of a batch meets that pivot too.
     grid.buses[1].pd = 0.0;
     let mut solver = Solver::new(device, &grid.case()).unwrap();
-    let base = solver.solve(Options::default()).unwrap().unwrap();
+    let base = solver.solve(SolverOptions::default()).unwrap().unwrap();
     let batch = Batch::scenarios(vec![Scenario::default(), Scenario::default().pd(2, 10.0)]);
-    let members = solver.solve_batch(&base, &batch, Options::default()).unwrap().members;
+    let members = solver.solve_batch(&base, &batch, SolverOptions::default()).unwrap().members;
     assert_eq!(members[0], Outcome::Solved(base.summary));
     assert_near(members[1].summary().unwrap().min_vm.into(), solution.summary.min_vm.into(), 1e-9);
 }
@@ -294,18 +296,18 @@ fn a_zero_pivot_gets_the_last_resort(device: &Device) {
 fn failures_say_where(device: &Device) {
     let mut grid = three_buses();
     grid.buses[1].pd = 4000.0;
-    let failure = solve(device, &grid.case(), Options::default()).unwrap_err();
+    let failure = solve(device, &grid.case(), SolverOptions::default()).unwrap_err();
     assert!(
         matches!(failure, NoSolution::NotConverged { iterations: 10, mismatches } if mismatches[0].0 == 2)
     );
     for (pd, vm) in [(1e50, 1.0), (1.0, 0.0)] {
         (grid.buses[1].pd, grid.buses[1].vm) = (pd, vm);
-        let failure = solve(device, &grid.case(), Options::default()).unwrap_err();
+        let failure = solve(device, &grid.case(), SolverOptions::default()).unwrap_err();
         assert!(matches!(failure, NoSolution::NotConverged { .. }));
     }
     grid.branches[0].is_on = false;
     assert_eq!(
-        solve(device, &grid.case(), Options::default()),
+        solve(device, &grid.case(), SolverOptions::default()),
         Err(NoSolution::Islanded { buses: vec![2, 3] })
     );
 }
@@ -313,14 +315,14 @@ fn failures_say_where(device: &Device) {
 #[test]
 fn bad_arguments_are_refused() {
     let mut solver = Solver::new(&Device::cpu(), &three_buses().case()).unwrap();
-    let (options, plain) = (Options::default(), Scenario::default);
+    let (options, plain) = (SolverOptions::default(), Scenario::default);
     for bad in [options.tolerance(0.0), options.tolerance(f64::NAN), options.max_iterations(1001)] {
         assert!(solver.solve(bad).unwrap_err().is_bad_input());
     }
     let base = solver.solve(options).unwrap().unwrap();
     let scenarios =
-        [plain().outage(2), plain().pd(4, 1.0), plain().pg(2, 1.0), plain().qd(2, f64::NAN)];
-    let plans = [MonteCarlo::new(usize::MAX), MonteCarlo::new(1).spread(-0.1)];
+        [plain().branch_outage(2), plain().pd(4, 1.0), plain().pg(2, 1.0), plain().qd(2, f64::NAN)];
+    let plans = [MonteCarlo::new(usize::MAX), MonteCarlo::new(1).load_spread(-0.1)];
     for batch in scenarios
         .map(|it| Batch::scenarios(vec![it]))
         .into_iter()
@@ -329,5 +331,10 @@ fn bad_arguments_are_refused() {
         assert!(solver.solve_batch(&base, &batch, options).unwrap_err().is_bad_input());
     }
     let other = solve(&Device::cpu(), &Grid::random(1, 5, 1).case(), options).unwrap();
-    assert!(solver.solve_batch(&other, &Batch::outages([0]), options).unwrap_err().is_bad_input());
+    assert!(
+        solver
+            .solve_batch(&other, &Batch::branch_outages([0]), options)
+            .unwrap_err()
+            .is_bad_input()
+    );
 }

@@ -59,13 +59,13 @@ fn any_outages_match_edited_cases(device: &Device) {
             Random::new(count as u64),
         );
         let (solves_islands, shares) = (count % 4 != 1, count % 4 == 2);
-        let options = (Options::default().solve_islands(solves_islands))
+        let options = (SolverOptions::default().solve_islands(solves_islands))
             .distribute_slack(shares)
             .enforce_q_limits(count % 4 == 3);
         let draw = |member: usize| {
             let (mut scenario, mut edited) = (Scenario::default(), grid.clone());
             for branch in (0..member % 4).map(|_| random.below(grid.branches.len()) as usize) {
-                (scenario, edited.branches[branch].is_on) = (scenario.outage(branch), false);
+                (scenario, edited.branches[branch].is_on) = (scenario.branch_outage(branch), false);
             }
             for unit in (0..member % 3).map(|_| random.below(grid.generators.len()) as usize) {
                 (scenario, edited.generators[unit].is_on) =
@@ -105,11 +105,12 @@ fn a_lost_slack_passes_to_the_main_part(device: &Device) {
         ],
         branches: vec![Branch::new(1, 2, 0.0, 0.1), Branch::new(2, 3, 0.0, 0.1)],
     };
-    let (mut solver, options) = (Solver::new(device, &grid.case()).unwrap(), Options::default());
+    let (mut solver, options) =
+        (Solver::new(device, &grid.case()).unwrap(), SolverOptions::default());
     let (base, plain) = (solver.solve(options).unwrap().unwrap(), Scenario::default);
     let everything = plain().generator_outage(0).generator_outage(1).generator_outage(2);
     let batch = Batch::scenarios(vec![
-        plain().outage(0),
+        plain().branch_outage(0),
         plain().generator_outage(0).generator_outage(2),
         everything,
     ]);

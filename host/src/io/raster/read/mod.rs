@@ -52,6 +52,12 @@ impl Raster {
         Ok(Self { grid, values, file: Some(path.into()), format })
     }
 
+    /// A value for each of its cells, to be written in its format and its coordinate system.
+    pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
+        assert_eq!(values.len(), self.values.len());
+        Self { grid: self.grid, values, file: None, format: self.format.clone() }
+    }
+
     /// Where its cells lie.
     pub fn grid(&self) -> &Grid {
         &self.grid
@@ -69,6 +75,7 @@ impl Raster {
     }
 
     /// The extension of its format: `asc` or `tif`.
+    #[doc(hidden)]
     pub fn extension(&self) -> &'static str {
         if matches!(self.format, Format::Ascii(_)) { "asc" } else { "tif" }
     }
@@ -108,6 +115,7 @@ impl Raster {
     }
 
     /// Its coordinate system as GDAL reads it in GeoJSON, if it has an EPSG code or a `.prj` file.
+    #[doc(hidden)]
     pub fn system_name(&self) -> Option<String> {
         match &self.format {
             Format::GeoTiff(keys) => {

@@ -71,7 +71,7 @@ impl Levels {
         let solution = &system.solution;
         if let Some(both) = layers.first_chunk_mut() {
             let inverse = system.inverse.as_ref().expect("nested variances start by inverting");
-            let solved = nested::Solved { model, rule, solution, inverse };
+            let solved = nested::Inputs { model, rule, solution, inverse };
             return self.variances.fill(pyramid, solved, band, both, meter);
         }
         let (trend, sources) = (&solution.trend, &solution.sources[..]);

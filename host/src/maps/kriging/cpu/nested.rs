@@ -41,7 +41,7 @@ pub struct Levels(Vec<Held<Sums>>);
 
 /// What every task reads.
 #[derive(Clone, Copy)]
-pub struct Solved<'a> {
+pub struct Inputs<'a> {
     pub model: &'a Model,
     pub rule: &'a Rule,
     pub solution: &'a Solution,
@@ -53,7 +53,7 @@ impl Levels {
     pub fn fill(
         &mut self,
         pyramid: &Pyramid,
-        solved: Solved,
+        solved: Inputs,
         band: Band,
         [predictions, variances]: &mut [Vec<f64>; 2],
         meter: &Meter,
@@ -80,7 +80,7 @@ impl Levels {
 
 /// The work on one level.
 struct Step<'a> {
-    solved: Solved<'a>,
+    solved: Inputs<'a>,
     pass: &'a Pass,
     members: &'a [Member],
     above: &'a Sums,
@@ -112,7 +112,7 @@ impl Step<'_> {
         variances: &mut [f64],
         meter: &Meter,
     ) -> Result<()> {
-        let (Solved { model, rule, solution, .. }, band) = (self.solved, self.pass.band);
+        let (Inputs { model, rule, solution, .. }, band) = (self.solved, self.pass.band);
         let [predictions, variances] =
             [predictions, variances].map(|it| cells_of_boxes(self.pass, it));
         (tasks, predictions, variances).into_par_iter().try_for_each(|(task, predictions, variances)| {

@@ -54,19 +54,19 @@ fn small_network(seed: u64, kind: Kind) -> Network {
 }
 
 /// The checked answer from node 0 to node 1.
-fn solve(device: &Device, network: &Network) -> MaxFlow {
+fn solve(device: &Device, network: &Network) -> Result<Flow, NoFlow> {
     let answer = FlowSolver::new(device, network.clone()).unwrap().solve(0, 1).unwrap();
     check(network, [0, 1], &answer);
     answer
 }
 
-fn totals(answer: &MaxFlow) -> Option<[f64; 2]> {
-    let MaxFlow::Found(flow) = answer else { return None };
+fn totals(answer: &Result<Flow, NoFlow>) -> Option<[f64; 2]> {
+    let Ok(flow) = answer else { return None };
     Some([flow.delivered(), flow.sent()])
 }
 
 #[track_caller]
-fn assert_totals(answer: &MaxFlow, want: Option<[f64; 2]>) {
+fn assert_totals(answer: &Result<Flow, NoFlow>, want: Option<[f64; 2]>) {
     assert_eq!(totals(answer).is_some(), want.is_some());
     for (got, want) in totals(answer).into_iter().flatten().zip(want.into_iter().flatten()) {
         assert_near(got, want);
@@ -229,7 +229,7 @@ fn a_placeholder_leaves_a_plain_flow_its_digits_and_is_still_a_limit() {
 fn a_plain_flow_never_runs_in_a_circle() {
     for seed in 0..300 {
         let network = small_network(seed, PLAIN);
-        let MaxFlow::Found(flow) = solve(&Device::cpu(), &network) else { continue };
+        let Ok(flow) = solve(&Device::cpu(), &network) else { continue };
         let used = (0..network.arc_count()).filter(|&arc| flow.flows()[arc] > 0.0);
         let doubling =
             |arc: usize| (network.tails()[arc] as usize, network.heads()[arc] as usize, 2.0);

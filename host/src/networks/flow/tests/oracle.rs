@@ -1,6 +1,6 @@
 //! A check of a solver's public answer by linear programming's duality, which shares no code with it.
 
-use crate::networks::{Flow, MaxFlow, Network, Role};
+use crate::networks::{Flow, Network, NoFlow, Role};
 
 const TOLERANCE: f64 = 1e-8;
 
@@ -28,15 +28,15 @@ pub fn assert_near(got: f64, want: f64) {
 }
 
 /// Panics unless the answer is right.
-pub fn check(network: &Network, [source, sink]: [u32; 2], answer: &MaxFlow) {
+pub fn check(network: &Network, [source, sink]: [u32; 2], answer: &Result<Flow, NoFlow>) {
     let ends = [source as usize, sink as usize];
     match answer {
-        MaxFlow::Found(flow) => {
+        Ok(flow) => {
             check_is_feasible(network, ends, flow);
             check_delivers_most(network, ends, flow);
             check_sends_least(network, ends[0], flow);
         }
-        MaxFlow::Unbounded(walk) => check_is_endless(network, ends, walk),
+        Err(NoFlow::Unbounded(walk)) => check_is_endless(network, ends, walk),
     }
 }
 

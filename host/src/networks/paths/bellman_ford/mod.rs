@@ -11,7 +11,7 @@ mod gpu;
 use ferrowarp_kernels::networks::bellman_ford::{Margin, Sum};
 
 use self::gpu::OnCard;
-use super::source::{Input, Source};
+use super::input::{Input, LazyGraph};
 use super::{Ledger, Objective, Path, PathTree, Question};
 use crate::device::{Backend, Work};
 use crate::progress::Meter;
@@ -26,7 +26,7 @@ const ROUNDING: f64 = f64::EPSILON * f64::EPSILON;
 
 pub struct BellmanFord {
     pub backend: Backend<OnCard>,
-    source: Source<f64>,
+    graph: LazyGraph<f64>,
     nodes: usize,
     ledger: Ledger,
     /// What the tolerance adds to each arc.
@@ -44,7 +44,7 @@ struct Run<'a> {
 }
 
 /// A cycle among the predecessors, at which a run stopped.
-struct Loop {
+struct Cycle {
     nodes: Vec<u32>,
     /// The size of the greatest distance on it.
     distance: f64,
@@ -76,7 +76,7 @@ impl BellmanFord {
         let (backend, ledger) = (Backend::new(device), Ledger::new(size, passes));
         let mut solver = Self {
             backend,
-            source: input.source()?,
+            graph: input.graph()?,
             nodes: size.nodes,
             ledger,
             tolerance,
@@ -87,25 +87,25 @@ impl BellmanFord {
 
     fn choose(&mut self, work: Work) -> Result<()> {
         let start =
-            |gpu: &mut _| self.source.on_card(gpu).and_then(|graph| OnCard::new(gpu, &graph));
+            |gpu: &mut _| self.graph.on_card(gpu).and_then(|graph| OnCard::new(gpu, &graph));
         self.backend.choose(work, start, |_, _| Ok(()))
     }
 
     /// The tree, or else a negative cycle. Most searches take one run. A cycle that leads nowhere
     /// calls for another without it, and one that is only rounding for another with wider margins.
     pub fn search(&mut self, question: Question) -> Result<Result<PathTree, Path>> {
-        let work = self.ledger.with_another(self.source.seconds_to_make());
+        let work = self.ledger.with_another(self.graph.seconds_to_make());
         self.choose(work)?;
         let (source, mut margin, mut allowed) =
             (question.source, Margin::default(), None::<Vec<u8>>);
         loop {
             let meter = Meter::new(question.listener, self.nodes as u64);
-            let Loop { nodes, distance } =
+            let Cycle { nodes, distance } =
                 match self.run(Run { source, margin, allowed: allowed.as_deref() }, &meter)? {
                     Ok(tree) => return Ok(Ok(tree)),
                     Err(found) => found,
                 };
-            let graph = self.source.on_host()?;
+            let graph = self.graph.on_host()?;
             if let (Some(target), None) = (question.target, &allowed) {
                 let reaches = allowed.insert(cycles::nodes_that_reach(graph, target));
                 if reaches[source as usize] == 0 {
@@ -131,11 +131,11 @@ impl BellmanFord {
         Ok(self.search(question)?.map_or(f64::NEG_INFINITY, |tree| tree.total_distance()))
     }
 
-    fn run(&mut self, run: Run, meter: &Meter) -> Result<Result<PathTree, Loop>> {
+    fn run(&mut self, run: Run, meter: &Meter) -> Result<Result<PathTree, Cycle>> {
         let may_cycle = self.has_negative_weight;
         match self.backend.on_gpu() {
             Some((gpu, card)) => finish(card.start(gpu, run)?, may_cycle, meter),
-            None => finish(cpu::Pushes::new(self.source.on_host()?, run), may_cycle, meter),
+            None => finish(cpu::Pushes::new(self.graph.on_host()?, run), may_cycle, meter),
         }
     }
 }
@@ -145,7 +145,7 @@ fn finish(
     mut rounds: impl Rounds,
     may_cycle: bool,
     meter: &Meter,
-) -> Result<Result<PathTree, Loop>> {
+) -> Result<Result<PathTree, Cycle>> {
     const FIRST_LOOK: u32 = 4;
     const MOST_ROUNDS_AT_ONCE: u32 = 64;
     let mut round = 0;
@@ -162,7 +162,7 @@ fn finish(
         if let Some(nodes) = may_cycle.then(|| cycles::among(&predecessors)).flatten() {
             let sums = rounds.sums()?;
             let sizes = nodes.iter().map(|&node| sums[node as usize].weight().abs());
-            return Ok(Err(Loop { distance: sizes.fold(0.0, f64::max), nodes }));
+            return Ok(Err(Cycle { distance: sizes.fold(0.0, f64::max), nodes }));
         }
         if !is_changing {
             let distances = rounds.sums()?.into_iter().map(Sum::weight).collect();

@@ -10,7 +10,7 @@ use ferrowarp_kernels::networks::pace::Rule;
 use self::astar::Estimate;
 use self::cpu::Lookahead;
 use self::gpu::OnCard;
-use super::source::{Input, Size, Source};
+use super::input::{Input, LazyGraph, Size};
 use super::{Ledger, Path, PathTree, Question};
 use crate::device::{Backend, Work};
 use crate::networks::Network;
@@ -20,7 +20,7 @@ use crate::{Device, Result};
 
 pub struct Dijkstra<L> {
     pub backend: Backend<OnCard<L>>,
-    source: Source<L>,
+    graph: LazyGraph<L>,
     size: Size,
     ledger: Ledger,
     rule: Rule,
@@ -32,15 +32,15 @@ pub struct Dijkstra<L> {
 impl<L: Weight> Dijkstra<L> {
     /// With a network that has places, it is A*.
     pub fn new(device: &Device, input: &Input, guide: Option<&Network>) -> Result<Self> {
-        let (mut source, size) = (input.source()?, input.size);
+        let (mut graph, size) = (input.graph()?, input.size);
         let estimate = match guide {
-            Some(network) => Estimate::new(network, source.on_host()?),
+            Some(network) => Estimate::new(network, graph.on_host()?),
             None => None,
         };
         let (backend, ledger) = (Backend::new(device), Ledger::new(size, 1.0));
         let mut solver = Self {
             backend,
-            source,
+            graph,
             size,
             ledger,
             rule: Rule::Adaptive,
@@ -56,17 +56,17 @@ impl<L: Weight> Dijkstra<L> {
     }
 
     fn choose(&mut self, work: Work) -> Result<()> {
-        let Self { backend, source, estimate, rule, .. } = self;
+        let Self { backend, graph, estimate, rule, .. } = self;
         backend.choose(
             work,
-            |gpu| source.on_card(gpu).and_then(|graph| OnCard::new(gpu, graph, estimate.as_ref())),
+            |gpu| graph.on_card(gpu).and_then(|it| OnCard::new(gpu, it, estimate.as_ref())),
             |gpu, card| card.follow(gpu, *rule),
         )
     }
 
     /// Finds the distances. They stay on a card, and else they are returned.
     fn find_distances(&mut self, question: Question) -> Result<Vec<L>> {
-        let work = self.ledger.with_another(self.source.seconds_to_make());
+        let work = self.ledger.with_another(self.graph.seconds_to_make());
         // A* does little on the CPU, so only a request by name takes it to a card.
         let is_guided = self.estimate.is_some() && question.target.is_some();
         self.choose(if is_guided { Work::NONE } else { work })?;
@@ -74,7 +74,7 @@ impl<L: Weight> Dijkstra<L> {
         if let Some((gpu, card)) = self.backend.on_gpu() {
             return card.search(gpu, question, &meter).map(|()| Vec::new());
         }
-        let graph = self.source.on_host()?;
+        let graph = self.graph.on_host()?;
         match (&self.estimate, question.target, self.rule) {
             (Some(estimate), Some(target), _) => {
                 astar::search(graph, estimate, [question.source, target], &meter)
@@ -94,13 +94,13 @@ impl<L: Weight> Dijkstra<L> {
             Some((gpu, card)) => card.distances_and_predecessors(gpu, question.target)?,
             None => {
                 let predecessors =
-                    predecessors::find(self.source.on_host()?, &found, question.target);
+                    predecessors::find(self.graph.on_host()?, &found, question.target);
                 (found, predecessors)
             }
         };
         if predecessors::are_missing(&distances, &predecessors, question) {
             predecessors::cross_plateaus(
-                self.source.on_host()?,
+                self.graph.on_host()?,
                 &distances,
                 &mut predecessors,
                 question,

@@ -126,6 +126,9 @@ impl Document {
                 self.is_directed
                     .push(element.attribute("edgedefault")?.as_deref() != Some("undirected"));
             }
+            "node" if self.is_directed.is_empty() => {
+                return refuse("this node lies outside the graph");
+            }
             "node" => {
                 add_new(&mut self.names, self.places.len(), &element.required("id")?)
                     .or_else(|cause| refuse(&cause))?;

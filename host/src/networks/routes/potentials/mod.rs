@@ -2,7 +2,7 @@
 //!
 //! Each node gets a height such that no arc costs less than it rises. A search then goes by what arcs
 //! cost beyond that. The strongly connected parts are levelled one by one, and each is then lowered
-//! as far as the arcs into it demand. A part with a negative cycle has no heights. It is left out, and
+//! as far as the arcs into it need. A part with a negative cycle has no heights. It is left out, and
 //! every pair with a walk through it costs -∞.
 
 mod levelling;

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::device::{Buffer, Gpu, require_host_bytes};
 use crate::networks::routes::card::{Answers, DeviceRoads};
 use crate::networks::routes::kernels::Routed;
-use crate::networks::routes::piece::{Demand, Found, Piece, arcs_per_route};
+use crate::networks::routes::piece::{Found, Needs, Piece, arcs_per_route};
 use crate::networks::routes::roads::Roads;
 
 /// The blocks' own arrays take no more than this share of the free memory.
@@ -39,15 +39,15 @@ impl Room {
         gpu: &mut Gpu,
         roads: &Roads,
         _: &[C],
-        demand: Demand,
+        needs: Needs,
     ) -> Result<()> {
-        let (mark_words, links) = (size_of::<C>() / 4, usize::from(demand.has_routes));
+        let (mark_words, links) = (size_of::<C>() / 4, usize::from(needs.has_routes));
         let held = 4 * (self.marks.len() + self.piles.len()) + 8 * self.links.len();
         let block_bytes = roads.nodes().max(1) * (4 * (mark_words + PILES) + 8 * links);
         let affordable = gpu.free_bytes()?.saturating_add(held) / SHARE_OF_MEMORY / block_bytes;
         self.blocks = gpu
             .resident_blocks(C::kernels().search_sources)?
-            .min(demand.jobs)
+            .min(needs.jobs)
             .min(affordable)
             .max(1);
 
@@ -55,9 +55,9 @@ impl Room {
         gpu.reserve(&mut self.marks, mark_words * nodes)?;
         gpu.reserve(&mut self.piles, PILES * nodes)?;
         gpu.reserve(&mut self.links, links * nodes)?;
-        gpu.reserve(&mut self.jobs, demand.jobs)?;
-        gpu.reserve(&mut self.routes, links * demand.answers)?;
-        gpu.reserve(&mut self.steps, links * demand.answers * arcs_per_route(roads))
+        gpu.reserve(&mut self.jobs, needs.jobs)?;
+        gpu.reserve(&mut self.routes, links * needs.answers)?;
+        gpu.reserve(&mut self.steps, links * needs.answers * arcs_per_route(roads))
     }
 
     /// Leaves the costs among the answers, and returns any routes.

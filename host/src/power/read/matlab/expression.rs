@@ -7,6 +7,7 @@ use super::super::{Parsed, fault};
 use super::Machine;
 use super::value::{Matrix, Selection, Value};
 use crate::limits;
+use crate::power::read::index_from_one;
 
 /// The operators, from those that bind least.
 const OPERATORS: [&[&str]; 3] = [&["+", "-"], &["*", "/", ".*", "./"], &["^", ".^"]];
@@ -138,9 +139,9 @@ impl Machine<'_> {
         if !matches!(self.scanner.peek(), Some(b',' | b')')) {
             return self.scanner.unexpected("an index that is `:`, a number or a [list]");
         }
-        let index = |&it: &f64| match it.fract() == 0.0 && (1.0..=count as f64).contains(&it) {
-            true => Ok(it as usize - 1),
-            false => fault(at, format!("there is no {what} {it}; the table has {count}")),
+        let index = |&it: &f64| match index_from_one(it, count) {
+            Some(index) => Ok(index),
+            None => fault(at, format!("there is no {what} {it}; the table has {count}")),
         };
         numbers(at, &list)?.cells.iter().map(index).collect()
     }

@@ -293,17 +293,17 @@ fn likely_slips_get_a_warning() {
 
 #[test]
 fn a_solved_case_is_written_with_all_that_it_had() {
-    use crate::power::{Options, Solver};
+    use crate::power::{Solver, SolverOptions};
     let extras = "\nmpc.gencost = [\n\t2\t0\t0\t2\t1e-7\tInf;\n];\n\nmpc.bus_name = {'it''s'; \"b\"};\n\nmpc.a.note = 'x''y';\n";
     let text =
         MATPOWER.replace("100 1 99 0]", "80 1 99 5 0 0 0 0 0 0 7]").replace(" 1;", " 1 -30 30;");
     let (case, folder) = (read(&(text + extras)), tempfile::tempdir().unwrap());
     let solve = |case: &Case| {
         let mut solver = Solver::new(&crate::Device::cpu(), case).unwrap();
-        solver.solve(Options::default()).unwrap().unwrap()
+        solver.solve(SolverOptions::default()).unwrap().unwrap()
     };
     let (solution, path) = (solve(&case), folder.path().join("solved.m"));
-    solution.write(&case, crate::io::OutputFile::create(&path).unwrap()).unwrap();
+    solution.write_matpower(crate::io::OutputFile::create(&path).unwrap(), &case).unwrap();
     let written = std::fs::read_to_string(&path).unwrap();
     assert!(
         written.ends_with(extras) && written.contains("\t80\t1\t99\t5\t0\t0\t0\t0\t0\t0\t7\t0"),

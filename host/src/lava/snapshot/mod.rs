@@ -1,63 +1,25 @@
 //! A flow's state with every bit, so that a run can go on from it.
 
+mod file;
+
 use std::collections::BTreeMap;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ferrowarp_kernels::lava::cell::{Cell, Record, ground_of};
 use ferrowarp_kernels::lava::tile::{CELLS, LINKS, WIDTH};
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use serde::{Deserialize, Serialize};
 
+pub use self::file::Frame;
+use self::file::{Saved, State};
 use super::patch::{CellState, place_in_grid};
-use super::{Eruption, Flow, Model, Parameter, Terrain};
-use crate::io::{OutputFile, text};
-use crate::limits::LAVA_STEPS;
+use super::{Eruption, Flow, Parameter, Terrain};
 use crate::{Error, Result};
-
-const MARK: &[u8] = b"ferrowarp lava state\n";
-const FORMAT_VERSION: u32 = 1;
 
 /// The lava at one time, for [`Eruption::resume`]. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     state: Arc<State>,
     file: Option<PathBuf>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct State {
-    frame: Frame,
-    steps: u32,
-    emitted: f64,
-    /// Those that lava has reached. They know nothing of tiles, whose size may change.
-    cells: Vec<Saved>,
-}
-
-/// What gives a state its meaning, and so cannot be revised.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Frame {
-    size: [usize; 2],
-    bounds: [f64; 4],
-    model: Model,
-    pub time_step: f64,
-    pub solidus: f64,
-    pub threshold: f64,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Saved {
-    /// Its column and row.
-    place: [usize; 2],
-    molten: f64,
-    warmth: f64,
-    /// Below 0 for what a rim cell has lost.
-    solid: f64,
-    arrival: Option<u32>,
-    /// Under solid lava: the terrain's height, and the ground's. That is not their sum to the last bit.
-    heights: Option<[f64; 2]>,
 }
 
 /// The cells of a tile before a run's first step.
@@ -76,6 +38,10 @@ impl Frame {
     }
 
     fn difference(&self, other: &Self) -> Option<String> {
+        // A file that gives centres in place of corners moves the bounds by a rounding.
+        let slack = (self.bounds[2] - self.bounds[0]) / self.size[0] as f64 / 100.0;
+        let is_near = self.bounds.iter().zip(other.bounds).all(|(a, b)| (a - b).abs() <= slack);
+        let other = &Self { bounds: if is_near { self.bounds } else { other.bounds }, ..*other };
         let values = |it: &Self| {
             [
                 ("a grid of", format!("{:?} cells within {:?}", it.size, it.bounds)),
@@ -114,41 +80,6 @@ impl Flow {
 }
 
 impl Snapshot {
-    /// Reads what [`write`](Self::write) wrote.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let (file, bytes) = (path.as_ref(), text::read_bytes(path.as_ref())?);
-        let refuse = |cause: &str| Error::in_file(file, cause);
-        let body =
-            bytes.strip_prefix(MARK).ok_or_else(|| refuse("this is no state of a lava flow"))?;
-        let state = match postcard::take_from_bytes(body) {
-            Ok((FORMAT_VERSION, rest)) => postcard::from_bytes::<State>(rest).ok(),
-            Ok((other, _)) => {
-                return Err(refuse(&format!(
-                    "its format version is {other}, and this ferrowarp reads only {FORMAT_VERSION}; a later one may read it"
-                )));
-            }
-            Err(_) => None,
-        };
-        let state = state.filter(State::is_sound).ok_or_else(|| refuse("this state is damaged"))?;
-        Ok(Self { state: Arc::new(state), file: Some(file.into()) })
-    }
-
-    /// Writes it in a format of ferrowarp's own.
-    pub fn write(&self, mut file: OutputFile) -> Result<()> {
-        self.encode(&mut file).map_err(|cause| file.error(cause))?;
-        file.commit()
-    }
-
-    /// Gzip is here for its checksum. Such numbers hardly shrink.
-    fn encode(&self, file: &mut OutputFile) -> io::Result<()> {
-        let mut out = GzEncoder::new(file, Compression::none());
-        out.write_all(MARK)?;
-        out.write_all(
-            &postcard::to_allocvec(&(FORMAT_VERSION, &*self.state)).map_err(io::Error::other)?,
-        )?;
-        out.finish().map(drop)
-    }
-
     /// The steps that had been run.
     pub fn steps(&self) -> u32 {
         self.state.steps
@@ -184,13 +115,19 @@ impl Snapshot {
         }
         let (mut tiles, mut molten_tiles) = (BTreeMap::new(), Vec::new());
         for it in cells {
-            // The engines rely on this: lava lies only on cells that have all their neighbours.
-            if !terrain.has_data(it.place)
-                || (it.molten + it.solid > 0.0 && !terrain.is_interior(it.place, frame.model))
-            {
+            // The engines rely on these: lava lies only on cells that have all their neighbours, and
+            // is lost only on the others.
+            let is_inside = || terrain.is_interior(it.place, frame.model);
+            let fault = match it.molten + it.solid {
+                _ if !terrain.has_data(it.place) => Some("lava"),
+                amount if amount > 0.0 && !is_inside() => Some("lava"),
+                _ if it.solid < 0.0 && is_inside() => Some("a loss"),
+                _ => None,
+            };
+            if let Some(what) = fault {
                 let [x, y] = terrain.grid().center(it.place[0], it.place[1]);
                 return Err(refuse(format!(
-                    "the snapshot has lava at ({x}, {y}), where this terrain lacks data"
+                    "the snapshot has {what} at ({x}, {y}), where this terrain's gaps differ from its own"
                 )));
             }
             let (tile, index) = layout.locate(it.place);
@@ -213,17 +150,6 @@ impl Snapshot {
             tiles.entry(tile).or_insert_with(|| bare_tile(terrain, tile));
         }
         Ok(tiles)
-    }
-}
-
-impl State {
-    fn is_sound(&self) -> bool {
-        let is_sound = |it: &Saved| {
-            let [height, ground] = it.heights.unwrap_or_default();
-            [it.molten, it.warmth, it.solid, height, ground].iter().all(|it| it.is_finite())
-                && it.molten >= 0.0
-        };
-        self.steps <= LAVA_STEPS && self.emitted.is_finite() && self.cells.iter().all(is_sound)
     }
 }
 

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::scenario::{is_input, refuse_unnamed};
-use super::{Case, Scenario};
+use super::scenarios::{is_input, refuse_unnamed};
+use super::{index_from_one, whole};
 use crate::io::text::quote;
 use crate::io::{Row, Table, TableFormat};
+use crate::power::{Case, Scenario};
 use crate::{Error, Result};
 
 /// The names that each column may have.
@@ -97,9 +98,9 @@ fn find_columns(table: &Table) -> Result<[Option<usize>; 5]> {
 /// The rows that a cell lists, from 0.
 fn indices(row: Row, column: Option<usize>, noun: &str, count: usize) -> Result<Vec<usize>> {
     let Some(column) = column else { return Ok(Vec::new()) };
-    let index = |word: &str| match word.parse::<f64>() {
-        Ok(it) if it.fract() == 0.0 && (1.0..=count as f64).contains(&it) => Ok(it as usize - 1),
-        _ => {
+    let index = |word: &str| match word.parse().ok().and_then(|it| index_from_one(it, count)) {
+        Some(index) => Ok(index),
+        None => {
             row.refuse(column, &format!("should list rows of the {noun} table, from 1 to {count}"))
         }
     };
@@ -118,9 +119,9 @@ fn indices(row: Row, column: Option<usize>, noun: &str, count: usize) -> Result<
 
 fn ends(row: Row, columns: [Option<usize>; 2]) -> Result<Option<[u32; 2]>> {
     let bus = |column: Option<usize>| match column {
-        Some(column) if !row.is(column, "") => match row.required_number(column)? {
-            number if f64::from(number as u32) == number => Ok(Some(number as u32)),
-            _ => row.refuse(column, "is no bus number"),
+        Some(column) if !row.is(column, "") => match whole(row.required_number(column)?) {
+            None => row.refuse(column, "is no bus number"),
+            number => Ok(number),
         },
         _ => Ok(None),
     };

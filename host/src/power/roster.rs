@@ -17,14 +17,14 @@ use crate::error::require;
 use crate::{Error, Result, limits};
 
 #[derive(Default)]
-pub struct Layout {
+pub struct Roster {
     pub draws: Draws,
     pub edits: Vec<Edit>,
     /// Empty for a Monte Carlo run, and `None` for an islanded member.
     listed: Vec<Option<(Member, Lost)>>,
 }
 
-impl Layout {
+impl Roster {
     pub fn new(
         batch: &Batch,
         model: &Model,
@@ -46,16 +46,16 @@ impl Layout {
             let variant = Variant::new(scenario, model, solves_islands)?;
             Some((variant.member(), variant.edits(), variant.lost(base)))
         });
-        let mut layout = Self::default();
+        let mut roster = Self::default();
         for variant in variants.collect::<Vec<_>>() {
-            layout.listed.push(variant.map(|(member, edits, lost)| {
-                let first = layout.edits.len() as u32;
-                layout.edits.extend(edits);
-                (Member { edits: [first, layout.edits.len() as u32], ..member }, lost)
+            roster.listed.push(variant.map(|(member, edits, lost)| {
+                let first = roster.edits.len() as u32;
+                roster.edits.extend(edits);
+                (Member { edits: [first, roster.edits.len() as u32], ..member }, lost)
             }));
         }
-        require!(layout.edits.len() < NONE as usize, "the batch changes too much; split it");
-        Ok(layout)
+        require!(roster.edits.len() < NONE as usize, "the batch changes too much; split it");
+        Ok(roster)
     }
 
     fn random(draws: Draws, model: &Model) -> Result<Self> {

@@ -49,9 +49,7 @@ impl Size {
 impl<'a> Input<'a> {
     pub fn of_network(network: &'a Network, options: PathOptions) -> Result<Self> {
         let (objective, role) = (options.objective, options.objective.role());
-        let values = network
-            .values(role)
-            .ok_or_else(|| Error::Invalid(format!("the network's arcs have no {role}")))?;
+        let values = network.required(role)?;
         let negative = values.par_iter().position_first(|&value| objective.is_negative(value));
         if let Some((arc, fault)) =
             negative.and_then(|arc| Some((arc, options.fault(values[arc])?)))
@@ -100,13 +98,18 @@ impl<'a> Input<'a> {
         })
     }
 
-    pub fn source<L: Weight>(&self) -> Result<Source<L>> {
+    pub fn graph<L: Weight>(&self) -> Result<LazyGraph<L>> {
         Ok(match self.origin {
-            Origin::Recipe(plan, column) => Source::Recipe(plan, column, self.size),
+            Origin::Recipe(plan, column) => LazyGraph::Recipe(plan, column, self.size),
             Origin::Network(network, values, objective) => {
                 self.size.check_memory::<L>()?;
                 let weight = |arc: usize| L::of(objective.weigh(values[arc]));
-                Source::Graph(Graph::new(self.size.nodes, network.tails(), network.heads(), weight))
+                LazyGraph::Graph(Graph::new(
+                    self.size.nodes,
+                    network.tails(),
+                    network.heads(),
+                    weight,
+                ))
             }
         })
     }
@@ -114,12 +117,12 @@ impl<'a> Input<'a> {
 
 /// A graph for either back end. A recipe is made where it is wanted, with the same bits, so it is
 /// never copied.
-pub enum Source<L> {
+pub enum LazyGraph<L> {
     Graph(Graph<L>),
     Recipe(Plan, Column, Size),
 }
 
-impl<L: Weight> Source<L> {
+impl<L: Weight> LazyGraph<L> {
     pub fn on_host(&mut self) -> Result<&Graph<L>> {
         match self {
             Self::Graph(graph) => Ok(graph),
