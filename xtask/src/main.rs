@@ -2,6 +2,8 @@
 
 mod assemble;
 mod compile;
+mod dist;
+mod licenses;
 
 use std::fs;
 use std::path::Path;
@@ -10,7 +12,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "usage:
   cargo xtask ptx          compile the kernels into gpu-kernels/ptx/ (needs rust-src)
-  cargo xtask ptx --check  fail if that PTX is stale, or assembles badly (needs ptxas too)";
+  cargo xtask ptx --check  fail if that PTX is stale, or assembles badly (needs ptxas too)
+  cargo xtask dist         pack the program, its manuals and its licences into target/dist/";
 
 /// The modules that kernels may declare, each with the oldest cards that it runs on.
 /// `ferrowarp_kernels::MODULES` embeds the same list.
@@ -36,12 +39,16 @@ const MODULES: [(&str, &str); 17] = [
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let check = match args.join(" ").as_str() {
-        "ptx" => false,
-        "ptx --check" => true,
-        _ => bail!(USAGE),
-    };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("no workspace root")?;
+    match args.join(" ").as_str() {
+        "ptx" => ptx(root, false),
+        "ptx --check" => ptx(root, true),
+        "dist" => dist::pack(root),
+        _ => bail!(USAGE),
+    }
+}
+
+fn ptx(root: &Path, check: bool) -> Result<()> {
     for (module, architecture) in MODULES {
         let path = root.join(format!("gpu-kernels/ptx/{module}.ptx"));
         let fresh = compile::module(root, module, architecture)?;
