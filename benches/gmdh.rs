@@ -6,6 +6,7 @@ use criterion::Throughput;
 use ferrowarp::gmdh::{Criterion, Search, SearchOptions};
 use ferrowarp::unstable::{GmdhVariants, workloads};
 use ferrowarp::{Device, Result};
+
 use harness::{Group, measure};
 
 const CRITERIA: [(&str, Criterion); 4] = [

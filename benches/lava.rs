@@ -6,6 +6,7 @@ use criterion::Throughput;
 use ferrowarp::lava::{Eruption, Simulator};
 use ferrowarp::unstable::{LavaVariants, workloads};
 use ferrowarp::{Device, Precision, Result};
+
 use harness::{Group, measure};
 
 const KERNELS: &[&str] = &["advance_"];

@@ -9,6 +9,7 @@ use ferrowarp::networks::{
 use ferrowarp::unstable::workloads::{self, FLOW_2000_DELIVERED, PATHS, ROUTES};
 use ferrowarp::unstable::{GeneratorVariants, PathVariants, RouteVariants};
 use ferrowarp::{Device, Result};
+
 use harness::{Group, measure};
 
 fn main() -> Result<()> {

@@ -6,6 +6,7 @@ use criterion::Throughput;
 use ferrowarp::power::{Assembler, Batch, MonteCarlo, Solver, SolverOptions, Start};
 use ferrowarp::unstable::{AssemblerVariants, workloads};
 use ferrowarp::{Device, Result};
+
 use harness::{Group, measure};
 
 fn main() -> Result<()> {

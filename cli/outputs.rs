@@ -124,6 +124,11 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 pub fn make_folder(folder: &Path) -> Result<()> {
+    const OF_FILES: [&str; 8] = ["asc", "csv", "geojson", "html", "json", "png", "tif", "tiff"];
+    let extension = folder.extension().unwrap_or_default();
+    if OF_FILES.iter().any(|it| extension.eq_ignore_ascii_case(it)) && !folder.is_dir() {
+        return refuse(folder, "that names a file, and this output is a folder");
+    }
     if !is_leader() {
         return Ok(());
     }

@@ -49,7 +49,8 @@ fn write_page(command: &clap::Command, folder: &Path) -> Result<String> {
     let source = concat!("ferrowarp ", env!("CARGO_PKG_VERSION"));
     let (page, mut text) = (clap_mangen::Man::new(command.clone()).source(source), Vec::new());
     page.render(&mut text)?;
+    let text = String::from_utf8(text)?.replace(".SH EXTRA", ".SH EXAMPLES");
     let name = page.get_filename();
-    Files::reading([])?.output_of_any_name(&folder.join(&name))?.commit_bytes(&text)?;
+    Files::reading([])?.output_of_any_name(&folder.join(&name))?.commit_bytes(text.as_bytes())?;
     Ok(name)
 }

@@ -224,7 +224,7 @@ pub const EXPERIMENTS: &[Experiment] = &[
             }),
             ("At most 4% of the cells differ in their third digit.", |it| {
                 let percent = it.value("15000", "over_thousandth_percent")?;
-                Ok((percent < 4.0 * MARGIN, format!("{}% do", rounded(percent, 2))))
+                Ok((percent <= 4.0, format!("{}% do", rounded(percent, 2))))
             }),
         ],
     },
@@ -314,8 +314,8 @@ fn air_clears(measured: &Measured) -> Verdict {
 fn error_is_less(measured: &Measured, row: &str, other: &str) -> Verdict {
     let error = |row| measured.value(row, "median_abs_error");
     let (less, more) = (error(row)?, error(other)?);
-    let figures =
-        format!("it is {} for {row}, and {} for {other}", rounded(less, 3), rounded(more, 3));
+    let [first, second] = [less, more].map(|it| rounded(it, 3));
+    let figures = format!("it is {first} for {row} and {second} for {other}, in the input's unit");
     Ok((less < 0.95 * more, figures))
 }
 

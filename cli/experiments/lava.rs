@@ -143,7 +143,6 @@ pub fn scaling(settings: &Settings) -> Result<Study> {
 }
 
 pub fn memory(settings: &Settings, report: &mut Report) -> Result<Results> {
-    let gpu = settings.best_device();
     let steps = if settings.quick { QUICK_STEPS } else { LAVA_STEPS / 3 };
     let mut table = Table::new(&[
         ("cells", "cells"),
@@ -160,9 +159,9 @@ pub fn memory(settings: &Settings, report: &mut Report) -> Result<Results> {
         };
         let model = Arc::new(move || workloads::dense_lava(side));
         let mut job = flow_job(name.clone(), model, steps, Precision::F64);
-        let shared = settings.time(&mut job, &gpu, false)?.seconds;
+        let shared = settings.seconds(&mut job, false, report)?;
         job.prepare = Box::new(plain);
-        let global = settings.time(&mut job, &gpu, false)?.seconds;
+        let global = settings.seconds(&mut job, false, report)?;
         table.add(name, vec![(side * side) as f64, global, shared, global / shared]);
     }
     let input = format!("{steps} steps on planes that are all molten, so that no tile is skipped");

@@ -105,6 +105,16 @@ impl Settings<'_> {
         })
     }
 
+    /// The same for a table of plain numbers, where only a note can mark a time as scaled.
+    fn seconds(&self, job: &mut Job, transfers: bool, report: &mut Report) -> Result<f64> {
+        let timing = self.time(job, &self.best_device(), transfers)?;
+        if timing.is_scaled() {
+            let (time, row) = (timing.text(), &job.name);
+            report.note(&format!("{time} for {row} is scaled up from a part, and not checked"));
+        }
+        Ok(timing.seconds)
+    }
+
     /// The file of `--data`, or the one of this name in that folder.
     fn data_file(&self, name: &str) -> Result<Option<PathBuf>, Error> {
         let file = |data: &Path| {

@@ -131,7 +131,7 @@ fn overview(states: &[(&Experiment, State)]) -> Markup {
                     td.tight { a href={ "#" (experiment.name) } { (experiment.name) } }
                     td { (experiment.question) }
                     td.tight.failure[state.cause().is_some()] { (state.words()) }
-                    td { @if let Some(record) = state.record() { (tally(&record.findings)) } }
+                    td.tight { @if let Some(record) = state.record() { (tally(&record.findings)) } }
                 }
             }
         } }

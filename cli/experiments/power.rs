@@ -207,7 +207,7 @@ pub fn block_size(settings: &Settings, report: &mut Report) -> Result<Results> {
             let prepare =
                 Box::new(move |setup: Setup| prepare_batch(&grid, members, Some(threads), setup));
             let mut job = Job { name: name.clone(), checksum: *checksum, prepare };
-            row.push(settings.time(&mut job, gpu, true)?.seconds);
+            row.push(settings.seconds(&mut job, true, report)?);
             *checksum = job.checksum;
         }
         row.resize(5, f64::NAN);

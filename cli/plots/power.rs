@@ -52,7 +52,7 @@ pub fn members(
         (Axis::spanning(all().map(|it| it.0)).padded(), with_headroom(all().map(|it| it.1)));
     figure(file, title, (800, 560), |area| {
         let mut chart = chart(area, (x, "lowest voltage (p.u.)"), (y, label))?;
-        dots(&mut chart, points, ["within all limits", "breaks a limit"])?;
+        dots(&mut chart, points, ["breaks no voltage limit or rating", "breaks one"])?;
         (chart.draw_series([Cross::new(base, 7, INK.stroke_width(3))])?.label("the case itself"))
             .legend(|(x, y)| Cross::new((x + 10, y), 5, INK.stroke_width(2)));
         legend(&mut chart, SeriesLabelPosition::UpperRight)

@@ -63,7 +63,7 @@ fn shown(file: &Path) -> String {
 }
 
 impl Error {
-    /// Whether the fault lies in what was given, and not in the machine.
+    /// Whether the job was refused for what was given: that is wrong, or too large for the host.
     pub fn is_bad_input(&self) -> bool {
         matches!(self, Self::Input { .. } | Self::Invalid(_) | Self::TooLarge(_))
     }

@@ -33,7 +33,7 @@ pub mod mpirun {
         "gmdh bricks.csv --target strength_mpa --degree 2 --top 5 -o out/model.json --checkpoint out/so-far",
         "hazard volcano.toml --steps 300 -o out/hazard",
         "calibrate volcano.toml --steps 200 --compare volcano_flow.asc.gz --population 5 --generations 2 -o out/fit.toml",
-        "contingency valley.m --branches all --generators --solve-islands --distributed-slack -o out/outages --voltages out/voltages.csv",
+        "contingency valley.m --branches all --generators all --solve-islands --distributed-slack -o out/outages --voltages out/voltages.csv",
         "powerflow valley.m --monte-carlo 100 --spread 0.5 -o out/risks",
         "route town.graphml.gz --queries trips.csv --print-paths -o out/routes.geojson --loads out/loads.csv",
         "route town.osm.pbf --cost time --speeds town_speeds.csv --changes town_works.csv --queries town_demand.csv --loads out/loads.csv",

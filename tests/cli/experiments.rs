@@ -141,9 +141,24 @@ fn a_failure_costs_no_other_result_and_a_second_run_goes_on() {
     // Results of --quick give way to those of other flags.
     folder.json(&ALL.replace("1e-3", "2e-3"));
     assert_ne!(folder.read("out/jacobian.json"), jacobian);
+    folder.refuses("experiment ybus --quick -o out", "has a result at full size");
+    folder.refuses("experiment ybus --only 14 -o out", "has a result at full size");
+    folder.refuses("experiment all --quick -o report.html", "names a file");
     folder.refuses("experiment all --only 14 -o out", "--only");
     folder.refuses("experiment all --data square.csv -o out", "is a folder");
     folder.refuses("experiment all", "--output");
+}
+
+#[test]
+fn a_partial_result_gives_way_only_to_a_run_that_lacks_nothing() {
+    let folder = nearly_done(&[]);
+    let mut partial: Value = serde_json::from_str(&folder.read("out/ybus.json")).unwrap();
+    (partial["notes"], partial["settings"]["data"]) = (json!(["2383 does not fit"]), json!(null));
+    folder.write("out/ybus.json", partial.to_string());
+    assert_eq!(statuses(&folder.json("experiment all -o out"), ["ybus"]), ["partial"]);
+    partial["machine"]["gpu_name"] = json!(null);
+    folder.write("out/ybus.json", partial.to_string());
+    assert_eq!(statuses(&folder.json("experiment all --budget 1e-3 -o out"), ["ybus"]), ["ok"]);
 }
 
 #[test]

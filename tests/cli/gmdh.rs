@@ -219,3 +219,15 @@ fn rows_that_are_held_out_do_not_touch_the_model() {
     let held: Vec<usize> = (1..=40).filter(is_held).collect();
     assert!(held.len() == 10 && held[0] < 20, "{held:?}");
 }
+
+#[test]
+fn an_excluded_column_gives_no_term_and_its_gaps_drop_no_row() {
+    let folder = Folder::new();
+    folder.write("rows.csv", "id,a,y\n1,1,2\n,2,5\n3,3,6\n4,5,9\n5,8,17\n");
+    let job = "gmdh rows.csv --target y --criterion bic --exclude";
+    let fit = folder.json(&format!("{job} ID"));
+    assert_eq!([&fit["candidates"], &fit["rows_used"]], [&json!(["a"]), &json!(5)]);
+    folder.fails(&format!("{job} y"), 2, "cannot be excluded");
+    folder.fails(&format!("{job} b"), 2, "\"b\"");
+    folder.fails("predict rows.csv rows.csv", 2, "this is not a model");
+}

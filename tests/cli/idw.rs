@@ -233,3 +233,14 @@ fn a_grid_or_a_mask_from_elsewhere_is_refused() {
     folder.refuses(mask_at(100), "far from the samples");
     assert!(folder.json(mask_at(-180))["mean"].is_f64());
 }
+
+#[test]
+fn a_mark_for_no_data_is_pointed_out_though_a_mean_hides_it() {
+    let folder = Folder::new();
+    folder.write("gap.csv", "x,y,day,v\n0,0,2020-01-01,5\n0,0,2020-01-02,-999\n1,1,2020-01-01,7\n");
+    for flags in ["", "--time day --aggregate all"] {
+        let job = format!("idw gap.csv --value v --size 2x2 {flags}");
+        assert!(folder.json(&job)["notes"][0].as_str().unwrap().ends_with("give --nodata -999"));
+        assert!(folder.json(&format!("{job} --nodata -999"))["notes"].is_null());
+    }
+}

@@ -284,3 +284,16 @@ fn the_studies_take_a_real_scenario_and_say_what_they_left_out() {
     let speed = folder.json("experiment speed --only lava-etna2001 -o out");
     assert!(speed["workloads"][0]["seconds"].is_null() && speed["workloads"][0]["scaled"] == false);
 }
+
+#[test]
+fn first_guesses_are_led_on() {
+    let folder = volcano();
+    folder.refuses("lava hill.asc", "is a raster; give a scenario");
+    folder.refuses("lava flow.toml -o flow.tif", "names a file");
+    for (vent, advice) in
+        [("[vent]\nx = 1", "double brackets"), ("[[vent]]\nduration = '2h'", "plain number")]
+    {
+        folder.write("slip.toml", format!("dem = 'hill.asc'\n{vent}\n"));
+        folder.refuses("lava slip.toml", advice);
+    }
+}

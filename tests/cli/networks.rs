@@ -40,11 +40,11 @@ fn every_algorithm_finds_the_best_path_by_cost_and_by_loss() {
 fn a_path_and_a_tree_are_written_as_tables() {
     let folder = with_canals();
     folder.json("path canals.csv --from a --to c -o path.csv");
-    assert_eq!(folder.read("path.csv"), "node,distance\na,0.0\n'=b,1.0\nc,3.0\n");
+    assert_eq!(folder.read("path.csv"), "node,cost\na,0.0\n'=b,1.0\nc,3.0\n");
     let tree = folder.json("path canals.csv --from a -o tree.csv");
     assert_eq!(
         folder.read("tree.csv"),
-        "node,distance,predecessor\na,0.0,\n'=b,1.0,a\nc,3.0,'=b\nz,,\n"
+        "node,cost,predecessor\na,0.0,\n'=b,1.0,a\nc,3.0,'=b\nz,,\n"
     );
     assert_eq!((&tree["reached"], &tree["farthest"]), (&json!(3), &json!("c")));
 }
@@ -70,10 +70,7 @@ fn coordinates_give_geojson() {
     );
     let points = features("");
     assert_eq!(points.as_array().unwrap().len(), 2);
-    assert_eq!(
-        points[0]["properties"],
-        json!({ "node": "1", "distance": 7.0, "predecessor": "2" })
-    );
+    assert_eq!(points[0]["properties"], json!({ "node": "1", "cost": 7.0, "predecessor": "2" }));
     folder.refuses("path roads.gr --from 2 -o bare.geojson", "no coordinates");
 }
 
@@ -156,5 +153,16 @@ fn bad_requests_are_refused_and_leave_no_file() {
         ("experiment route-lattice --data canals.csv", "takes no --data"),
     ] {
         folder.refuses(arguments, words);
+    }
+}
+
+#[test]
+fn a_near_miss_leads_on_and_roads_have_a_unit() {
+    let folder = Folder::new().with_data(&["canals.csv", "town.osm.pbf"]);
+    folder.fails("flow canals.csv --from reservoir --to Orchard", 2, "but one is \"Reservoir\"");
+    folder.fails("path town.osm.pbf --from 26.11,45.305", 2, "give --from-point");
+    for (flag, unit) in [("", "in metres"), ("--cost time", "in seconds")] {
+        let summary = folder.stdout_of(BINARY, &format!("path town.osm.pbf --from 247 {flag}"));
+        assert!(summary.contains(unit), "{summary}");
     }
 }

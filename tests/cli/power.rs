@@ -45,7 +45,11 @@ fn a_case_is_solved_and_written() {
         [&json!(20), &json!(1), &json!([10])]
     );
     assert_close(&cells(&folder.read("out/buses.csv"), 2)[3..5], &[vm, va], 1e-7);
-    assert_close(&cells(&folder.read("out/generators.csv"), 1)[..3], &[1.0, 10.0, 100.0], 1e-6);
+    assert_close(
+        &cells(&folder.read("out/generators.csv"), 1)[..4],
+        &[1.0, 10.0, f64::NAN, 100.0],
+        1e-6,
+    );
     assert_close(&cells(&folder.read("out/branches.csv"), 2)[..4], &[2.0, 10.0, 20.0, 40.0], 1e-6);
     folder.assert_drawn_in_color("profile.png");
     assert!(folder.stdout_of(BINARY, "powerflow pair.m").contains("Limits broken: none"));
@@ -231,10 +235,31 @@ fn bad_flags_are_refused() {
         ("contingency pair.m --branches 2-4", "row 4"),
         ("contingency pair.m --generators 2", "row 2"),
         ("powerflow pair.m --distributed-slack", "none has any"),
-        ("powerflow pair.m -o solved.raw", "must end in .m"),
+        ("powerflow pair.m -o solved.raw", "a folder, or a .m file"),
         ("contingency pair.m -o out.xlsx", ".csv"),
         ("ybus pair.m -o pair.m", "also an input"),
     ] {
         folder.refuses(arguments, words);
     }
+}
+
+#[test]
+fn what_is_not_enforced_or_not_checked_is_named() {
+    let folder = Folder::new();
+    folder.write(
+        "tight.m",
+        "mpc.version = '2'; mpc.baseMVA = 100;\n\
+         mpc.bus = [1 3 0 0 0 0 1 1 0 110 1 1.1 0.9; 2 2 50 30 0 0 1 1 0 110 1 1.1 0.9];\n\
+         mpc.gen = [1 0 0 99 -99 1 100 1 99 0; 2 10 0 5 -5 1 100 1 99 0];\n\
+         mpc.branch = [1 2 0 0.1 0 0 0 0 0 0 1];\n",
+    );
+    assert_eq!(folder.json("powerflow tight.m -o out")["generators_outside_q_limits"], json!([2]));
+    let table = folder.read("out/generators.csv");
+    assert!(table.contains("\n1,1,false,") && table.contains("\n2,2,true,"), "{table}");
+    let held = folder.json("powerflow tight.m --enforce-q-limits");
+    assert_eq!(held["generators_outside_q_limits"], json!([]));
+    assert_eq!(
+        folder.json("contingency tight.m")["notes"][0],
+        "no branch has a rating, so none can overload"
+    );
 }

@@ -69,9 +69,10 @@ fn a_checkpoint() {
     let folder = stored("gmdh");
     let search = "gmdh rows.csv --target y --categorical soil --degree 2 --max-terms 7 --include a \
                   --top 3 --test-every 4 --holdout 0.2 --seed 3";
-    let before: Value = serde_json::from_str(&folder.read("checkpoint.json")).unwrap();
+    // No fresh search reaches this count.
+    folder.write("checkpoint.json", folder.read("checkpoint.json").replace("3640552.0", "1e12"));
     let resumed = folder.json(&format!("{search} --checkpoint checkpoint.json"));
-    assert!(resumed["models_visited"].as_f64() > before["visited"].as_f64());
+    assert!(resumed["models_visited"].as_f64() > Some(1e12));
     let fresh = folder.json(search);
     ["proven", "top", "by_size"].iter().for_each(|key| assert_eq!(resumed[key], fresh[key]));
     assert!((resumed["best"]["criterion"].as_f64().unwrap() - 21.4819).abs() < 1e-4);

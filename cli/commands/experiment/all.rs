@@ -64,7 +64,10 @@ pub fn run(folder: &Path, flags: &Flags, globals: &Globals) -> Result<Report> {
             _ => Default::default(),
         };
         table.push(vec![experiment.name.into(), state.words().into(), time, findings]);
-        if matches!(state, State::Done(it) if !is_alike(it, experiment, flags, &machine)) {
+        let might_differ = |it: &Record| {
+            !is_alike(it, experiment, flags, &machine) || !(it.is_whole() || it.tables.is_empty())
+        };
+        if was_kept && state.record().is_some_and(might_differ) {
             unlike.push(experiment.name.to_owned());
         }
     }
@@ -72,10 +75,16 @@ pub fn run(folder: &Path, flags: &Flags, globals: &Globals) -> Result<Report> {
     for (experiment, state) in &states {
         state.cause().iter().for_each(|cause| report.say(format!("{}: {cause}", experiment.name)));
     }
+    let mut findings = states.iter().filter_map(|it| it.1.record()).flat_map(|it| &it.findings);
+    if findings.any(|it| it.holds.is_none()) {
+        report.say(
+            "The page says what each untested finding needs: a GPU, real data or the full size",
+        );
+    }
     if !unlike.is_empty() {
         report.note(&format!(
-            "these are kept from a run with other flags or on another machine, and run again once \
-             their JSON is deleted: {}",
+            "these are kept though they are partial, or from other flags or another machine, and \
+             run again once their JSON is deleted: {}",
             listed(&unlike)
         ));
     }
@@ -110,10 +119,14 @@ fn is_alike(record: &Record, experiment: &Experiment, flags: &Flags, machine: &M
     record.settings == flags.asked_of(experiment) && record.machine == *machine
 }
 
-/// A whole result at full size may have taken hours, so it is never replaced. Nor does `--quick`
-/// replace a part of one.
+/// A result at full size may have taken hours. So it gives way only if it is partial, and only to a
+/// run at full size that has all that it had.
 fn is_stale(record: &Record, experiment: &Experiment, flags: &Flags, machine: &Machine) -> bool {
-    let is_dispensable = record.settings.quick || !(record.is_whole() || flags.quick);
+    let (then, now) = (&record.settings, flags.asked_of(experiment));
+    let lacks_nothing = (machine.gpu_name.is_some() || record.machine.gpu_name.is_none())
+        && (now.data.is_some() || then.data.is_none())
+        && (now.database || !then.database);
+    let is_dispensable = then.quick || (!record.is_whole() && !now.quick && lacks_nothing);
     is_dispensable && !is_alike(record, experiment, flags, machine)
 }
 

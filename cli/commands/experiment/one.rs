@@ -77,6 +77,22 @@ fn now() -> String {
     jiff::Timestamp::from_second(seconds).unwrap_or_default().to_string()
 }
 
+/// Refuses to put a quick result, or some rows, in the place of one that may have taken hours.
+fn check_no_loss(file: &Path, flags: &Flags) -> Result<(), Error> {
+    let is_fuller = |Record { settings: then, tables, .. }: Record| {
+        let has_more_rows = then.only.is_empty() && !flags.only.is_empty();
+        !tables.is_empty() && !then.quick && (flags.quick || has_more_rows)
+    };
+    if file.is_file() && Record::read(file).is_ok_and(is_fuller) {
+        let advice = "delete it, or name another folder";
+        return Err(Error::Invalid(format!(
+            "{} has a result at full size; {advice}",
+            file.display()
+        )));
+    }
+    Ok(())
+}
+
 /// The outputs of `-o`.
 struct Folder<'a> {
     path: &'a Path,
@@ -87,6 +103,7 @@ struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     fn start(path: &'a Path, name: &str, flags: &Flags) -> Result<Self> {
+        check_no_loss(&path.join(format!("{name}.json")), flags)?;
         let mut files = Files::reading(&flags.data)?;
         outputs::make_folder(path)?;
         let mut start = |kind| files.output_of_any_name(&path.join(format!("{name}.{kind}")));

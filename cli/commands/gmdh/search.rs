@@ -16,7 +16,7 @@ use super::summary;
 use crate::commands::input::{OpenDevice, TextFlags, open_and_read, parse_share};
 use crate::interruptions::GentleStop;
 use crate::outputs::{self, Files};
-use crate::report::{Report, Unsolved};
+use crate::report::{Report, Unsolved, count};
 use crate::{cluster, plots, progress};
 
 /// The time between two saves of a checkpoint.
@@ -48,6 +48,9 @@ pub struct Flags {
     /// The columns to predict it from [default: all others that hold numbers]
     #[arg(long, value_name = "A,B,...", value_parser = names)]
     features: Vec<StringRecord>,
+    /// Columns to leave out of that default
+    #[arg(long, value_name = "A,B,...", value_parser = names, conflicts_with = "features")]
+    exclude: Vec<StringRecord>,
     /// Columns of categories. Each level but the first becomes a term of 0 and 1; A=LEVEL picks the first
     #[arg(long, value_name = "A,B,...", value_parser = names)]
     categorical: Vec<StringRecord>,
@@ -154,6 +157,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let columns =
         flags.features.iter().flatten().fold(Columns::target(&flags.target), Columns::feature);
     let columns = flags.categorical.iter().flatten().fold(columns, Columns::categorical);
+    let columns = flags.exclude.iter().flatten().fold(columns, Columns::exclude);
     let (device, data) =
         open_and_read(open_device, false, || Dataset::read(&flags.data, &columns, format))?;
     let (data, held_out) = match flags.holdout() {
@@ -164,6 +168,9 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 
     let mut report = Report::new();
     summary::describe_data(&mut report, &data, &search, &criterion);
+    if let Some(rows) = &held_out {
+        report.say(format!("Left out for the holdout: {}", count(rows.rows(), "row")));
+    }
     let resumed =
         flags.checkpoint.as_deref().filter(|path| path.metadata().is_ok_and(|it| it.len() > 0));
     if let Some(path) = resumed {

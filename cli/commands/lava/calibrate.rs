@@ -24,7 +24,7 @@ pub struct Flags {
     #[arg(long, value_name = "FOOTPRINT")]
     compare: PathBuf,
     /// One seed gives the same result on every device
-    #[arg(long, value_name = "SEED", default_value_t = 0)]
+    #[arg(long, value_name = "SEED", default_value_t = 1)]
     seed: u64,
     /// Runs in each generation
     #[arg(long, value_name = "N", default_value_t = 48)]

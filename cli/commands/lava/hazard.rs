@@ -108,6 +108,11 @@ fn describe(map: &HazardMap, runs: &str, terrain: &Terrain, report: &mut Report)
         report
             .note("some lava reached the edge of the terrain's data, and would have gone further");
     }
+    if map.runs == 1 {
+        report.note(
+            "one run gives only a footprint; the scenario's [hazard] can add sites and classes",
+        );
+    }
 }
 
 fn describe_probes(map: &HazardMap, scenario: &Scenario, report: &mut Report) {

@@ -11,6 +11,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use ferrowarp::Error;
+use ferrowarp::io::Raster;
 use ferrowarp::lava::{Scenario, Simulator};
 
 use super::input::{OpenDevice, PrecisionFlag, TextFlags, open_and_read};
@@ -20,8 +22,13 @@ use crate::report::{Report, Unsolved, count, number, rounded};
 #[derive(Subcommand)]
 pub enum LavaCommand {
     /// Simulate where lava goes, and when
-    #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
-        ferrowarp lava ferrowarp-demo/volcano.toml -o flow --plot flow.png")]
+    #[command(
+        after_help = "The least scenario, in metres and seconds; docs/lava.md has all its keys:\n  \
+        dem = \"terrain.tif\"\n  \
+        vent = [{ x = 501055, y = 4171195, rate = 12, duration = 7200 }]\n\n\
+        Example, on the files that `ferrowarp demo` writes:\n  \
+        ferrowarp lava ferrowarp-demo/volcano.toml -o flow --plot flow.png"
+    )]
     Lava(flow::Flags),
     /// Map the chance of being covered by lava, over many vents and sizes of eruption
     #[command(after_help = "Example, on the files that `ferrowarp demo` writes:\n  \
@@ -61,11 +68,22 @@ struct ScenarioFlags {
 impl ScenarioFlags {
     fn open(&self, open_device: impl OpenDevice) -> Result<(Scenario, Simulator)> {
         let format = self.text.format()?;
-        let (device, scenario) =
-            open_and_read(open_device, false, || Scenario::read(&self.scenario, format))?;
+        let read = || Scenario::read(&self.scenario, format).map_err(|it| self.explain(it));
+        let (device, scenario) = open_and_read(open_device, false, read)?;
         let mut simulator = Simulator::new(&device, scenario.terrain(), self.precision.into());
         simulator.on_progress(progress::listener());
         Ok((self.steps.into_iter().fold(scenario, Scenario::steps), simulator))
+    }
+
+    /// Tells a user who gave the terrain itself what to give.
+    fn explain(&self, fault: Error) -> Error {
+        if !self.scenario.is_file() || Raster::read(&self.scenario).is_err() {
+            return fault;
+        }
+        Error::Invalid(format!(
+            "{} is a raster; give a scenario that names it, as `ferrowarp lava --help` shows",
+            self.scenario.display()
+        ))
     }
 
     /// What a figure's title calls the scenario.

@@ -94,7 +94,7 @@ impl SampleFlags {
 #[command(next_help_heading = "Neighbourhood")]
 pub struct NeighborhoodFlags {
     /// Use only the K nearest samples
-    #[arg(long, value_name = "K")]
+    #[arg(long, alias = "neighbours", value_name = "K")]
     pub neighbors: Option<usize>,
     /// Use only samples within this distance, in the coordinates' unit (km for lon/lat)
     #[arg(long, value_name = "R", allow_negative_numbers = true)]

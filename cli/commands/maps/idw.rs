@@ -81,7 +81,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
 
     let mut idw = Idw::new(device, samples, flags.options())?;
     idw.on_progress(progress::listener());
-    let mut report = report_on(samples, "sample");
+    let mut report = report_on(samples);
     let job = Job {
         estimator: &mut idw,
         samples,

@@ -199,7 +199,9 @@ impl Job<'_> {
         report.set("median_abs_error", errors.median_abs_error);
         report.say(format!("{} predicted from the others", count(errors.validated, "sample")));
         let [rmse, mae, median] = [errors.rmse, errors.mae, errors.median_abs_error].map(number);
-        report.say(format!("Error: root mean square {rmse}, mean {mae}, median {median}"));
+        report.say(format!(
+            "The RMSE is {rmse}. The absolute error has a mean of {mae}, and a median of {median}"
+        ));
         report.say(format!("Observed less predicted: {} on average", number(errors.mean_residual)));
         if let Some([mean, rms]) = errors.z_moments() {
             report.set("z_mean", mean);

@@ -129,7 +129,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let place = target.resolve(input, samples, 1)?.expect("a target is required");
     flags.options().check(device, samples)?;
 
-    let mut report = report_on(samples, "sample");
+    let mut report = report_on(samples);
     let kriged = flags.variogram.transformed(samples, &mut report)?;
     let model = if let Some(model) = flags.given_model() {
         flags.model.shape.describe(model, samples, &mut report);

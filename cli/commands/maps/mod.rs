@@ -49,8 +49,17 @@ impl MapCommand {
     }
 }
 
-/// A report that starts with the samples, which it calls by this noun.
-fn report_on(samples: &Samples, noun: &str) -> Report {
+/// A report that starts with the samples.
+fn report_on(samples: &Samples) -> Report {
+    let mut report = report_on_each(samples, "sample");
+    if samples.merged() > samples.values().len() {
+        report.say("For readings over time, idw has --time and --aggregate");
+    }
+    report
+}
+
+/// The same, which calls them by this noun.
+fn report_on_each(samples: &Samples, noun: &str) -> Report {
     let (used, skipped, merged) = (samples.values().len(), samples.skipped(), samples.merged());
     let mut report = Report::new();
     report.set("samples", used);
@@ -59,11 +68,14 @@ fn report_on(samples: &Samples, noun: &str) -> Report {
     let [x, y, value] = samples.names();
     let mut line = format!("{} of {value} at {x}, {y}", count(used, noun));
     if skipped > 0 {
-        line += &format!("; {} skipped for a missing cell", count(skipped, "row"));
+        line += &format!("; {} left out for a missing cell", count(skipped, "row"));
     }
     if merged > 0 {
         line += &format!("; {} merged into others at the same place", count(merged, "row"));
     }
     report.say(line);
+    if let Some(mark) = samples.nodata_mark() {
+        report.note(&format!("a value is {mark}; if that means no reading, give --nodata {mark}"));
+    }
     report
 }

@@ -14,11 +14,10 @@ use ferrowarp::{Device, DeviceUsed, Error};
 
 use super::canvas::Canvas;
 use super::idw::Flags;
-use super::job::Layers;
-use super::job::{Estimator, point_rows};
+use super::job::{Estimator, Layers, point_rows};
 use super::layer::{self, Exceedance, Layer};
 use super::target_flags::Target;
-use super::{OpenDevice, open_and_read, report_on};
+use super::{OpenDevice, open_and_read, report_on_each};
 use crate::outputs::{self, Files};
 use crate::plots::{self, MOST_PANELS, Panel, Values};
 use crate::report::{Report, Unsolved, count, number};
@@ -51,7 +50,8 @@ pub fn run(
     let mut records = readings.records(aggregate, target.exceed.map(|it| time.limit(it)))?;
     records.retain(|it| time.wants(&it.period));
     let means = StationMeans::new(readings, &records, time.min_coverage.unwrap_or(0.0));
-    let (stations, mut report) = (readings.stations(), report_on(readings.stations(), "station"));
+    let (stations, mut report) =
+        (readings.stations(), report_on_each(readings.stations(), "station"));
     means.describe(&mut report);
     let periods = match time.min_coverage.map(|it| readings.with_coverage(aggregate, it)) {
         None => readings.periods(aggregate),

@@ -1,14 +1,16 @@
 //! The flags that say where a map's values are wanted.
 
-use super::canvas::{Canvas, check_near};
-use super::flags::SampleFlags;
-use crate::commands::input::numbers;
+use std::path::PathBuf;
+
 use clap::{ArgGroup, Args};
 use ferrowarp::io::{Crs, Raster};
 use ferrowarp::maps::{Geometry, Mask, Samples};
 use ferrowarp::unstable::Points;
 use ferrowarp::{Bounds, Error, Grid, Result};
-use std::path::PathBuf;
+
+use super::canvas::{Canvas, check_near};
+use super::flags::SampleFlags;
+use crate::commands::input::numbers;
 
 /// The most cells that `--print-grid` prints.
 const PRINTED_CELLS: u64 = 1 << 24;
@@ -54,7 +56,7 @@ pub struct TargetFlags {
     /// Leave out the cells outside these polygons, which are in the samples' coordinates
     #[arg(long, value_name = "POLYGON.geojson", requires = "target", conflicts_with_all = NOT_GRIDS)]
     mask: Option<PathBuf>,
-    /// Count the cells or points above this value, and in a series each station's readings above it
+    /// Count the cells or points above this value. With idw's --time, count each station's readings too
     #[arg(long, value_name = "LIMIT", value_parser = parse_limit, allow_negative_numbers = true, conflicts_with = "cross_validate")]
     pub exceed: Option<f64>,
     /// Write the result: a grid as .tif, .asc or .png, and the others as .csv

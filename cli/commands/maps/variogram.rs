@@ -53,7 +53,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let (device, samples) =
         &open_and_read(open_device, input.is_large(), || input.read(flags.variogram.is_log()))?;
 
-    let mut report = report_on(samples, "sample");
+    let mut report = report_on(samples);
     let samples = &*flags.variogram.transformed(samples, &mut report)?;
     let mut variography = flags.variogram.variography(device, samples, &mut report)?;
     let directions =

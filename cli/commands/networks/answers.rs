@@ -1,16 +1,18 @@
 //! What `route` has found for its queries.
 
-use super::loads::Loads;
-use super::pairs::cost_text;
-use super::{abridged, label, labels, places};
-use crate::plots;
-use crate::report::{Report, count};
+use std::rc::Rc;
+
 use anyhow::Result;
 use ferrowarp::io::OutputFile;
 use ferrowarp::networks::{Network, Router, Routes};
 use ferrowarp::unstable::Queries;
 use serde_json::Value;
-use std::rc::Rc;
+
+use super::loads::Loads;
+use super::pairs::cost_text;
+use super::{abridged, label, labels, places};
+use crate::plots;
+use crate::report::{Report, count};
 
 /// The queries and what was found for them.
 pub struct Answers {

@@ -8,6 +8,7 @@ use ferrowarp::{Error, Result};
 
 use crate::commands::input::TextFlags;
 use crate::database::{Address, Table};
+use crate::report::Report;
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
@@ -118,7 +119,22 @@ impl NetworkFlags {
 
     /// The node that a flag names.
     pub fn node(&self, network: &Network, flag: &str, label: &str) -> Result<u32> {
-        let file = self.network.display();
-        network.node(label).map_err(|cause| Error::Invalid(format!("{flag}: in {file}, {cause}")))
+        network.node(label).map_err(|cause| {
+            let folded = label.trim().to_lowercase();
+            let mut labels = (0..).map_while(|node| network.label(node));
+            let cause = match labels.find(|it| it.to_lowercase() == folded) {
+                Some(near) => format!("no node is called {label:?}, but one is {near:?}"),
+                None => cause.to_string(),
+            };
+            Error::Invalid(format!("{flag}: in {}, {cause}", self.network.display()))
+        })
+    }
+
+    /// Says what the costs are in, which only OpenStreetMap settles.
+    pub fn say_unit(&self, report: &mut Report) {
+        if self.network.extension().is_some_and(|it| it.eq_ignore_ascii_case("pbf")) {
+            let is_time = matches!(self.cost, Some(CostFlag::Time));
+            report.say(if is_time { "Costs are in seconds" } else { "Costs are in metres" });
+        }
     }
 }

@@ -16,8 +16,7 @@ use super::flags::NetworkFlags;
 use super::table_or_map::{EXTENSIONS, TableOrMap};
 use super::{abridged, arcs_file, label, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
-use crate::outputs::Files;
-use crate::outputs::abandon;
+use crate::outputs::{Files, abandon};
 use crate::progress;
 use crate::report::{Report, Unsolved, count, number, rounded};
 
@@ -26,7 +25,12 @@ const UNBOUNDED: Unsolved = Unsolved {
     advice: "there is no greatest flow; give one of the walk's arcs a capacity, since a blank means none",
 };
 
+const NETWORK: &str = "A table of arcs with capacities (.csv, .tsv, .xlsx, -), GraphML or DIMACS \
+    (.max), perhaps gzipped; or mysql://USER@HOST/DATABASE";
+
 #[derive(Args)]
+#[command(mut_arg("network", |it| it.help(NETWORK)))]
+#[command(mut_arg("cost", |it| it.hide(true)), mut_arg("speeds", |it| it.hide(true)))]
 pub struct Flags {
     /// The label of the source [default: the one that a DIMACS file names]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]

@@ -9,8 +9,7 @@ use ferrowarp::Error;
 use ferrowarp::networks::{Generator, Network, NetworkWriter, Recipe};
 
 use super::report_on;
-use crate::commands::input::OpenDevice;
-use crate::commands::input::numbers;
+use crate::commands::input::{OpenDevice, numbers, parse_ratio};
 use crate::outputs::Files;
 use crate::report::{Report, count};
 use crate::{plots, progress};
@@ -27,10 +26,10 @@ pub struct Flags {
     #[arg(long, value_name = "C", default_value_t = 0)]
     cycles: usize,
     /// The chance of each other arc, from 0 to 1
-    #[arg(long, value_name = "p", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SHARE", value_parser = parse_ratio, default_value_t = 0.0, allow_negative_numbers = true)]
     probability: f64,
     /// One seed gives the same network on every device
-    #[arg(long, value_name = "SEED", default_value_t = 0)]
+    #[arg(long, value_name = "SEED", default_value_t = 1)]
     seed: u64,
     /// The least and the greatest cost, as whole numbers
     #[arg(long, value_name = "LOW,HIGH", default_value = "1,1000", value_parser = parse_whole_range, allow_hyphen_values = true)]

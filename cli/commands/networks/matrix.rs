@@ -102,6 +102,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let plot = files.optional(&flags.plot, &["png"])?;
     let (device, (stops, network)) = &open_and_read(open_device, false, || flags.read())?;
     let (mut router, mut report) = (Router::new(device, network)?, report_on(network));
+    flags.input.say_unit(&mut report);
     router.on_progress(progress::listener());
     let sources = side("source", stops[0].as_ref(), network, &mut report);
     let targets = side("target", stops[1].as_ref(), network, &mut report);

@@ -1,10 +1,11 @@
 //! A matrix as a table or a NumPy array, written some rows at a time.
 
-use crate::outputs::is_csv;
 use ferrowarp::Result;
 use ferrowarp::io::OutputFile;
 use ferrowarp::unstable::{Cell, csv_line};
 use rayon::prelude::*;
+
+use crate::outputs::is_csv;
 
 pub const EXTENSIONS: [&str; 2] = ["csv", "npy"];
 /// The costs that one task turns into bytes, unless a row has more.

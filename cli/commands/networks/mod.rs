@@ -47,8 +47,6 @@ pub enum NetworkCommand {
         ferrowarp matrix ferrowarp-demo/town.graphml.gz --sources ferrowarp-demo/depots.csv -o costs.csv")]
     Matrix(matrix::Flags),
     /// Find the most that can reach one node from another, along arcs that lose or gain
-    ///
-    /// The arcs need capacities, so the network is a table, GraphML or a DIMACS .max file.
     #[command(after_help = "Example, on the file that `ferrowarp demo` writes:\n  \
         ferrowarp flow ferrowarp-demo/canals.csv --from Reservoir --to Orchard -o flows.csv")]
     Flow(flow::Flags),

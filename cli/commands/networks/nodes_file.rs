@@ -45,7 +45,8 @@ impl<'a> NodesFile<'a> {
         let (network, is_loss) = (self.network, self.is_loss);
         let point = |(node, distance): (u32, f64)| {
             let before = tree.predecessor(node).map(|it| label(network, it));
-            let mut properties = json!({ "node": label(network, node), "distance": distance, "predecessor": before });
+            let mut properties =
+                json!({ "node": label(network, node), "cost": distance, "predecessor": before });
             if is_loss {
                 properties["delivery_rate"] = delivery_rate(distance).into();
             }
@@ -60,7 +61,7 @@ impl<'a> NodesFile<'a> {
         tree: Option<&PathTree>,
     ) -> Result<()> {
         let Self { output, network, is_loss } = self;
-        let mut header = vec!["node", "distance"];
+        let mut header = vec!["node", "cost"];
         header.extend(tree.map(|_| "predecessor"));
         header.extend(is_loss.then_some("delivery_rate"));
         let axes = if network.is_lon_lat() { ["lon", "lat"] } else { ["x", "y"] };

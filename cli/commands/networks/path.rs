@@ -18,8 +18,7 @@ use super::pairs::NEGATIVE_CYCLE;
 use super::table_or_map::{EXTENSIONS, TableOrMap};
 use super::{DIGITS, abridged, delivery_rate, label, labels, places, report_on};
 use crate::commands::input::{OpenDevice, open_and_read};
-use crate::outputs::Files;
-use crate::outputs::abandon;
+use crate::outputs::{Files, abandon};
 use crate::report::{Report, Unsolved, count, rounded};
 use crate::{plots, progress};
 
@@ -60,7 +59,7 @@ pub struct Flags {
     algorithm: AlgorithmFlag,
     #[command(flatten)]
     input: NetworkFlags,
-    /// Write the path, or without --to each node's distance and predecessor (.csv, .geojson)
+    /// Write the path, or without --to each node's cost and predecessor (.csv, .geojson)
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Draw the path or the catchment on the network, whose nodes need coordinates
@@ -109,15 +108,20 @@ impl Flags {
         })
     }
 
+    fn node(&self, network: &Network, end: &str, label: &str) -> Result<u32, Error> {
+        let node = self.input.node(network, &format!("--{end}"), label);
+        node.map_err(|cause| match places::parse(label) {
+            Ok(_) => Error::Invalid(format!("{cause}; for a place, give --{end}-point")),
+            Err(_) => cause,
+        })
+    }
+
     /// The source and any target. The report says where places have snapped to.
     fn ends(&self, network: &Network, report: &mut Report) -> Result<[Option<u32>; 2], Error> {
         let (mut ends, mut snapper) = ([None; 2], None);
         let given = [("from", &self.from, self.from_point), ("to", &self.to, self.to_point)];
         for (end, (key, label, place)) in ends.iter_mut().zip(given) {
-            *end = label
-                .as_ref()
-                .map(|label| self.input.node(network, &format!("--{key}"), label))
-                .transpose()?;
+            *end = label.as_ref().map(|label| self.node(network, key, label)).transpose()?;
             let Some(place) = place else { continue };
             let of_flag = |cause| Error::Invalid(format!("--{key}-point: {cause}"));
             let own = snapper.take().map_or_else(|| Snapper::new(network), Ok).map_err(of_flag)?;
@@ -138,6 +142,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         input.read(ReadOptions::default().for_paths(options))
     })?;
     let mut report = report_on(network);
+    input.say_unit(&mut report);
     let [source, target] = flags.ends(network, &mut report)?;
     let source = source.expect("one flag or the other is required");
     let is_loss = flags.objective == ObjectiveFlag::Loss;

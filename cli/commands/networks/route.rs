@@ -17,8 +17,7 @@ use super::route_tables::TableFlags;
 use super::table_or_map::{EXTENSIONS, TableOrMap};
 use super::{places, report_on, routes_file};
 use crate::commands::input::{OpenDevice, open_and_read};
-use crate::outputs::Files;
-use crate::outputs::{abandon, is_csv};
+use crate::outputs::{Files, abandon, is_csv};
 use crate::report::Report;
 use crate::{plots, progress};
 
@@ -70,6 +69,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         flags.print_paths || draws_routes || output.as_ref().is_some_and(|it| !is_csv(it.path()));
     let has_loads = loads.is_some() || plot.is_some() && !draws_routes;
     let mut report = report_on(&network);
+    flags.input.say_unit(&mut report);
     let demands = match queries.demands() {
         // Costs do not depend on the demand, so a fault in it need not stop them.
         Err(fault) if !has_loads => {

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use ferrowarp::networks::{Network, Role};
-use ferrowarp::unstable::Queries;
-use ferrowarp::unstable::{Cell, CsvWriter};
+use ferrowarp::unstable::{Cell, CsvWriter, Queries};
 use serde_json::{Value, json};
 
 use super::answers::Answers;

@@ -156,6 +156,9 @@ impl Job<'_> {
             count(solved.members.len(), noun)
         ));
 
+        if base.summary.max_loading.is_none() {
+            report.note("no branch has a rating, so none can overload");
+        }
         if islanded > 0 {
             report.say("--solve-islands solves the main part of a grid that is split");
         }
@@ -181,7 +184,7 @@ impl Job<'_> {
         let header = [
             noun,
             "severity",
-            "bad voltages",
+            "voltage violations",
             "overloads",
             "lowest voltage",
             "highest loading",

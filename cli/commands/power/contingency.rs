@@ -32,7 +32,7 @@ pub struct Flags {
     /// Write the bus voltages after each outage
     #[arg(long, value_name = "FILE.csv", help_heading = "Output")]
     voltages: Option<PathBuf>,
-    /// Draw each outage's lowest voltage and highest loading
+    /// Draw each outage's lowest voltage and highest loading, or with no ratings its losses
     #[arg(long, value_name = "FILE.png", help_heading = "Output")]
     plot: Option<PathBuf>,
 }
@@ -43,9 +43,8 @@ struct OutageFlags {
     /// Take out each of these rows of the branch table, such as 1-100,250, or all
     #[arg(long, value_name = "ROWS", value_delimiter = ',', value_parser = parse_rows)]
     branches: Vec<Rows>,
-    /// The same for the generator table; with no rows, all
+    /// The same for the generator table
     #[arg(long, value_name = "ROWS", value_delimiter = ',', value_parser = parse_rows)]
-    #[arg(num_args = 0..=1, default_missing_value = "all")]
     generators: Vec<Rows>,
     /// Outages of several elements, from a table: name, branch, generator, from_bus, to_bus
     #[arg(long, value_name = "TABLE")]

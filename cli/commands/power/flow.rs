@@ -12,9 +12,8 @@ use ferrowarp::power::{Batch, Case, MonteCarlo, Scenario, Solution};
 use super::members::{Kind, Members};
 use super::unsolved::describe_failure;
 use super::{CaseFlags, SolverFlags, batch, solution, solver, tables};
-use crate::commands::input::OpenDevice;
-use crate::commands::input::parse_ratio;
-use crate::outputs::{Files, is_csv};
+use crate::commands::input::{OpenDevice, parse_ratio};
+use crate::outputs::Files;
 use crate::plots::{self, Profile};
 use crate::report::Report;
 
@@ -32,7 +31,7 @@ pub struct Flags {
     monte_carlo: Option<std::num::NonZero<usize>>,
     #[command(flatten)]
     draws: DrawFlags,
-    /// Write the solved case to NAME.m, or its tables into a folder. For a batch, write a row for each
+    /// Write the solved case to FILE.m, or its tables into a folder. For a batch, write a row for each
     /// member, to FILE.csv or into a folder
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -79,14 +78,16 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
     let names = ["buses", "generators", "branches"];
     let (solved_case, outputs) = match &flags.output {
         None => (None, Vec::new()),
-        Some(path) if is_csv(path) => {
+        Some(path) if path.extension().is_none() || path.is_dir() => {
+            (None, tables::start(path, &names, &mut files)?)
+        }
+        Some(path) if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("m")) => {
+            (Some(files.output(path, &["m"])?), Vec::new())
+        }
+        Some(path) => {
             let cause = "one case has three tables, so name a folder, or a .m file";
             return Err(Error::Invalid(format!("cannot write {}: {cause}", path.display())).into());
         }
-        Some(path) if path.extension().is_some() && !path.is_dir() => {
-            (Some(files.output(path, &["m"])?), Vec::new())
-        }
-        Some(folder) => (None, tables::start(folder, &names, &mut files)?),
     };
     let plot = files.optional(&flags.plot, &["png"])?;
     match solver.solve(flags.solver.options())? {

@@ -3,8 +3,7 @@
 use ferrowarp::power::{BatchSolution, Case, Outcome};
 
 use super::branch_name;
-use super::tables::say_top;
-use super::tables::{Rows, row, with_header};
+use super::tables::{Rows, row, say_top, with_header};
 use crate::report::{Report, rounded};
 
 /// Reports the chances among the solved members, and returns the tables of the buses and the branches.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::branch_name;
 use super::tables::{SHOWN, say_top};
-use crate::report::{Report, count, number};
+use crate::report::{Report, count, listed, number};
 
 /// The keys of a summary, which are null if there is none.
 pub fn summary_keys(summary: Option<&Summary>) -> Map<String, Value> {
@@ -77,6 +77,7 @@ pub fn add_lists(case: &Case, solution: &Solution, report: &mut Report) {
     report.add_numbers("slack_bus", list(&slacks, |it| it.0));
     report.add_numbers("slack_p_mw", list(&slacks, |it| it.1.p));
     report.add_numbers("slack_q_mvar", list(&slacks, |it| it.1.q));
+    report.set("generators_outside_q_limits", reactive_violations(case, solution));
     report.set("pv_to_pq", switched(case, solution));
 }
 
@@ -95,20 +96,28 @@ pub fn describe(case: &Case, solution: &Solution, report: &mut Report) {
         report.say(format!("Reactive limits free the voltage at {}", some_buses(&switched)));
     }
     report.say(format!("Limits broken: {}", broken_limits(case, solution)));
+    let outside = list(&reactive_violations(case, solution), usize::to_string);
+    if !outside.is_empty() {
+        report.say(format!("The generators outside their reactive limits: {}", listed(&outside)));
+    }
     describe_buses(case, solution, report);
     describe_branches(case, solution, report);
 }
 
+/// The rows, from 1, of the generators that are outside their reactive limits.
+pub fn reactive_violations(case: &Case, solution: &Solution) -> Vec<usize> {
+    let is_outside = |&index: &usize| {
+        let (unit, q) = (case.generators()[index], solution.generators[index].q);
+        q > unit.qmax + REACTIVE_MARGIN || q < unit.qmin - REACTIVE_MARGIN
+    };
+    case.generators_in_service().filter(is_outside).map(|it| it + 1).collect()
+}
+
 pub fn broken_limits(case: &Case, solution: &Solution) -> String {
-    let running =
-        case.generators_in_service().map(|it| (case.generators()[it], solution.generators[it]));
-    let outside = running.filter(|(unit, it)| {
-        it.q > unit.qmax + REACTIVE_MARGIN || it.q < unit.qmin - REACTIVE_MARGIN
-    });
     let counts = [
         (solution.summary.voltage_violations as usize, "voltage limit"),
         (solution.summary.overloads as usize, "branch rating"),
-        (outside.count(), "reactive limit"),
+        (reactive_violations(case, solution).len(), "reactive limit"),
     ];
     let parts: Vec<_> = counts.iter().filter(|it| it.0 > 0).map(|it| count(it.0, it.1)).collect();
     if parts.is_empty() { "none".into() } else { parts.join(", ") }

@@ -8,7 +8,7 @@ use ferrowarp::power::{BusKind, Case, Solution};
 use ferrowarp::unstable::Cell;
 use serde_json::Value;
 
-use super::solution::generation;
+use super::solution::{generation, reactive_violations};
 use crate::outputs::{self, Files};
 use crate::report::Report;
 
@@ -73,12 +73,14 @@ pub fn buses(case: &Case, solution: &Solution) -> Rows {
 }
 
 pub fn generators(case: &Case, solution: &Solution) -> Rows {
+    let outside = reactive_violations(case, solution);
     let all = (1..).zip(case.generators().iter().zip(&solution.generators));
     let rows = all.map(|(number, (unit, made)): (usize, _)| {
         let limits = [unit.qmin, unit.qmax].map(|it| if it.is_finite() { it } else { f64::NAN });
-        row([&number, &unit.bus], &[made.p, made.q, limits[0], limits[1]])
+        let breaks_limit = outside.binary_search(&number).is_ok();
+        row([&number, &unit.bus, &breaks_limit], &[made.p, made.q, limits[0], limits[1]])
     });
-    with_header("generator,bus,p_mw,q_mvar,qmin_mvar,qmax_mvar", rows)
+    with_header("generator,bus,breaks_limit,gen_p_mw,gen_q_mvar,qmin_mvar,qmax_mvar", rows)
 }
 
 pub fn branches(case: &Case, solution: &Solution) -> Rows {

@@ -1,11 +1,13 @@
 //! What keeps a case, or a part of it, from being solved.
 
+use std::collections::HashSet;
+
+use ferrowarp::power::{Case, NoSolution, Power};
+use serde_json::json;
+
 use super::solution::{list, some_buses};
 use super::tables::{SHOWN, say_top};
 use crate::report::{Report, Unsolved, count, number, rounded};
-use ferrowarp::power::{Case, NoSolution, Power};
-use serde_json::json;
-use std::collections::HashSet;
 
 /// What a case that is split loses when only its main part is solved.
 pub fn describe_islands(whole: &Case, main_part: &Case, report: &mut Report) {

@@ -7,8 +7,7 @@ use ferrowarp::unstable::Cell;
 use serde_json::json;
 
 use super::branch_name;
-use super::tables::cell;
-use super::tables::say_top;
+use super::tables::{cell, say_top};
 use crate::report::{Report, count, rounded};
 
 const HEADER: &str = "name,type,bus,branch,from_bus,to_bus,value,limit,base_value,new";

@@ -17,17 +17,29 @@ pub struct Columns {
     target: String,
     features: Vec<String>,
     categorical: Vec<String>,
+    excluded: Vec<String>,
 }
 
 impl Columns {
     /// The one to predict. Until a feature is named, they are all the other named columns that are not text.
     pub fn target(name: &str) -> Self {
-        Self { target: name.into(), features: Vec::new(), categorical: Vec::new() }
+        Self {
+            target: name.into(),
+            features: Vec::new(),
+            categorical: Vec::new(),
+            excluded: Vec::new(),
+        }
     }
 
     /// One more to predict it from.
     pub fn feature(mut self, name: &str) -> Self {
         self.features.push(name.into());
+        self
+    }
+
+    /// One that is no feature, though it holds numbers.
+    pub fn exclude(mut self, name: &str) -> Self {
+        self.excluded.push(name.into());
         self
     }
 
@@ -42,11 +54,17 @@ impl Columns {
 impl Dataset {
     /// Reads a table, which may be gzipped. A row that lacks the target or a feature is dropped.
     pub fn read(file: impl AsRef<Path>, columns: &Columns, format: TableFormat) -> Result<Self> {
-        let Columns { target, features, categorical } = columns;
+        let Columns { target, features, categorical, excluded } = columns;
         let table = Table::read(file.as_ref(), &format)?;
         let categorical = categorical.iter().map(|it| find_category(&table, it));
         let (categorical, references): (Vec<_>, Vec<_>) = categorical.collect::<Result<_>>()?;
-        let columns = choose_columns(&table, named(&table, target)?, features, &categorical)?;
+        let mut columns = choose_columns(&table, named(&table, target)?, features, &categorical)?;
+        for name in excluded {
+            let column = named(&table, name)?;
+            let is_used = column == columns[0] || categorical.contains(&column);
+            require!(!is_used, "{name:?} is the target or a category, so it cannot be excluded");
+            columns.retain(|&it| it != column);
+        }
         let start = |column: &usize| match categorical.contains(column) {
             true => Source::Levels(Coder::default()),
             false => Source::Numbers(Reading::new(*column)),
@@ -186,6 +204,8 @@ impl Reading {
             Some(Error::Input { file, line, cause }) if self.is_text() => {
                 let advice =
                     if is_target { "only numbers can be predicted" } else { "needs --categorical" };
+                // The cell's own advice is to correct it, but there is nothing wrong with it.
+                let cause = cause.rsplit_once("; ").map_or(&*cause, |it| it.0);
                 let cause = format!("column {name} is text, and {advice}: {cause}");
                 Err(Error::Input { file, line, cause })
             }

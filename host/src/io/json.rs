@@ -9,6 +9,7 @@ use super::{OutputFile, TableFormat, check_version};
 use crate::{Error, Result};
 
 #[derive(Deserialize)]
+#[serde(expecting = "a JSON object")]
 struct Version {
     format_version: Option<u32>,
 }

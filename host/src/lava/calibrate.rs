@@ -28,9 +28,9 @@ pub struct CalibrationOptions {
 }
 
 impl Default for CalibrationOptions {
-    /// 48 members, 30 generations and the seed 0.
+    /// 48 members, 30 generations and the seed 1.
     fn default() -> Self {
-        Self { ranges: BTreeMap::new(), population: 48, generations: 30, seed: 0 }
+        Self { ranges: BTreeMap::new(), population: 48, generations: 30, seed: 1 }
     }
 }
 

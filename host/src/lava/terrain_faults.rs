@@ -1,8 +1,9 @@
 //! Why a raster cannot be a terrain, and how to mend it.
 
+use rayon::prelude::*;
+
 use crate::io::Raster;
 use crate::limits::{LAVA_MAGNITUDE, TERRAIN_CELLS};
-use rayon::prelude::*;
 
 pub fn fault_of(heights: &Raster) -> Option<String> {
     /// No survey is this fine, and no map in degrees is coarser.

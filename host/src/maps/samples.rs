@@ -17,6 +17,7 @@ pub struct Samples {
     pub(super) values: Vec<f64>,
     pub(super) skipped: usize,
     pub(super) merged: usize,
+    pub(super) mark: Option<f64>,
     pub(super) names: [String; 3],
 }
 
@@ -78,6 +79,12 @@ impl Samples {
     /// How many rows were merged into an earlier one at the same place.
     pub fn merged(&self) -> usize {
         self.merged
+    }
+
+    /// The value of some row, if it is one that programs write for no data.
+    #[doc(hidden)]
+    pub fn nodata_mark(&self) -> Option<f64> {
+        self.mark
     }
 
     /// The least rectangle round the places.
@@ -142,8 +149,15 @@ impl Rows {
         Ok(())
     }
 
+    /// Merging would hide it in a mean.
+    pub fn nodata_mark(&self) -> Option<f64> {
+        const MARKS: [f64; 6] = [-999.0, -999.9, -9999.0, -99999.0, -32767.0, -32768.0];
+        self.values.iter().copied().find(|it| MARKS.contains(it))
+    }
+
     /// Merges the rows at each place into the first of them.
     fn merge_by_place(self, names: [&str; 3]) -> Result<Samples, String> {
+        let mark = self.nodata_mark();
         let Self { geometry, mut places, mut values, skipped } = self;
         if places.is_empty() {
             let [x, y, value] = names;
@@ -161,7 +175,15 @@ impl Rows {
         places.retain(|_| stays.next() == Some(true));
         values.retain(|value| !value.is_nan());
         let merged = by_place.len() - places.len();
-        Ok(Samples { geometry, places, values, skipped, merged, names: names.map(String::from) })
+        Ok(Samples {
+            geometry,
+            places,
+            values,
+            skipped,
+            merged,
+            mark,
+            names: names.map(String::from),
+        })
     }
 }
 

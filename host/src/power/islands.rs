@@ -47,13 +47,13 @@ pub fn roles_after(
 }
 
 /// Buses that are still joined to each other.
-struct Island {
+struct Part {
     buses: Vec<usize>,
     has_slack: bool,
     first_pv: Option<usize>,
 }
 
-fn parts(topology: &Topology, links: &[u32], kinds: &[Kind]) -> Vec<Island> {
+fn parts(topology: &Topology, links: &[u32], kinds: &[Kind]) -> Vec<Part> {
     let (mut is_seen, mut parts) = (vec![false; kinds.len()], Vec::new());
     for first in topology.buses.iter().map(|&row| row as usize) {
         if std::mem::replace(&mut is_seen[first], true) {
@@ -71,16 +71,16 @@ fn parts(topology: &Topology, links: &[u32], kinds: &[Kind]) -> Vec<Island> {
         }
         let of_kind = |kind| buses.iter().copied().filter(|&bus| kinds[bus] == kind).min();
         let (has_slack, first_pv) = (of_kind(Kind::SLACK).is_some(), of_kind(Kind::PV));
-        parts.push(Island { buses, has_slack, first_pv });
+        parts.push(Part { buses, has_slack, first_pv });
     }
     parts
 }
 
 /// The main part of one of the case's islands is the largest that holds a voltage. A slack is often at
 /// the end of a spur, so if that part has none, it gets one, and the rest goes dark in its place.
-fn keep_main_parts(topology: &Topology, parts: &[Island], kinds: &mut [Kind]) {
-    let island = |part: &Island| topology.anchors[part.buses[0]];
-    let size = |part: &Island| (part.buses.len(), part.has_slack);
+fn keep_main_parts(topology: &Topology, parts: &[Part], kinds: &mut [Kind]) {
+    let island = |part: &Part| topology.anchors[part.buses[0]];
+    let size = |part: &Part| (part.buses.len(), part.has_slack);
     let mut mains = BTreeMap::new();
     for part in parts.iter().filter(|it| it.has_slack || it.first_pv.is_some()) {
         let main = mains.entry(island(part)).or_insert(part);

@@ -1,13 +1,15 @@
 //! A question that has been checked, with the terms and the sizes that it allows.
 
+use std::sync::Arc;
+
+use ferrowarp_kernels::gmdh::recurrence::entries;
+
 use super::counts::Counts;
 use crate::Result;
 use crate::device::require_host_bytes;
 use crate::error::require;
 use crate::gmdh::terms::Terms;
 use crate::gmdh::{Criterion, Dataset, NoModel, SearchOptions};
-use ferrowarp_kernels::gmdh::recurrence::entries;
-use std::sync::Arc;
 
 /// A checked question.
 pub struct Setup {

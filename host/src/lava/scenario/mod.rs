@@ -108,7 +108,14 @@ impl Source {
             let start = fault.span().map_or(0, |span| span.start);
             let line = self.text.lines().nth(text::line_at(&self.text, start) as usize - 1);
             let line = line.unwrap_or("").trim();
-            let advice = if line.contains('\\') { BACKSLASHES } else { "" };
+            let advice = match fault.message().trim() {
+                _ if line.contains('\\') => BACKSLASHES,
+                it if it.ends_with("expected a sequence") && line.starts_with('[') => {
+                    "; there may be several, so write it in double brackets"
+                }
+                it if it.ends_with("expected f64") => "; give a plain number, in m, s and K",
+                _ => "",
+            };
             let cause = format!("{}, in {}{advice}", fault.message().trim(), text::quote(line));
             text::error_at(&self.file, &self.text, start, cause)
         })

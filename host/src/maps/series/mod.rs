@@ -193,6 +193,7 @@ impl Log {
             values: by_station(readings.clone(), mean),
             skipped: rows.skipped,
             merged: all.len() - readings.len(),
+            mark: rows.nodata_mark(),
             names: columns.map(String::from),
         };
         let heard: BTreeSet<String> = names.iter().flatten().map(|it| folded(it)).collect();

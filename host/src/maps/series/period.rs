@@ -31,7 +31,8 @@ impl Period {
             by_station(maps.concat(), summarize).into_iter().collect();
         let places = numbers.iter().map(|&number| all.places[number]).collect();
         let (geometry, names) = (all.geometry, all.names.clone());
-        let stations = Samples { geometry, places, values, skipped: 0, merged: 0, names };
+        let stations =
+            Samples { geometry, places, values, skipped: 0, merged: 0, mark: None, names };
 
         let mut alike = BTreeMap::<Vec<u32>, Vec<Reading>>::new();
         for &map in maps {

@@ -26,7 +26,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// So many nodes, with one path. Costs and capacities run from 1 to 1,000, and the seed is 0.
+    /// So many nodes, with one path. Costs and capacities run from 1 to 1,000, and the seed is 1.
     pub fn new(nodes: usize) -> Self {
         let range = [1, 1000];
         Self {
@@ -34,7 +34,7 @@ impl Recipe {
             paths: 1,
             cycles: 0,
             probability: 0.0,
-            seed: 0,
+            seed: 1,
             costs: range,
             capacities: range,
             gains: None,

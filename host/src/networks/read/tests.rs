@@ -4,8 +4,7 @@
 use super::*;
 use crate::Device;
 use crate::io::OutputFile;
-use crate::networks::{Generator, NetworkWriter, PathAlgorithm, Recipe};
-use crate::networks::{Objective, PathOptions};
+use crate::networks::{Generator, NetworkWriter, Objective, PathAlgorithm, PathOptions, Recipe};
 
 fn read(name: &str, bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Network> {
     let folder = tempfile::tempdir().unwrap();

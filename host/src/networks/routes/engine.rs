@@ -59,8 +59,9 @@ impl Engine {
             card.answers.reserve(gpu, needs.targets, needs.answers)?;
             with_weights!(&roads.weights, weights => card.searches.reserve(gpu, roads, weights, needs))?;
             match card.searches.blocks() {
-                few if few < rivals.min(needs.jobs) => Err(Error::gpu_full(format!("it has room for only {few} of the searches at once"
-                ))),
+                few if few < rivals.min(needs.jobs) => {
+                    Err(Error::gpu_full(format!("it has room for only {few} searches at once")))
+                }
                 _ => Ok(()),
             }
         })

@@ -1,5 +1,8 @@
 //! Tables of scenarios.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use super::index_from_one;
 use crate::io::table::column_key;
 use crate::io::text::quote;
@@ -7,8 +10,6 @@ use crate::io::{Row, Table, TableFormat};
 use crate::power::scenario::Target;
 use crate::power::{Case, Scenario};
 use crate::{Error, Result};
-use std::collections::BTreeMap;
-use std::path::Path;
 
 impl Scenario {
     /// Reads one from each row of a table. Its columns are any of `name`, `load_scale`, `gen_scale`,
