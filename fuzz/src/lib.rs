@@ -11,8 +11,8 @@ use ferrowarp::gmdh::Dataset;
 use ferrowarp::io::{Raster, TableFormat};
 use ferrowarp::maps::{Columns, Readings, Samples};
 use ferrowarp::networks::{Network, ReadOptions};
-use ferrowarp::unstable::{Queries, Stops};
 use ferrowarp::power::Case;
+use ferrowarp::unstable::{Queries, Stops};
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     // On one thread, an input always takes the same path.
@@ -42,7 +42,10 @@ pub fn dimacs(bytes: &[u8]) {
     network("costs.gr", bytes);
     network("capacities.max", bytes);
     let placed = ReadOptions::default().coordinates(save("places.co", bytes));
-    check("places.co", Network::read(save("pair.gr", b"p sp 2 1\na 1 2 3\n"), &placed, TableFormat::default()));
+    check(
+        "places.co",
+        Network::read(save("pair.gr", b"p sp 2 1\na 1 2 3\n"), &placed, TableFormat::default()),
+    );
 }
 
 pub fn matrix_market(bytes: &[u8]) {
@@ -50,7 +53,10 @@ pub fn matrix_market(bytes: &[u8]) {
 }
 
 fn network(name: &str, bytes: &[u8]) -> Option<Network> {
-    let network = check(name, Network::read(save(name, bytes), &ReadOptions::default(), TableFormat::default()))?;
+    let network = check(
+        name,
+        Network::read(save(name, bytes), &ReadOptions::default(), TableFormat::default()),
+    )?;
     let mut ends = network.tails().iter().chain(network.heads());
     assert!(ends.all(|&node| (node as usize) < network.node_count()));
     Some(network)
