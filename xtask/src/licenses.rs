@@ -26,7 +26,10 @@ pub fn of_dependencies(root: &Path, metadata: &Value) -> Result<String> {
         if !linked.contains(&*name) {
             continue;
         }
-        list += &format!("{name}: {}. {}\n", field("license"), field("repository"));
+        // Some crates ship no notice, and then this is their only credit.
+        let authors = package["authors"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let sources = Vec::from_iter(authors.chain([field("repository")])).join(", ");
+        list += &format!("{name}: {}. {sources}\n", field("license"));
         let folder = Path::new(field("manifest_path")).parent().context("no folder")?;
         for text in notices_in(folder)? {
             users.entry(text).or_default().push(name.clone());
