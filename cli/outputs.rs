@@ -44,8 +44,7 @@ impl Files {
     /// Starts an output, whose name has to end in one of these extensions.
     pub fn output(&mut self, path: &Path, extensions: &[&str]) -> Result<OutputFile> {
         self.claim(path)?;
-        let extension = path.extension().unwrap_or_default();
-        if !extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+        if !has_extension(path, extensions) {
             return refuse(
                 path,
                 &format!("this output's name must end in .{}", extensions.join(" or .")),
@@ -92,8 +91,13 @@ pub fn start(path: &Path) -> Result<OutputFile> {
     OutputFile::create(path).inspect(|file| drafts.push(file.draft_path().into()))
 }
 
+/// Whether it has one of these, in any letter case.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}
+
 pub fn is_csv(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"))
+    has_extension(path, &["csv"])
 }
 
 /// Says that there is nothing to write. Any earlier file of that name stays.
@@ -125,8 +129,7 @@ fn resolve(path: &Path) -> PathBuf {
 
 pub fn make_folder(folder: &Path) -> Result<()> {
     const OF_FILES: [&str; 8] = ["asc", "csv", "geojson", "html", "json", "png", "tif", "tiff"];
-    let extension = folder.extension().unwrap_or_default();
-    if OF_FILES.iter().any(|it| extension.eq_ignore_ascii_case(it)) && !folder.is_dir() {
+    if has_extension(folder, &OF_FILES) && !folder.is_dir() {
         return refuse(folder, "that names a file, and this output is a folder");
     }
     if !is_leader() {

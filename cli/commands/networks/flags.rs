@@ -8,6 +8,7 @@ use ferrowarp::{Error, Result};
 
 use crate::commands::input::TextFlags;
 use crate::database::{Address, Table};
+use crate::outputs::has_extension;
 use crate::report::Report;
 
 #[derive(Args)]
@@ -132,7 +133,7 @@ impl NetworkFlags {
 
     /// Says what the costs are in, which only OpenStreetMap settles.
     pub fn say_unit(&self, report: &mut Report) {
-        if self.network.extension().is_some_and(|it| it.eq_ignore_ascii_case("pbf")) {
+        if has_extension(&self.network, &["pbf"]) {
             let is_time = matches!(self.cost, Some(CostFlag::Time));
             report.say(if is_time { "Costs are in seconds" } else { "Costs are in metres" });
         }

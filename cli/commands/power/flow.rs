@@ -13,7 +13,7 @@ use super::members::{Kind, Members};
 use super::unsolved::describe_failure;
 use super::{CaseFlags, SolverFlags, batch, solution, solver, tables};
 use crate::commands::input::{OpenDevice, parse_ratio};
-use crate::outputs::Files;
+use crate::outputs::{Files, has_extension};
 use crate::plots::{self, Profile};
 use crate::report::Report;
 
@@ -81,7 +81,7 @@ pub fn run(flags: &Flags, open_device: impl OpenDevice) -> Result<Report> {
         Some(path) if path.extension().is_none() || path.is_dir() => {
             (None, tables::start(path, &names, &mut files)?)
         }
-        Some(path) if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("m")) => {
+        Some(path) if has_extension(path, &["m"]) => {
             (Some(files.output(path, &["m"])?), Vec::new())
         }
         Some(path) => {
